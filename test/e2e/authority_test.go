@@ -61,7 +61,7 @@ func TestIssuerSignsThoughItsRotationCannotBeStored(t *testing.T) {
 	c := shared(t)
 	namespace := c.Namespace(t)
 	c.Apply(t, namespace, rotationOwnIssuer+rotationLeaf("leaf", rotationOwnRef))
-	awaitRestingRoot(t, c, namespace, bundleRoots(t, c.WaitReady(t, namespace, "leaf").Data["ca.crt"])[0])
+	awaitRestingRoot(t, c, namespace, harness.Roots(t, c.WaitReady(t, namespace, "leaf").Data["ca.crt"])[0])
 	harness.Update(t, c, namespace, "certlet-ca-own", func(secret *corev1.Secret) { secret.Immutable = new(true) })
 
 	c.CLI(t, "rotate", "-n", namespace, "own").Must(t)

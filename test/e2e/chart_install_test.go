@@ -13,12 +13,6 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-// installChart installs or upgrades the chart. With no node, its Deployment gets no pod.
-func installChart(t *testing.T, cluster *harness.Cluster, args ...string) {
-	t.Helper()
-	cluster.Helm(t, append([]string{"upgrade", "--install", "certlet", chartDir, "--namespace=certlet", "--create-namespace"}, args...)...).Must(t)
-}
-
 // Here cert-manager's CRDs and namespace are someone else's. In test/cluster they are absent.
 func TestChartLeavesWhatIsNotItsOwn(t *testing.T) {
 	t.Parallel()
@@ -30,8 +24,8 @@ func TestChartLeavesWhatIsNotItsOwn(t *testing.T) {
 	crd := harness.Get[apiextensionsv1.CustomResourceDefinition](t, cluster, "", "certificates.cert-manager.io")
 
 	steps(t, step{"install and upgrade", func(t *testing.T) {
-		installChart(t, cluster, "--set=mode=plugin")
-		installChart(t, cluster, "--set=mode=auto,guard.enabled=true,replicas=2,networkPolicy.enabled=true")
+		cluster.InstallChart(t, harness.Checkout, "--set=mode=plugin")
+		cluster.InstallChart(t, harness.Checkout, "--set=mode=auto,guard.enabled=true,replicas=2,networkPolicy.enabled=true")
 		wantOutput(t, cluster.CLI(t, "install", "--wait=false"), 1, "is managed by Helm")
 		cluster.Kubectl(t, "apply", "--filename", filepath.Join(harness.Root(), "config", "samples", "issuer.yaml")).Must(t)
 	}}, step{"uninstall", func(t *testing.T) {
@@ -47,7 +41,7 @@ func TestChartLeavesWhatIsNotItsOwn(t *testing.T) {
 	}}, step{"from certlet install to the chart", func(t *testing.T) {
 		cluster.CLI(t, "install", "--wait=false").Must(t)
 		cluster.CLI(t, "uninstall", "--yes").Must(t)
-		installChart(t, cluster, "--take-ownership", "--force-conflicts")
+		cluster.InstallChart(t, harness.Checkout, "--take-ownership", "--force-conflicts")
 		harness.Get[certletv1.CertletIssuer](t, cluster, "default", "internal")
 	}})
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,12 +23,10 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-var chartDir = filepath.Join(harness.Root(), "deploy", "chart", "certlet")
-
 // helmTemplate renders the chart with no cluster. values is YAML.
 func helmTemplate(t *testing.T, namespace, values string) harness.Result {
 	t.Helper()
-	command := exec.Command(harness.Tool(t, "helm"), "template", "certlet", chartDir, "--namespace", namespace, "--include-crds", "--values=-")
+	command := exec.Command(harness.Tool(t, "helm"), "template", "certlet", harness.Checkout.Chart(), "--namespace", namespace, "--include-crds", "--values=-")
 	command.Env, command.Stdin = []string{"HOME=" + t.TempDir()}, strings.NewReader(values)
 	return harness.Exec(t, command)
 }

@@ -31,7 +31,7 @@ func TestServingSomeNamespaces(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	shop, billing, outside := cluster.Namespace(t), cluster.Namespace(t), cluster.Namespace(t)
-	installChart(t, cluster, fmt.Sprintf("--set=namespaces={%s,%s}", shop, billing))
+	cluster.InstallChart(t, harness.Checkout, fmt.Sprintf("--set=namespaces={%s,%s}", shop, billing))
 	certlet := cluster.RunCertlet(t)
 	cluster.Apply(t, outside, selfSignedServing)
 	notServed := func(namespace string) string {

@@ -21,8 +21,8 @@ func leaveWorkUndone(t *testing.T, cluster *harness.Cluster) (wantCaughtUp func(
 	own, _ := ownRequest(t, namespace, "own", defaultIssuerRef)
 	cluster.Create(t, key, open, denied, own)
 	applyIngress(t, cluster, namespace, "cert-manager.io/issuer: self-signed", "{secretName: web, hosts: [shop.test]}")
-	decideRequest(t, cluster, namespace, denied.Name, cmapi.CertificateRequestConditionDenied)
-	decideRequest(t, cluster, namespace, own.Name, cmapi.CertificateRequestConditionDenied)
+	cluster.DecideRequest(t, namespace, denied.Name, cmapi.CertificateRequestConditionDenied)
+	cluster.DecideRequest(t, namespace, own.Name, cmapi.CertificateRequestConditionDenied)
 
 	awaitAnswer(t, cluster, own, "Denied", "") // no other program answers for certlet's issuers
 	awaitMetrics(t, cluster.Certlet, "certlet_standalone 0\n")

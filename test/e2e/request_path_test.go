@@ -232,7 +232,7 @@ func TestDeniedRequestFailsItsCertificate(t *testing.T) {
 	r := newRequesting(t)
 	r.create(defaultIssuerRef)
 	r.WaitEvent(t, "CertificateRequest", r.namespace, "app-1", "WaitingForApproval")
-	decideRequest(t, r.Cluster, r.namespace, "app-1", cmapi.CertificateRequestConditionDenied)
+	r.DecideRequest(t, r.namespace, "app-1", cmapi.CertificateRequestConditionDenied)
 	r.awaitFailure(1, "SecurityTeam", "decided by hand")
 	r.failedAgo(9 * time.Minute)
 	r.rests(1)

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
@@ -58,13 +57,6 @@ func awaitSigned(t *testing.T, cluster *harness.Cluster, request *cmapi.Certific
 	chain, err := harness.ParseCertificates(status.Certificate)
 	harness.Must(t, err)
 	return chain[0]
-}
-
-func decideRequest(t *testing.T, cluster *harness.Cluster, namespace, name string, decision cmapi.CertificateRequestConditionType) {
-	t.Helper()
-	harness.UpdateStatus(t, cluster, namespace, name, func(request *cmapi.CertificateRequest) {
-		apiutil.SetCertificateRequestCondition(request, decision, cmmeta.ConditionTrue, "SecurityTeam", "decided by hand")
-	})
 }
 
 func TestRequestToACAIssuer(t *testing.T) {
@@ -178,8 +170,8 @@ func TestRequestWaitsForADecision(t *testing.T) {
 			cluster.WaitEvent(t, "CertificateRequest", namespace, request.Name, "Normal WaitingForApproval", "--approve-signers")
 			harness.Must(t, cluster.CertletWrites(t).To("certificaterequests", namespace, request.Name).AtMost(0))
 		}
-		decideRequest(t, cluster, namespace, approved.Name, cmapi.CertificateRequestConditionApproved)
-		decideRequest(t, cluster, namespace, denied.Name, cmapi.CertificateRequestConditionDenied)
+		cluster.DecideRequest(t, namespace, approved.Name, cmapi.CertificateRequestConditionApproved)
+		cluster.DecideRequest(t, namespace, denied.Name, cmapi.CertificateRequestConditionDenied)
 		awaitSigned(t, cluster, approved)
 		awaitAnswer(t, cluster, denied, "Denied", "")
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -139,13 +138,6 @@ func awaitServedUnder(t *testing.T, webhook *harness.Webhook, root []byte) {
 	})
 }
 
-func bundleRoots(t *testing.T, bundle []byte) []*x509.Certificate {
-	t.Helper()
-	roots, err := harness.ParseCertificates(bundle)
-	harness.Must(t, err)
-	return roots
-}
-
 func renewSelfSigned(t *testing.T, c *harness.Cluster, lag time.Duration, renewals int) {
 	namespace := c.Namespace(t)
 	c.Apply(t, namespace, rotationSelfSigned+rotationLeaf("webhook", "{name: self}"))
@@ -166,7 +158,7 @@ func renewSelfSigned(t *testing.T, c *harness.Cluster, lag time.Duration, renewa
 	}
 	// No root may be left of a key that was lost in a crash, and no crash may cost an issuance.
 	c.WaitReady(t, namespace, "webhook")
-	if got := len(bundleRoots(t, webhook.CABundle(t))); got != renewals+1 {
+	if got := len(harness.Roots(t, webhook.CABundle(t))); got != renewals+1 {
 		t.Errorf("the bundle has %d roots after %d renewals", got, renewals)
 	}
 	if got := *harness.Get[cmapi.Certificate](t, c, namespace, "webhook").Status.Revision; got != renewals+1 {
@@ -192,26 +184,9 @@ func renewRootCA(t *testing.T, c *harness.Cluster, intermediate bool, injectFrom
 		t.Fatal("the root kept its key")
 	}
 	awaitServedUnder(t, webhook, root.Data["tls.crt"])
-	awaitNowhere(t, c, webhook, harness.Leaf(t, old), "webhook", "client")
+	webhook.WaitDropped(t, harness.Leaf(t, old), "webhook", "client")
 	caller.WantNoFailures(t)
 	peers.WantNoFailures(t)
-}
-
-// awaitNowhere waits until neither the caBundle nor any Secret's ca.crt has root.
-func awaitNowhere(t *testing.T, c *harness.Cluster, webhook *harness.Webhook, root *x509.Certificate, secrets ...string) {
-	t.Helper()
-	harness.Eventually(t, "the old root to go", func() error {
-		places := map[string][]byte{"the caBundle": webhook.CABundle(t)}
-		for _, name := range secrets {
-			places["Secret "+name] = harness.Get[corev1.Secret](t, c, webhook.Namespace, name).Data["ca.crt"]
-		}
-		for place, bundle := range places {
-			if slices.ContainsFunc(bundleRoots(t, bundle), root.Equal) {
-				return fmt.Errorf("%s has it", place)
-			}
-		}
-		return nil
-	})
 }
 
 // replaceExpiringCA swaps a CA by hand when it has `left` to live.
@@ -228,7 +203,7 @@ func replaceExpiringCA(t *testing.T, c *harness.Cluster, left time.Duration) {
 	harness.Update(t, c, namespace, "root", func(secret *corev1.Secret) { secret.Data = next.Data() })
 	awaitInstant(t, end.Add(time.Second))
 	awaitServedUnder(t, webhook, next.CertPEM)
-	awaitNowhere(t, c, webhook, old.Certificate, "webhook")
+	webhook.WaitDropped(t, old.Certificate, "webhook")
 	caller.WantNoFailures(t)
 }
 
@@ -253,17 +228,17 @@ func rotateOwnRoot(t *testing.T, c *harness.Cluster, rotations int) {
 	var old []*x509.Certificate
 	for i := range rotations {
 		server, client := c.WaitReady(t, namespace, "webhook"), c.WaitReady(t, namespace, "client")
-		old = append(old, bundleRoots(t, server.Data["ca.crt"])[0])
+		old = append(old, harness.Roots(t, server.Data["ca.crt"])[0])
 		awaitRestingRoot(t, c, namespace, old[i])
 		c.CLI(t, "rotate", "-n", namespace, "own", fmt.Sprintf("--distrust=%t", i == rotations-1)).Must(t)
 		awaitNewCertificate(t, c, server)
 		awaitNewCertificate(t, c, client)
 	}
 	for _, root := range old {
-		awaitNowhere(t, c, webhook, root, "webhook", "client")
+		webhook.WaitDropped(t, root, "webhook", "client")
 	}
 	harness.Await(t, c, namespace, "own", func(issuer *certletv1.CertletIssuer) error {
-		if len(issuer.Status.Roots) != 1 || len(bundleRoots(t, issuer.Status.CABundle)) != 1 || len(issuer.Status.Conditions) != 1 {
+		if len(issuer.Status.Roots) != 1 || len(harness.Roots(t, issuer.Status.CABundle)) != 1 || len(issuer.Status.Conditions) != 1 {
 			return fmt.Errorf("its status is %+v", issuer.Status)
 		}
 		return nil

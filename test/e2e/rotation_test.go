@@ -173,7 +173,7 @@ func TestRotationLeavesAStuckCertificateBehind(t *testing.T) {
 	namespace := c.Namespace(t)
 	c.Apply(t, namespace, rotationOwnIssuer+rotationLeaf("webhook", rotationOwnRef)+rotationLeaf("stuck", rotationOwnRef))
 	webhook, caller := serveAndCall(t, c, namespace, "webhook", 0)
-	old := bundleRoots(t, c.WaitReady(t, namespace, "stuck").Data["ca.crt"])[0]
+	old := harness.Roots(t, c.WaitReady(t, namespace, "stuck").Data["ca.crt"])[0]
 	harness.Update(t, c, namespace, "stuck", func(crt *cmapi.Certificate) { crt.Spec.IssuerRef.Name = "missing" })
 
 	awaitRestingRoot(t, c, namespace, old)
@@ -184,7 +184,7 @@ func TestRotationLeavesAStuckCertificateBehind(t *testing.T) {
 		}
 		return nil
 	})
-	awaitNowhere(t, c, webhook, old, "webhook")
+	webhook.WaitDropped(t, old, "webhook")
 	caller.WantNoFailures(t)
 	for _, step := range []string{"Trust", "Switch", "Retire"} {
 		c.WaitEvent(t, "CertletIssuer", namespace, "own", "Normal Rotation"+step)
@@ -209,11 +209,11 @@ func TestRotationKeepsABundleWithinBounds(t *testing.T) {
 		*bundle = slices.Concat(*bundle, planted, brief.CertPEM)
 	})
 	c.WaitEvent(t, "ValidatingWebhookConfiguration", "", webhook.ConfigurationName(), "Warning TooManyRoots")
-	awaitNowhere(t, c, webhook, brief.Certificate)
+	webhook.WaitDropped(t, brief.Certificate)
 	if time.Now().Before(brief.Certificate.NotAfter) {
 		t.Error("the short-lived root went before it expired")
 	}
-	if got := len(bundleRoots(t, webhook.CABundle(t))); got != 63 {
+	if got := len(harness.Roots(t, webhook.CABundle(t))); got != 63 {
 		t.Errorf("the bundle has %d roots, want the limit of 64 less the one that expired", got)
 	}
 	caller.WantNoFailures(t)

@@ -124,7 +124,7 @@ func (f *fleet) issueByThirdParty(t *testing.T, gate *turnstile) {
 		return f.Lookup(crt.Namespace, "app-1", new(cmapi.CertificateRequest))
 	})
 	f.WaitEvent(t, "CertificateRequest", crt.Namespace, "app-1", "WaitingForApproval")
-	decideRequest(t, f.Cluster, crt.Namespace, "app-1", cmapi.CertificateRequestConditionApproved)
+	f.DecideRequest(t, crt.Namespace, "app-1", cmapi.CertificateRequestConditionApproved)
 	harness.UpdateStatus(t, f.Cluster, crt.Namespace, "app-1", func(request *cmapi.CertificateRequest) {
 		answer, err := vendorSign(f.ca, signer.CertificateRequestObjectFromCertificateRequest(request), vendorWorks)
 		harness.Must(t, err)

@@ -56,6 +56,23 @@ func (p *KeyPair) Issue(t T, names ...string) *KeyPair {
 	return Sign(t, p, template)
 }
 
+// Answer signs a PEM certificate request for its DNS names, as a third-party
+// issuer would, and returns the certificate as PEM.
+func (p *KeyPair) Answer(t T, request []byte) []byte {
+	t.Helper()
+	block, _ := pem.Decode(request)
+	if block == nil {
+		t.Fatalf("no certificate request in %.40q", request)
+		return nil
+	}
+	csr, err := x509.ParseCertificateRequest(block.Bytes)
+	Must(t, err)
+	template := &x509.Certificate{DNSNames: csr.DNSNames, NotBefore: p.Certificate.NotBefore, NotAfter: p.Certificate.NotAfter}
+	der, err := x509.CreateCertificate(rand.Reader, template, p.Certificate, csr.PublicKey, p.key)
+	Must(t, err)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
 // Sign makes any certificate, for a new key. With a nil parent it is self-signed.
 func Sign(t T, parent *KeyPair, template *x509.Certificate) *KeyPair {
 	t.Helper()
@@ -93,6 +110,14 @@ func ParseCertificates(text []byte) ([]*x509.Certificate, error) {
 		return nil, fmt.Errorf("no certificate in %.40q", text)
 	}
 	return x509.ParseCertificates(der)
+}
+
+// Roots is [ParseCertificates] for a bundle that must be readable.
+func Roots(t T, bundle []byte) []*x509.Certificate {
+	t.Helper()
+	roots, err := ParseCertificates(bundle)
+	Must(t, err)
+	return roots
 }
 
 // Verify checks that a client that trusts only bundle accepts chain now, and

@@ -36,7 +36,7 @@ func Start(t T, options Options) *Cluster {
 		c.RestartControllers(t) // after the install, so that it knows the CRDs
 	}
 	c.Certlet = c.RunCertlet(t, options.RunArgs...)
-	c.awaitPolicies(t)
+	c.AwaitPolicies(t)
 	return c
 }
 
@@ -45,7 +45,7 @@ func Start(t T, options Options) *Cluster {
 func (c *Cluster) Install(t T, args ...string) {
 	t.Helper()
 	c.install(t, args)
-	c.awaitPolicies(t)
+	c.AwaitPolicies(t)
 }
 
 func (c *Cluster) install(t T, args []string) {
@@ -53,9 +53,15 @@ func (c *Cluster) install(t T, args []string) {
 	c.CLI(t, append([]string{"install", "--wait=false"}, args...)...).Must(t)
 }
 
-// awaitPolicies waits out the seconds in which the API server does not know a
+// InstallChart installs a version's chart, or upgrades to it. Its Deployment gets no pod either.
+func (c *Cluster) InstallChart(t T, version Version, helmArgs ...string) {
+	t.Helper()
+	c.Helm(t, append([]string{"upgrade", "--install", "certlet", version.Chart(), "--namespace=certlet", "--create-namespace"}, helmArgs...)...).Must(t)
+}
+
+// AwaitPolicies waits out the seconds in which the API server does not know a
 // new CRD's schema, and refuses the writes that a mutating policy matches.
-func (c *Cluster) awaitPolicies(t T) {
+func (c *Cluster) AwaitPolicies(t T) {
 	t.Helper()
 	if !c.Exists(t, &admissionv1beta1.MutatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "certlet-identity"}}) ||
 		!c.Exists(t, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "certificaterequests.cert-manager.io"}}) {

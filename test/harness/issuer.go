@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 
+	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,15 @@ func (c *Cluster) CreateCAIssuer(t T, namespace string, ca *KeyPair) {
 func (c *Cluster) ReplaceCA(t T, namespace string, ca *KeyPair) {
 	t.Helper()
 	Update(t, c, namespace, IssuerName, func(secret *corev1.Secret) { secret.Data = ca.Data() })
+}
+
+// DecideRequest waits for a CertificateRequest, and approves or denies it as an administrator.
+func (c *Cluster) DecideRequest(t T, namespace, name string, decision cmapi.CertificateRequestConditionType) {
+	t.Helper()
+	Await[cmapi.CertificateRequest](t, c, namespace, name, nil)
+	UpdateStatus(t, c, namespace, name, func(request *cmapi.CertificateRequest) {
+		apiutil.SetCertificateRequestCondition(request, decision, cmmeta.ConditionTrue, "SecurityTeam", "decided by hand")
+	})
 }
 
 // NewCertificate returns, without creating it, an ECDSA Certificate whose

@@ -31,7 +31,7 @@ func Tool(t T, name string) string {
 // Binary returns the path of certlet, built from the checkout.
 func Binary(t T) string {
 	t.Helper()
-	return Build(t, "certlet", "cmd/certlet")
+	return Checkout.Binary(t)
 }
 
 // Build compiles the program in a directory of the checkout, once per run, and
@@ -115,7 +115,13 @@ func (c *Cluster) Command(path string, args ...string) *exec.Cmd {
 // CLI runs certlet's command line as the administrator.
 func (c *Cluster) CLI(t T, args ...string) Result {
 	t.Helper()
-	return Exec(t, c.Command(Binary(t), args...))
+	return c.CLIOf(t, Checkout, args...)
+}
+
+// CLIOf is [Cluster.CLI] for any version.
+func (c *Cluster) CLIOf(t T, version Version, args ...string) Result {
+	t.Helper()
+	return Exec(t, c.Command(version.Binary(t), args...))
 }
 
 // Kubectl runs kubectl as the administrator.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -124,6 +125,24 @@ func (w *Webhook) CABundle(t T) []byte {
 	t.Helper()
 	configuration := Get[admissionregistrationv1.ValidatingWebhookConfiguration](t, w.cluster, "", w.ConfigurationName())
 	return configuration.Webhooks[0].ClientConfig.CABundle
+}
+
+// WaitDropped waits until root is neither in the caBundle nor in the ca.crt of
+// these Secrets of the server's namespace.
+func (w *Webhook) WaitDropped(t T, root *x509.Certificate, secrets ...string) {
+	t.Helper()
+	Eventually(t, "the old root to go", func() error {
+		places := map[string][]byte{"the caBundle": w.CABundle(t)}
+		for _, name := range secrets {
+			places["Secret "+name] = Get[corev1.Secret](t, w.cluster, w.Namespace, name).Data["ca.crt"]
+		}
+		for place, bundle := range places {
+			if slices.ContainsFunc(Roots(t, bundle), root.Equal) {
+				return fmt.Errorf("%s has it", place)
+			}
+		}
+		return nil
+	})
 }
 
 // ErrNotCalled means that the API server admitted a request without asking the webhook.
