@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,cluster
+TAGS := acm,cluster,upgrade
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
@@ -45,6 +45,9 @@ test-compat: tools ## Run the plugin tests under older releases of cert-manager
 test-acm: tools ## Run the ACM tests against the moto emulator
 	@tools/install moto_server
 	$(GOTEST) -tags acm ./test/acm
+
+test-upgrade: tools ## Upgrade from each release, and check that nothing of its interface is gone; needs the git history
+	$(E2ETEST) -tags upgrade ./test/upgrade
 
 test-alerts: ## Test the chart's alert rules with promtool
 	@tools/install promtool
@@ -87,4 +90,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-compat test-acm test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-soak test-compat test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools

@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          fetch-depth: 0 # test-upgrade builds the releases from the history
           persist-credentials: false
       - uses: actions/setup-go@v5
         with:
