@@ -64,7 +64,7 @@ func caRotation(stop step) func(*scenario) {
 			r.awaitStop()
 			s.slowDown()
 			harness.Update(s.t, s.Cluster, s.namespace, root, func(certificate *cmapi.Certificate) {
-				metav1.SetMetaDataAnnotation(&certificate.ObjectMeta, certletv1.DistrustAnnotation, fmt.Sprintf("%x", sha256.Sum256(r.old.Raw)))
+				metav1.SetMetaDataAnnotation(&certificate.ObjectMeta, certletv1.DistrustAnnotation, fingerprint(r.old))
 			})
 		case finished:
 			s.releasedCLI("renew", root, "--distrust")
@@ -75,6 +75,8 @@ func caRotation(stop step) func(*scenario) {
 		r.upgradeAndFinish(shown, s.certificateIn(finished, root))
 	}
 }
+
+func fingerprint(root *x509.Certificate) string { return fmt.Sprintf("%x", sha256.Sum256(root.Raw)) }
 
 // A rotation is two webhooks under a CA that moves from one root to the next.
 type rotation struct {
@@ -123,7 +125,7 @@ func (r *rotation) checkRoots(behind []string, oldTrusted bool) error {
 			under = r.old
 		}
 		if err := harness.Leaf(r.t, secret).CheckSignatureFrom(under); err != nil {
-			return fmt.Errorf("%s is under the wrong root; want only %q under the old one", leaf.Secret, behind)
+			return fmt.Errorf("%s is not under root %s: %w", leaf.Secret, fingerprint(under), err)
 		}
 		for place, bundle := range map[string][]byte{"ca.crt": secret.Data["ca.crt"], "caBundle": leaf.CABundle(r.t)} {
 			roots := harness.Roots(r.t, bundle)

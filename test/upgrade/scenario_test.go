@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// callPause is per webhook, and each cluster has some thirty.
+	// callPause is per webhook, and each cluster has dozens.
 	callPause = 250 * time.Millisecond
 	// serverLag is how late a server loads its Secret, so that a root that goes early fails calls.
 	serverLag = time.Second

@@ -26,7 +26,9 @@ func (f Facts) AddMetrics(page string) {
 		for _, pair := range labelPair.FindAllStringSubmatch(line, -1) {
 			f.add("%s has the label %s", name, pair[1])
 			if pair[1] == "controller" {
-				f.add("%s has %s", name, pair[0])
+				// Not for each metric: some show a controller only after its first
+				// pass, and one that answers a rare event may not have had any.
+				f.add("a metric has %s", pair[0])
 			}
 		}
 	}

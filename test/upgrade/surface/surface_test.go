@@ -78,6 +78,7 @@ func TestMetrics(t *testing.T) {
 	const release = `# HELP passes Passes, by team="name".
 # TYPE passes counter
 passes{controller="inject",name="a \"b\",c=\"d\""} 3
+workers{controller="inject"} 1
 # TYPE up gauge
 up 1
 `
@@ -92,7 +93,8 @@ up 1
 		{"renamed metric", "up", "alive", "up is a gauge"},
 		{"other type", "counter", "gauge", "passes is a counter"},
 		{"renamed label", "name=", "object=", "passes has the label name"},
-		{"renamed controller", "inject", "bundle", `passes has controller="inject"`},
+		{"renamed controller", "inject", "bundle", `a metric has controller="inject"`},
+		{"controller with no pass yet", `passes{controller="inject"`, `passes{controller="issuer"`, ""},
 	})
 }
 
