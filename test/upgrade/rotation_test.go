@@ -113,16 +113,18 @@ func (r *rotation) awaitStop() {
 	harness.Eventually(r.t, "the release's rotation", r.stopped)
 }
 
-func (r *rotation) stopped() error { return r.checkRoots(r.due, r.stop != finished) }
+func (r *rotation) stopped() error { return r.checkLeaves(r.due, r.stop != finished) }
 
-// checkRoots returns nil if the leaves in behind are under the old root and the
-// others under the next, and if every ca.crt and caBundle has the next root and,
-// only if oldTrusted, the old one.
-func (r *rotation) checkRoots(behind []string, oldTrusted bool) error {
+// checkLeaves returns nil if the leaves in behind are under the old root and the
+// others have finished their move to the next, and if every ca.crt and caBundle
+// has the next root and, only if oldTrusted, the old one.
+func (r *rotation) checkLeaves(behind []string, oldTrusted bool) error {
 	for _, leaf := range r.leaves {
 		secret, under := r.secret(leaf.Secret), r.next
 		if slices.Contains(behind, leaf.Secret) {
 			under = r.old
+		} else if err := r.certificateIn(finished, leaf.Secret)(); err != nil {
+			return err
 		}
 		if err := harness.Leaf(r.t, secret).CheckSignatureFrom(under); err != nil {
 			return fmt.Errorf("%s is not under root %s: %w", leaf.Secret, fingerprint(under), err)
@@ -143,13 +145,7 @@ func (r *rotation) upgradeAndFinish(showsStop, showsEnd func() error) {
 	r.t.Helper()
 	r.upgrade(r.stopped, showsStop)
 
-	harness.Eventually(r.t, "the rotation to finish", func() error {
-		err := errors.Join(r.checkRoots(nil, false), showsEnd())
-		for _, leaf := range r.leaves {
-			err = errors.Join(err, r.certificateIn(finished, leaf.Secret)())
-		}
-		return err
-	})
+	harness.Eventually(r.t, "the rotation to finish", func() error { return errors.Join(r.checkLeaves(nil, false), showsEnd()) })
 	for _, leaf := range r.leaves {
 		r.WaitReady(r.t, r.namespace, leaf.Secret)
 		r.awaitServed(leaf)
