@@ -1,4 +1,4 @@
-// Package acm reads certificates from AWS Certificate Manager, as a mirror.Source.
+// Package acm reads certificates from AWS Certificate Manager, as a importsource.Source.
 //
 // It changes nothing in AWS: the api interface lists every call that it makes to ACM. The endpoint is the SDK's own
 // for the region, unless the controller's environment sets another.
@@ -13,8 +13,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
 
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // api is the part of ACM that certlet uses.
@@ -33,55 +33,55 @@ type source struct {
 	domainName string
 }
 
-// Current implements mirror.Source.
-func (s *source) Current(ctx context.Context) (mirror.Published, error) {
+// Current implements importsource.Source.
+func (s *source) Current(ctx context.Context) (importsource.Published, error) {
 	arn := s.arn
 	if arn == "" {
 		var err error
 		if arn, err = s.find(ctx); err != nil {
-			return mirror.Published{}, err
+			return importsource.Published{}, err
 		}
 	}
 	described, err := s.api.DescribeCertificate(ctx, &sdk.DescribeCertificateInput{CertificateArn: &arn})
 	if err != nil {
-		return mirror.Published{}, explain(call{actionDescribe, arn, s.region}, err)
+		return importsource.Published{}, explain(call{actionDescribe, arn, s.region}, err)
 	}
 	if err := usable(arn, described.Certificate); err != nil {
-		return mirror.Published{}, err
+		return importsource.Published{}, err
 	}
 	got, err := s.api.GetCertificate(ctx, &sdk.GetCertificateInput{CertificateArn: &arn})
 	if err != nil {
-		return mirror.Published{}, explain(call{actionGet, arn, s.region}, err)
+		return importsource.Published{}, explain(call{actionGet, arn, s.region}, err)
 	}
 	return s.published(arn, got.Certificate, got.CertificateChain), nil
 }
 
-// Export implements mirror.Source.
-func (s *source) Export(ctx context.Context, arn string) (mirror.Published, crypto.Signer, error) {
+// Export implements importsource.Source.
+func (s *source) Export(ctx context.Context, arn string) (importsource.Published, crypto.Signer, error) {
 	passphrase := newPassphrase()
 	exported, err := s.api.ExportCertificate(ctx, &sdk.ExportCertificateInput{CertificateArn: &arn, Passphrase: passphrase},
 		// A call whose answer was lost may still have been billed. The mirror retries, and logs each attempt.
 		func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
 	if err != nil {
-		return mirror.Published{}, nil, explain(call{actionExport, arn, s.region}, err)
+		return importsource.Published{}, nil, explain(call{actionExport, arn, s.region}, err)
 	}
 	key, err := decryptKey([]byte(aws.ToString(exported.PrivateKey)), passphrase)
 	if err != nil {
-		return mirror.Published{}, nil, kube.Problemf(mirror.MalformedKey,
+		return importsource.Published{}, nil, problem.New(importsource.MalformedKey,
 			"ACM exported a key for %s that cannot be read (%v); wanted encrypted PKCS #8. Check any proxy between certlet and AWS, or renew the certificate in ACM.", arn, err)
 	}
 	return s.published(arn, exported.Certificate, exported.CertificateChain), key, nil
 }
 
-func (s *source) published(arn string, leaf, chain *string) mirror.Published {
-	return mirror.Published{ID: arn, Leaf: []byte(aws.ToString(leaf)), Chain: []byte(aws.ToString(chain)), Name: s.domainName}
+func (s *source) published(arn string, leaf, chain *string) importsource.Published {
+	return importsource.Published{ID: arn, Leaf: []byte(aws.ToString(leaf)), Chain: []byte(aws.ToString(chain)), Name: s.domainName}
 }
 
 // usable says why a certificate cannot be mirrored, if so. What can never change comes first, so that nobody waits
 // for the validation of a certificate that will not be exportable.
 func usable(arn string, c *types.CertificateDetail) error {
 	if c == nil {
-		return kube.Problemf(mirror.SourceError, "ACM's description of %s is empty. Check any proxy between certlet and AWS.", arn)
+		return problem.New(importsource.SourceError, "ACM's description of %s is empty. Check any proxy between certlet and AWS.", arn)
 	}
 	export := types.CertificateExportDisabled
 	if c.Options != nil && c.Options.Export != "" {
@@ -94,13 +94,13 @@ func usable(arn string, c *types.CertificateDetail) error {
 	case types.CertificateStatusIssued:
 		return nil
 	case types.CertificateStatusPendingValidation:
-		return kube.Problemf(mirror.NotIssued, "%s is PENDING_VALIDATION; wanted ISSUED. Complete its domain validation in ACM, and certlet will pick it up.", arn)
+		return problem.New(importsource.NotIssued, "%s is PENDING_VALIDATION; wanted ISSUED. Complete its domain validation in ACM, and certlet will pick it up.", arn)
 	case types.CertificateStatusExpired:
-		return kube.Problemf(mirror.Expired, "%s expired at %s. Renew it in ACM, or name another certificate.", arn, aws.ToTime(c.NotAfter).UTC().Format(time.RFC3339))
+		return problem.New(importsource.Expired, "%s expired at %s. Renew it in ACM, or name another certificate.", arn, aws.ToTime(c.NotAfter).UTC().Format(time.RFC3339))
 	case types.CertificateStatusRevoked:
-		return kube.Problemf(mirror.Revoked, "%s is revoked. Request a new certificate in ACM and name that one.", arn)
+		return problem.New(importsource.Revoked, "%s is revoked. Request a new certificate in ACM and name that one.", arn)
 	default:
-		return kube.Problemf(mirror.NotIssued, "%s is %s; wanted ISSUED. Request a new certificate in ACM and name that one.", arn, oneLine(string(c.Status)))
+		return problem.New(importsource.NotIssued, "%s is %s; wanted ISSUED. Request a new certificate in ACM and name that one.", arn, oneLine(string(c.Status)))
 	}
 }
 
@@ -119,6 +119,6 @@ func whyNotExportable(kind types.CertificateType, origin types.CertificateKeyPai
 }
 
 func notExportable(arn, why string) error {
-	return kube.Problemf(mirror.NotExportable,
+	return problem.New(importsource.NotExportable,
 		"%s cannot be exported: %s. Name a private certificate, or request a public one with --options Export=ENABLED.", arn, why)
 }

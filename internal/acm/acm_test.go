@@ -16,8 +16,8 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 const shop = "shop.example.com"
@@ -42,28 +42,28 @@ func secretWith(data map[string][]byte) *corev1.Secret {
 }
 
 // fetch does what the mirror does on its first pass.
-func fetch(ctx context.Context, spec certletv1.ACMSource, credentials *corev1.Secret) (mirror.Published, crypto.Signer, error) {
+func fetch(ctx context.Context, spec certletv1.ACMSource, credentials *corev1.Secret) (importsource.Published, crypto.Signer, error) {
 	imp := &certletv1.CertificateImport{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: certletv1.CertificateImportSpec{ACM: &spec}}
 	source, err := Open(ctx, imp, credentials)
 	if err != nil {
-		return mirror.Published{}, nil, err
+		return importsource.Published{}, nil, err
 	}
 	current, err := source.Current(ctx)
 	if err != nil {
-		return mirror.Published{}, nil, err
+		return importsource.Published{}, nil, err
 	}
 	return source.Export(ctx, current.ID)
 }
 
 func wantProblem(t *testing.T, err error, reason string, parts ...string) {
 	t.Helper()
-	problem := kube.AsProblem(err)
-	if problem == nil || problem.Reason != reason {
+	fault := problem.From(err)
+	if fault == nil || fault.Reason != reason {
 		t.Fatalf("got %#v, want the reason %s", err, reason)
 	}
 	for _, part := range parts {
-		if !strings.Contains(problem.Message, part) {
-			t.Errorf("%q does not say %q", problem.Message, part)
+		if !strings.Contains(fault.Message, part) {
+			t.Errorf("%q does not say %q", fault.Message, part)
 		}
 	}
 }
@@ -97,14 +97,14 @@ func TestUnusableCertificateIsNotExported(t *testing.T) {
 		reason string
 		says   string
 	}{
-		"imported":         {acmtest.Certificate{Type: types.CertificateTypeImported}, mirror.NotExportable, "imported into ACM"},
-		"export disabled":  {acmtest.Certificate{Type: public}, mirror.NotExportable, "Export=ENABLED"},
-		"pending for ever": {acmtest.Certificate{Type: public, Status: types.CertificateStatusPendingValidation}, mirror.NotExportable, "without export"},
-		"ACME":             {acmtest.Certificate{Type: public, Export: types.CertificateExportEnabled, Origin: types.CertificateKeyPairOriginAcme}, mirror.NotExportable, "ACME client"},
-		"pending":          {acmtest.Certificate{Status: types.CertificateStatusPendingValidation}, mirror.NotIssued, "domain validation"},
-		"timed out":        {acmtest.Certificate{Status: types.CertificateStatusValidationTimedOut}, mirror.NotIssued, "VALIDATION_TIMED_OUT"},
-		"expired":          {acmtest.Certificate{Status: types.CertificateStatusExpired}, mirror.Expired, "Renew it"},
-		"revoked":          {acmtest.Certificate{Status: types.CertificateStatusRevoked}, mirror.Revoked, "Request a new"},
+		"imported":         {acmtest.Certificate{Type: types.CertificateTypeImported}, importsource.NotExportable, "imported into ACM"},
+		"export disabled":  {acmtest.Certificate{Type: public}, importsource.NotExportable, "Export=ENABLED"},
+		"pending for ever": {acmtest.Certificate{Type: public, Status: types.CertificateStatusPendingValidation}, importsource.NotExportable, "without export"},
+		"ACME":             {acmtest.Certificate{Type: public, Export: types.CertificateExportEnabled, Origin: types.CertificateKeyPairOriginAcme}, importsource.NotExportable, "ACME client"},
+		"pending":          {acmtest.Certificate{Status: types.CertificateStatusPendingValidation}, importsource.NotIssued, "domain validation"},
+		"timed out":        {acmtest.Certificate{Status: types.CertificateStatusValidationTimedOut}, importsource.NotIssued, "VALIDATION_TIMED_OUT"},
+		"expired":          {acmtest.Certificate{Status: types.CertificateStatusExpired}, importsource.Expired, "Renew it"},
+		"revoked":          {acmtest.Certificate{Status: types.CertificateStatusRevoked}, importsource.Revoked, "Request a new"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			account := startAWS(t).NewAccount()
@@ -129,20 +129,20 @@ func TestErrorsFromAWS(t *testing.T) {
 		reason    string
 		says      string
 	}{
-		"not found":      {acmtest.Describe, refusal("ResourceNotFoundException", ""), mirror.NotFound, "roleARN"},
-		"bad ARN":        {acmtest.Describe, refusal("InvalidArnException", ""), mirror.InvalidSpec, "Copy the ARN"},
-		"read denied":    {acmtest.Get, refusal("AccessDeniedException", "User x is not authorized"), mirror.AccessDenied, "acm:GetCertificate"},
-		"export denied":  {acmtest.Export, refusal("AccessDeniedException", "100%s \x1b[1mno\nTOKEN"), mirror.AccessDenied, ": 100%s [1mno. Allow"},
-		"in progress":    {acmtest.Get, refusal("RequestInProgressException", ""), mirror.NotIssued, "not issued"},
-		"export refused": {acmtest.Export, refusal("ValidationException", "It is not private."), mirror.NotExportable, "It is not private"},
-		"throttled":      {acmtest.Describe, refusal("ThrottlingException", "Rate exceeded"), mirror.Throttled, "refreshInterval"},
-		"429":            {acmtest.Export, acmtest.Fault{Status: http.StatusTooManyRequests}, mirror.Throttled, "acm:ExportCertificate"},
-		"bad signature":  {acmtest.Describe, refusal("InvalidSignatureException", "x-amz-security-token:TOKEN"), mirror.InvalidCredentials, "InvalidSignatureException"},
-		"expired token":  {acmtest.Describe, refusal("ExpiredTokenException", ""), mirror.InvalidCredentials, "Replace them"},
-		"outage":         {acmtest.Describe, acmtest.Fault{Status: http.StatusServiceUnavailable, Message: "<html>"}, mirror.Unreachable, "HTTP 503"},
-		"a proxy's page": {acmtest.Export, acmtest.Fault{Status: http.StatusOK, Message: "<html>TOKEN"}, mirror.SourceError, "proxy"},
-		"empty answer":   {acmtest.Describe, acmtest.Fault{Status: http.StatusOK, Message: "{}"}, mirror.SourceError, "is empty"},
-		"unknown":        {acmtest.Get, refusal("InvalidStateException", "Odd"), mirror.SourceError, "InvalidStateException: Odd"},
+		"not found":      {acmtest.Describe, refusal("ResourceNotFoundException", ""), importsource.NotFound, "roleARN"},
+		"bad ARN":        {acmtest.Describe, refusal("InvalidArnException", ""), importsource.InvalidSpec, "Copy the ARN"},
+		"read denied":    {acmtest.Get, refusal("AccessDeniedException", "User x is not authorized"), importsource.AccessDenied, "acm:GetCertificate"},
+		"export denied":  {acmtest.Export, refusal("AccessDeniedException", "100%s \x1b[1mno\nTOKEN"), importsource.AccessDenied, ": 100%s [1mno. Allow"},
+		"in progress":    {acmtest.Get, refusal("RequestInProgressException", ""), importsource.NotIssued, "not issued"},
+		"export refused": {acmtest.Export, refusal("ValidationException", "It is not private."), importsource.NotExportable, "It is not private"},
+		"throttled":      {acmtest.Describe, refusal("ThrottlingException", "Rate exceeded"), importsource.Throttled, "refreshInterval"},
+		"429":            {acmtest.Export, acmtest.Fault{Status: http.StatusTooManyRequests}, importsource.Throttled, "acm:ExportCertificate"},
+		"bad signature":  {acmtest.Describe, refusal("InvalidSignatureException", "x-amz-security-token:TOKEN"), importsource.InvalidCredentials, "InvalidSignatureException"},
+		"expired token":  {acmtest.Describe, refusal("ExpiredTokenException", ""), importsource.InvalidCredentials, "Replace them"},
+		"outage":         {acmtest.Describe, acmtest.Fault{Status: http.StatusServiceUnavailable, Message: "<html>"}, importsource.Unreachable, "HTTP 503"},
+		"a proxy's page": {acmtest.Export, acmtest.Fault{Status: http.StatusOK, Message: "<html>TOKEN"}, importsource.SourceError, "proxy"},
+		"empty answer":   {acmtest.Describe, acmtest.Fault{Status: http.StatusOK, Message: "{}"}, importsource.SourceError, "is empty"},
+		"unknown":        {acmtest.Get, refusal("InvalidStateException", "Odd"), importsource.SourceError, "InvalidStateException: Odd"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			account := startAWS(t).NewAccount()
@@ -168,16 +168,16 @@ func TestUnreachable(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	_, _, err := fetch(ctx, spec, credentials)
-	wantProblem(t, err, mirror.Unreachable, "no answer in time")
+	wantProblem(t, err, importsource.Unreachable, "no answer in time")
 
 	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
 	useEndpoint(t, untrusted.URL)
 	_, _, err = fetch(t.Context(), spec, credentials)
-	wantProblem(t, err, mirror.Unreachable, "not trusted")
+	wantProblem(t, err, importsource.Unreachable, "not trusted")
 
 	untrusted.Close()
 	_, _, err = fetch(t.Context(), spec, credentials)
-	wantProblem(t, err, mirror.Unreachable, "connection refused", acmtest.Region)
+	wantProblem(t, err, importsource.Unreachable, "connection refused", acmtest.Region)
 }
 
 func TestTheSDKRepeatsReadsButNotExports(t *testing.T) {
@@ -186,14 +186,14 @@ func TestTheSDKRepeatsReadsButNotExports(t *testing.T) {
 	arn := account.Add(acmtest.Certificate{Issued: ca.Issue(shop, time.Hour)})
 	account.Fail(acmtest.Export, acmtest.Fault{Status: http.StatusInternalServerError})
 	_, _, err := fetch(t.Context(), certletv1.ACMSource{ARN: arn}, secretWith(account.Credentials()))
-	wantProblem(t, err, mirror.Unreachable)
+	wantProblem(t, err, importsource.Unreachable)
 	if n := account.Count(acmtest.Export); n != 1 {
 		t.Errorf("%d exports, want 1", n)
 	}
 
 	account.Fail(acmtest.Get, acmtest.Fault{Status: http.StatusBadRequest, Code: "ThrottlingException"})
 	_, _, err = fetch(t.Context(), certletv1.ACMSource{ARN: arn}, secretWith(account.Credentials()))
-	wantProblem(t, err, mirror.Throttled)
+	wantProblem(t, err, importsource.Throttled)
 	if n := account.Count(acmtest.Get) - 1; n != 2 {
 		t.Errorf("%d attempts at a read, want 2", n)
 	}
@@ -210,7 +210,7 @@ func TestMalformedKey(t *testing.T) {
 			account := startAWS(t).NewAccount()
 			arn := account.Add(acmtest.Certificate{Issued: ca.Issue(shop, time.Hour), Damage: damage})
 			_, _, err := fetch(t.Context(), certletv1.ACMSource{ARN: arn}, secretWith(account.Credentials()))
-			wantProblem(t, err, mirror.MalformedKey, arn)
+			wantProblem(t, err, importsource.MalformedKey, arn)
 		})
 	}
 	for _, notEncrypted := range [][]byte{nil, []byte("text"), ca.KeyPEM()} {

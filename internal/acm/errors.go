@@ -14,8 +14,8 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // The calls that certlet makes, by their names in IAM.
@@ -50,34 +50,34 @@ func explain(c call, err error) error {
 
 	switch {
 	case code == "ResourceNotFoundException":
-		return kube.Problemf(mirror.NotFound,
+		return problem.New(importsource.NotFound,
 			"ACM has no certificate %s for these credentials. Check the ARN; ACM looks only in the caller's account, so for another one set roleARN.", c.resource)
 	case code == "InvalidArnException":
-		return kube.Problemf(mirror.InvalidSpec, "ACM does not accept %s as a certificate's ARN. Copy the ARN from ACM.", c.resource)
+		return problem.New(importsource.InvalidSpec, "ACM does not accept %s as a certificate's ARN. Copy the ARN from ACM.", c.resource)
 	case code == "RequestInProgressException":
-		return kube.Problemf(mirror.NotIssued, "ACM has not issued %s yet. Complete its domain validation in ACM, and certlet will pick it up.", c.resource)
+		return problem.New(importsource.NotIssued, "ACM has not issued %s yet. Complete its domain validation in ACM, and certlet will pick it up.", c.resource)
 	case code == "ValidationException" && c.action == actionExport:
 		return notExportable(c.resource, "ACM says: "+said)
 	case code == "AccessDenied" && c.action == actionAssumeRole:
-		return kube.Problemf(mirror.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's policy and in the role's trust policy.", c.action, c.resource, said)
+		return problem.New(importsource.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's policy and in the role's trust policy.", c.action, c.resource, said)
 	case code == "AccessDeniedException", code == "AccessDenied":
-		return kube.Problemf(mirror.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's IAM policy.", c.action, c.resource, said)
+		return problem.New(importsource.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's IAM policy.", c.action, c.resource, said)
 	case rejectsCredentials(code):
 		// Only the code: the text of a signature error repeats the request's headers, with the session token.
-		return kube.Problemf(mirror.InvalidCredentials,
+		return problem.New(importsource.InvalidCredentials,
 			"AWS rejected the credentials (%s). Replace them, and check that the account has enabled %s and that the node's clock is right.", code, c.region)
 	case throttled, status == http.StatusTooManyRequests:
-		return kube.Problemf(mirror.Throttled,
+		return problem.New(importsource.Throttled,
 			"AWS is throttling %s in %s, and certlet is backing off. If it lasts, lengthen refreshInterval, and prefer arn to domainName.", c.action, c.region)
 	case status >= http.StatusInternalServerError:
-		return kube.Problemf(mirror.Unreachable, "AWS in %s answered %s with HTTP %d. If it lasts, check AWS's health and any proxy in between.", c.region, c.action, status)
+		return problem.New(importsource.Unreachable, "AWS in %s answered %s with HTTP %d. If it lasts, check AWS's health and any proxy in between.", c.region, c.action, status)
 	case status == 0, errors.Is(err, context.DeadlineExceeded):
-		return kube.Problemf(mirror.Unreachable,
+		return problem.New(importsource.Unreachable,
 			"Cannot reach AWS in %s for %s: %s. Check the region, and the controller's DNS, proxy and egress rules.", c.region, c.action, networkFault(err))
 	case code == "":
-		return kube.Problemf(mirror.SourceError, "The answer to %s (HTTP %d) is not one of AWS's. Check any proxy between certlet and AWS.", c.action, status)
+		return problem.New(importsource.SourceError, "The answer to %s (HTTP %d) is not one of AWS's. Check any proxy between certlet and AWS.", c.action, status)
 	default:
-		return kube.Problemf(mirror.SourceError, "AWS answered %s on %s with HTTP %d, %s: %s. Look the call up in CloudTrail.", c.action, c.resource, status, code, said)
+		return problem.New(importsource.SourceError, "AWS answered %s on %s with HTTP %d, %s: %s. Look the call up in CloudTrail.", c.action, c.resource, status, code, said)
 	}
 }
 

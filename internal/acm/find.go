@@ -11,8 +11,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
 
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 const (
@@ -60,7 +60,7 @@ func choose(matches map[string]types.CertificateSummary, name, region string) (s
 	candidates := slices.DeleteFunc(slices.Clone(arns), func(arn string) bool { return obstacle(matches[arn]) != "" })
 	switch {
 	case len(arns) == 0:
-		return "", kube.Problemf(mirror.NotFound,
+		return "", problem.New(importsource.NotFound,
 			"No certificate in %s lists %s. Check domainName (a wildcard is written *.example.com) and region; for another account, set roleARN.", region, name)
 	case len(candidates) == 1:
 		return candidates[0], nil
@@ -80,7 +80,7 @@ func choose(matches map[string]types.CertificateSummary, name, region string) (s
 	if len(arns) > maxListed {
 		listed = append(listed, fmt.Sprintf("and %d more", len(arns)-maxListed))
 	}
-	return "", kube.Problemf(mirror.SeveralMatches,
+	return "", problem.New(importsource.SeveralMatches,
 		"%d certificates in %s list %s; wanted one that is issued and exportable: %s. Set arn in place of domainName and region.",
 		len(arns), region, name, strings.Join(listed, ", "))
 }

@@ -12,7 +12,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
 )
 
 func TestFindByDomainName(t *testing.T) {
@@ -37,12 +37,12 @@ func TestFindByDomainName(t *testing.T) {
 		"a wildcard by its wildcard": {domain: "*.example.com", entries: entries{good, wildcard}},
 		"N2":                         {domain: shop, entries: entries{{Issued: leaf, Hierarchy: types.RootHierarchyTypeN2AmazonManaged}}},
 		"beside unusable ones":       {domain: shop, entries: entries{expired, imported, good}},
-		"not under a wildcard":       {shop, entries{wildcard}, mirror.NotFound, "No certificate in eu-west-1 lists " + shop},
-		"only an expired one":        {shop, entries{expired}, mirror.Expired, "expired at"},
-		"only an ACME one":           {shop, entries{{Issued: leaf, Origin: types.CertificateKeyPairOriginAcme}}, mirror.NotExportable, "ACME"},
-		"two":                        {shop, entries{good, alias}, mirror.SeveralMatches, "Set arn"},
-		"two unusable ones":          {shop, entries{expired, imported}, mirror.SeveralMatches, "(EXPIRED)"},
-		"very many":                  {shop, slices.Repeat(entries{good}, 13), mirror.SeveralMatches, "and 7 more"},
+		"not under a wildcard":       {shop, entries{wildcard}, importsource.NotFound, "No certificate in eu-west-1 lists " + shop},
+		"only an expired one":        {shop, entries{expired}, importsource.Expired, "expired at"},
+		"only an ACME one":           {shop, entries{{Issued: leaf, Origin: types.CertificateKeyPairOriginAcme}}, importsource.NotExportable, "ACME"},
+		"two":                        {shop, entries{good, alias}, importsource.SeveralMatches, "Set arn"},
+		"two unusable ones":          {shop, entries{expired, imported}, importsource.SeveralMatches, "(EXPIRED)"},
+		"very many":                  {shop, slices.Repeat(entries{good}, 13), importsource.SeveralMatches, "and 7 more"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			account := startAWS(t).NewAccount()
@@ -52,7 +52,7 @@ func TestFindByDomainName(t *testing.T) {
 			}
 			got, _, err := fetch(t.Context(), certletv1.ACMSource{DomainName: tc.domain, Region: acmtest.Region}, secretWith(account.Credentials()))
 			switch {
-			case tc.reason == mirror.SeveralMatches && len(arns) <= maxListed:
+			case tc.reason == importsource.SeveralMatches && len(arns) <= maxListed:
 				wantProblem(t, err, tc.reason, append(arns, tc.says)...)
 			case tc.reason != "":
 				wantProblem(t, err, tc.reason, tc.says)
@@ -67,5 +67,5 @@ func TestListDenied(t *testing.T) {
 	account := startAWS(t).NewAccount()
 	account.Fail(acmtest.List, acmtest.Fault{Status: http.StatusBadRequest, Code: "AccessDeniedException"})
 	_, _, err := fetch(t.Context(), certletv1.ACMSource{DomainName: shop, Region: acmtest.Region}, secretWith(account.Credentials()))
-	wantProblem(t, err, mirror.AccessDenied, "acm:ListCertificates on *")
+	wantProblem(t, err, importsource.AccessDenied, "acm:ListCertificates on *")
 }

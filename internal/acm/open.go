@@ -22,8 +22,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // The keys of a credentials Secret. Nothing else in it is read.
@@ -43,9 +43,9 @@ const (
 // "s3-us-west-2" send signed requests to somebody's bucket, so only what is shaped like a region passes.
 var regionPattern = regexp.MustCompile(`^([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]{1,2}$`)
 
-// Open is the mirror.Opener for ACM. It keeps nothing between calls, so credentials are looked up only for an import,
+// Open is the importsource.Opener for ACM. It keeps nothing between calls, so credentials are looked up only for an import,
 // are never shared between two, and stop working as soon as they are withdrawn.
-func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.Secret) (mirror.Source, error) {
+func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.Secret) (importsource.Source, error) {
 	spec := imp.Spec.ACM
 	region, err := regionOf(spec)
 	if err != nil {
@@ -72,18 +72,18 @@ func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.
 // regionOf returns the region to call. It does not rely on the CRD's validation, which may be of another version.
 func regionOf(spec *certletv1.ACMSource) (string, error) {
 	if spec == nil || (spec.ARN == "") == (spec.DomainName == "") {
-		return "", kube.Problemf(mirror.InvalidSpec, "Set either spec.acm.arn, or spec.acm.domainName and spec.acm.region.")
+		return "", problem.New(importsource.InvalidSpec, "Set either spec.acm.arn, or spec.acm.domainName and spec.acm.region.")
 	}
 	region := spec.Region
 	if spec.ARN != "" {
 		parsed, err := arn.Parse(spec.ARN)
 		if err != nil || parsed.Service != "acm" || !strings.HasPrefix(parsed.Resource, "certificate/") {
-			return "", kube.Problemf(mirror.InvalidSpec, "%q is not a certificate's ARN. Write it as arn:aws:acm:REGION:ACCOUNT:certificate/ID.", spec.ARN)
+			return "", problem.New(importsource.InvalidSpec, "%q is not a certificate's ARN. Write it as arn:aws:acm:REGION:ACCOUNT:certificate/ID.", spec.ARN)
 		}
 		region = parsed.Region
 	}
 	if !regionPattern.MatchString(region) {
-		return "", kube.Problemf(mirror.InvalidSpec, "%q is not an AWS region. Name one such as eu-west-1.", region)
+		return "", problem.New(importsource.InvalidSpec, "%q is not an AWS region. Name one such as eu-west-1.", region)
 	}
 	return region, nil
 }
@@ -108,7 +108,7 @@ func configure(ctx context.Context, region string, secret *corev1.Secret) (aws.C
 	}
 	cfg, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
-		return aws.Config{}, kube.Problemf(mirror.SourceError, "The controller's AWS settings do not load: %s. Correct the AWS_ variables of its Deployment.", oneLine(err.Error()))
+		return aws.Config{}, problem.New(importsource.SourceError, "The controller's AWS settings do not load: %s. Correct the AWS_ variables of its Deployment.", oneLine(err.Error()))
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 		return aws.Config{}, explainIdentity(region, err)
@@ -120,15 +120,15 @@ func configure(ctx context.Context, region string, secret *corev1.Secret) (aws.C
 func explainIdentity(region string, err error) error {
 	found := "none was found"
 	if op, ok := errors.AsType[*smithy.OperationError](err); ok && op.Service() == sts.ServiceID {
-		problem := kube.AsProblem(explain(call{"sts:" + op.Operation(), "the controller's role", region}, err))
-		if problem.Reason == mirror.Unreachable || problem.Reason == mirror.Throttled {
-			return problem
+		fault := problem.From(explain(call{"sts:" + op.Operation(), "the controller's role", region}, err))
+		if fault.Reason == importsource.Unreachable || fault.Reason == importsource.Throttled {
+			return fault
 		}
 	}
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		found = "AWS answered " + oneLine(answer.ErrorCode())
 	}
-	return kube.Problemf(mirror.InvalidCredentials,
+	return problem.New(importsource.InvalidCredentials,
 		"The controller has no AWS identity of its own: %s. Give its ServiceAccount a role (IRSA or Pod Identity), or set credentialsSecretRef.", found)
 }
 
@@ -141,11 +141,11 @@ func keysIn(secret *corev1.Secret) (aws.Credentials, error) {
 	}{{keyAccessKeyID, &keys.AccessKeyID}, {keySecretAccessKey, &keys.SecretAccessKey}, {keySessionToken, &keys.SessionToken}} {
 		*field.value = strings.TrimSpace(string(secret.Data[field.key]))
 		if *field.value == "" && field.key != keySessionToken {
-			return aws.Credentials{}, kube.Problemf(mirror.InvalidCredentials, "Secret %q has no %s. Give it %s, %s and, for temporary credentials, %s.",
+			return aws.Credentials{}, problem.New(importsource.InvalidCredentials, "Secret %q has no %s. Give it %s, %s and, for temporary credentials, %s.",
 				secret.Name, field.key, keyAccessKeyID, keySecretAccessKey, keySessionToken)
 		}
 		if strings.ContainsFunc(*field.value, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return aws.Credentials{}, kube.Problemf(mirror.InvalidCredentials,
+			return aws.Credentials{}, problem.New(importsource.InvalidCredentials,
 				"%s in Secret %q holds a space or a character that is not printable ASCII. Store the value alone, as AWS gave it.", field.key, secret.Name)
 		}
 	}

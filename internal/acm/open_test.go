@@ -12,7 +12,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
-	"github.com/certlet/certlet/internal/mirror"
+	"github.com/certlet/certlet/internal/importsource"
 )
 
 // withCertificate returns a new account and a reference to a certificate in it.
@@ -32,7 +32,7 @@ func TestOnlyARegionReachesTheHostName(t *testing.T) {
 	}
 	for _, spec := range bad {
 		_, _, err := fetch(t.Context(), spec, credentials)
-		wantProblem(t, err, mirror.InvalidSpec)
+		wantProblem(t, err, importsource.InvalidSpec)
 	}
 	if n := server.Requests(); n != 0 {
 		t.Errorf("%d requests, want none", n)
@@ -65,7 +65,7 @@ func TestCredentialsSecret(t *testing.T) {
 		data[tc.key] = []byte(tc.value)
 		_, _, err := fetch(t.Context(), spec, secretWith(data))
 		if tc.says != "" {
-			wantProblem(t, err, mirror.InvalidCredentials, tc.says)
+			wantProblem(t, err, importsource.InvalidCredentials, tc.says)
 		} else if err != nil {
 			t.Errorf("%s=%q: %v", tc.key, tc.value, err)
 		}
@@ -77,7 +77,7 @@ func TestRole(t *testing.T) {
 	owner, spec := withCertificate(server)
 	credentials := secretWith(server.NewAccount().Credentials())
 	_, _, err := fetch(t.Context(), spec, credentials)
-	wantProblem(t, err, mirror.NotFound, "roleARN")
+	wantProblem(t, err, importsource.NotFound, "roleARN")
 
 	spec.RoleARN = owner.RoleARN
 	if _, _, err := fetch(t.Context(), spec, credentials); err != nil {
@@ -89,7 +89,7 @@ func TestRole(t *testing.T) {
 
 	owner.Fail(acmtest.AssumeRole, acmtest.Fault{Status: http.StatusForbidden, Code: "AccessDenied"})
 	_, _, err = fetch(t.Context(), spec, credentials)
-	wantProblem(t, err, mirror.AccessDenied, "sts:AssumeRole on "+owner.RoleARN, "trust policy")
+	wantProblem(t, err, importsource.AccessDenied, "sts:AssumeRole on "+owner.RoleARN, "trust policy")
 }
 
 func TestOwnIdentity(t *testing.T) {
@@ -101,7 +101,7 @@ func TestOwnIdentity(t *testing.T) {
 	t.Run("none", func(t *testing.T) {
 		_, spec := withCertificate(startAWS(t))
 		_, _, err := fetch(t.Context(), spec, nil)
-		wantProblem(t, err, mirror.InvalidCredentials, "none was found", "IRSA")
+		wantProblem(t, err, importsource.InvalidCredentials, "none was found", "IRSA")
 	})
 
 	t.Run("IRSA", func(t *testing.T) {
@@ -113,10 +113,10 @@ func TestOwnIdentity(t *testing.T) {
 		}
 		account.Fail(acmtest.WebIdentity, acmtest.Fault{Status: http.StatusForbidden, Code: "AccessDenied"})
 		_, _, err := fetch(t.Context(), spec, nil)
-		wantProblem(t, err, mirror.InvalidCredentials, "AWS answered AccessDenied")
+		wantProblem(t, err, importsource.InvalidCredentials, "AWS answered AccessDenied")
 		account.Fail(acmtest.WebIdentity, acmtest.Fault{Status: http.StatusBadGateway})
 		_, _, err = fetch(t.Context(), spec, nil)
-		wantProblem(t, err, mirror.Unreachable, "sts:AssumeRoleWithWebIdentity")
+		wantProblem(t, err, importsource.Unreachable, "sts:AssumeRoleWithWebIdentity")
 	})
 
 	t.Run("Pod Identity", func(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const defaultOverlap = 24 * time.Hour
@@ -85,9 +85,9 @@ func step(issuer Issuer, s state, timing rotation.Timing, survey rotation.Survey
 	capped, dropped := s.ledger().Capped()
 	s.retired.Previous, a.dropped = capped.Previous, dropped
 
-	a.state, a.wake = s, kube.Earliest(a.wake, s.ledger().NextExpiry())
+	a.state, a.wake = s, schedule.Earliest(a.wake, s.ledger().NextExpiry())
 	if s.next == nil {
-		a.wake = kube.Earliest(a.wake, s.signing.halfLife())
+		a.wake = schedule.Earliest(a.wake, s.signing.halfLife())
 	}
 	return a, nil
 }
@@ -101,7 +101,7 @@ func (a *advance) follow(wait rotation.Wait, now time.Time) bool {
 	if a.waiting == nil {
 		a.waiting = &wait
 	}
-	a.wake = kube.Earliest(a.wake, wait.Recheck(now))
+	a.wake = schedule.Earliest(a.wake, wait.Recheck(now))
 	return false
 }
 

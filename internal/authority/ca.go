@@ -17,8 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -32,9 +34,6 @@ type Issuer interface {
 	GetSpec() *certletv1.IssuerSpec
 	GetStatus() *certletv1.IssuerStatus
 }
-
-// Default refers to the issuer that is created on first use.
-var Default = cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName}
 
 // Store opens the CAs of certlet's issuers.
 type Store struct {
@@ -66,19 +65,19 @@ func (s *Store) Open(ctx context.Context, namespace string, ref cmmeta.IssuerRef
 		key.Namespace = namespace
 	case certletv1.ClusterIssuerKind:
 	default:
-		return nil, kube.Problemf("IssuerNotFound", "Group %s has no kind %q; set issuerRef.kind to %s or %s",
+		return nil, problem.New("IssuerNotFound", "Group %s has no kind %q; set issuerRef.kind to %s or %s",
 			certletv1.Group, ref.Kind, certletv1.IssuerKind, certletv1.ClusterIssuerKind)
 	}
 	issuer := newIssuer(key)
 	err := s.Cluster.Get(ctx, key, issuer)
 	switch {
-	case apierrors.IsNotFound(err) && ref == Default:
+	case apierrors.IsNotFound(err) && ref == issuerref.Default:
 		if err := s.createDefault(ctx); err != nil {
 			return nil, err
 		}
 		return nil, starting(issuer)
 	case apierrors.IsNotFound(err):
-		return nil, kube.Problemf("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", describe(issuer))
+		return nil, problem.New("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", describe(issuer))
 	case err != nil:
 		return nil, err
 	}
@@ -114,7 +113,7 @@ func (s *Store) open(ctx context.Context, issuer Issuer) (*CA, error) {
 func (s *Store) read(secret *corev1.Secret) (state, error) {
 	state, err := s.states.Of(secret, func() (state, error) { return decodeState(secret.Data[stateKey]) })
 	if err != nil {
-		return state, kube.Problemf("InvalidCASecret", "CA Secret %s/%s cannot be used: %v. Restore it from a backup, or delete it to start a new CA",
+		return state, problem.New("InvalidCASecret", "CA Secret %s/%s cannot be used: %v. Restore it from a backup, or delete it to start a new CA",
 			secret.Namespace, secret.Name, err)
 	}
 	return state, nil
@@ -122,7 +121,7 @@ func (s *Store) read(secret *corev1.Secret) (state, error) {
 
 func (s *Store) createDefault(ctx context.Context) error {
 	issuer := &certletv1.CertletClusterIssuer{ObjectMeta: metav1.ObjectMeta{
-		Name:   Default.Name,
+		Name:   issuerref.Default.Name,
 		Labels: map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy},
 	}}
 	return client.IgnoreAlreadyExists(s.Cluster.Create(ctx, issuer))
@@ -150,15 +149,15 @@ func (ca *CA) Sign(request pki.Request, namespace string, now time.Time) (pki.Ch
 // sign also takes the Certificate that will renew the result, if it is known.
 func (ca *CA) sign(request pki.Request, namespace string, owner *cmapi.Certificate, now time.Time) (pki.Chain, error) {
 	if err := ca.signing.Chain.CheckDates(now); err != nil {
-		return nil, kube.Problemf("IssuerNotReady", "The root of %s cannot sign: %v. See the issuer's status", describe(ca.issuer), err)
+		return nil, problem.New("IssuerNotReady", "The root of %s cannot sign: %v. See the issuer's status", describe(ca.issuer), err)
 	}
 	template, err := request.Template(now)
 	if err != nil {
-		return nil, kube.Problemf(reasonRefused, "The request is invalid: %v", err)
+		return nil, problem.New(reasonRefused, "The request is invalid: %v", err)
 	}
 	if policy := policyFor(ca.issuer, namespace, ca.clusterDomain); policy != nil {
 		if template, err = policy.apply(template); err != nil {
-			return nil, kube.Problemf(reasonRefused, "%s refuses: %v. Change the request, or the issuer's spec.allow", describe(ca.issuer), err)
+			return nil, problem.New(reasonRefused, "%s refuses: %v. Change the request, or the issuer's spec.allow", describe(ca.issuer), err)
 		}
 	}
 	if end := ca.signing.cert().NotAfter; template.NotAfter.After(end) {
@@ -167,7 +166,7 @@ func (ca *CA) sign(request pki.Request, namespace string, owner *cmapi.Certifica
 	template.NotBefore = validFrom(owner, template.NotAfter, now)
 	chain, err := ca.signing.Sign(template)
 	if err != nil {
-		return nil, kube.Problemf(reasonRefused, "The request cannot be signed: %v", err)
+		return nil, problem.New(reasonRefused, "The request cannot be signed: %v", err)
 	}
 	return chain, nil
 }
@@ -209,5 +208,5 @@ func describe(issuer Issuer) string {
 
 // starting is the Problem of an issuer that is about to create its CA.
 func starting(issuer Issuer) error {
-	return kube.Problemf("IssuerStarting", "%s has no CA yet; if that lasts, see its status", describe(issuer))
+	return problem.New("IssuerStarting", "%s has no CA yet; if that lasts, see its status", describe(issuer))
 }

@@ -18,6 +18,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -74,27 +75,27 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if kube.IsRace(err) {
 		return reconcile.Result{}, err
 	}
-	problem := kube.AsProblem(err)
-	if problem != nil {
+	fault := problem.From(err)
+	if fault != nil {
 		err = nil
 	} else if err != nil {
-		problem = r.wordings.Steady(key, kube.Problemf("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.secretKey(issuer), err), now)
+		fault = r.wordings.Steady(key, problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.secretKey(issuer), err), now)
 	}
 	if err != nil && a.state.signing.Chain != nil && a.state.signing.Chain.CheckDates(now) == nil {
 		// Only a step could not be stored. The root that is there still signs.
-		r.Cluster.Events.Warn(issuer, problem)
-		problem = nil
+		r.Cluster.Events.Warn(issuer, fault)
+		fault = nil
 	}
 
 	before := *issuer.GetStatus()
-	after := statusOf(issuer, a, problem, now)
+	after := statusOf(issuer, a, fault, now)
 	if !equality.Semantic.DeepEqual(before, after) {
 		*issuer.GetStatus() = after
 		if err := r.Cluster.Status().Update(ctx, issuer); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		r.writes.Wrote(key, issuer.GetResourceVersion())
-		r.reportStatus(issuer, before, a, problem)
+		r.reportStatus(issuer, before, a, fault)
 	}
 	return kube.WakeAt(a.wake, now), err
 }
@@ -111,7 +112,7 @@ func (r *reconciler) keep(ctx context.Context, issuer Issuer, now time.Time) (ad
 	if secret != nil {
 		before, err = r.read(secret)
 	} else if delay := r.damper.Delay(key, now); delay > 0 {
-		return advance{wake: now.Add(delay)}, kube.Problemf("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
+		return advance{wake: now.Add(delay)}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
 	} else {
 		before.signing, err = newRoot(issuer, now)
 	}
@@ -172,7 +173,7 @@ func (r *reconciler) reportSteps(ctx context.Context, issuer Issuer, created boo
 		signing := a.state.signing.cert()
 		log.FromContext(ctx).Info("created root", "issuer", describe(issuer), "serial", pki.Serial(signing), "root", pki.Fingerprint(signing))
 		if len(issuer.GetStatus().Roots) > 0 {
-			events.Warn(issuer, kube.Problemf("CASecretLost", "CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret", r.secretKey(issuer)))
+			events.Warn(issuer, problem.New("CASecretLost", "CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret", r.secretKey(issuer)))
 		}
 	}
 	report := rotation.Report{Events: events, Log: log.FromContext(ctx).WithValues("issuer", describe(issuer)), Object: issuer}

@@ -22,8 +22,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/validate"
 )
@@ -60,10 +62,10 @@ func (s *Store) serveRequests(ctx context.Context, mgr manager.Manager, surveyor
 // noteUse ignores no request. It is the one hook that runs before issuer-lib
 // looks for the issuer, so it is where a request creates the default one.
 func (s *Store) noteUse(ctx context.Context, _ signer.CertificateRequestObject, kind schema.GroupVersionKind, name client.ObjectKey) (bool, error) {
-	if kind.Kind != Default.Kind || name.Name != Default.Name {
+	if kind.Kind != issuerref.Default.Kind || name.Name != issuerref.Default.Name {
 		return false, nil
 	}
-	if _, err := s.Open(ctx, "", Default); kube.AsProblem(err) == nil {
+	if _, err := s.Open(ctx, "", issuerref.Default); problem.From(err) == nil {
 		return false, err
 	}
 	return false, nil
@@ -104,7 +106,7 @@ func (s requestSigner) sign(ctx context.Context, request signer.CertificateReque
 		return signer.PEMBundle{}, err
 	}
 	chain, err := ca.sign(asked, whole.Namespace, owner, time.Now())
-	if problem := kube.AsProblem(err); problem != nil && problem.Reason == reasonRefused {
+	if fault := problem.From(err); fault != nil && fault.Reason == reasonRefused {
 		return signer.PEMBundle{}, signer.PermanentError{Err: err}
 	} else if err != nil {
 		return signer.PEMBundle{}, err

@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
 // statusOf shows the result of a pass. After a problem the roots stay as they
 // were, since they are still what certificates are under.
-func statusOf(issuer Issuer, a advance, problem *kube.Problem, now time.Time) certletv1.IssuerStatus {
+func statusOf(issuer Issuer, a advance, fault *problem.Problem, now time.Time) certletv1.IssuerStatus {
 	status := *issuer.GetStatus().DeepCopy()
 	set := func(kind string, value metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
@@ -24,8 +24,8 @@ func statusOf(issuer Issuer, a advance, problem *kube.Problem, now time.Time) ce
 			ObservedGeneration: issuer.GetGeneration(), LastTransitionTime: metav1.NewTime(now),
 		})
 	}
-	if problem != nil {
-		set(certletv1.ConditionReady, metav1.ConditionFalse, problem.Reason, problem.Message)
+	if fault != nil {
+		set(certletv1.ConditionReady, metav1.ConditionFalse, fault.Reason, fault.Message)
 		return status
 	}
 
@@ -52,9 +52,9 @@ func statusOf(issuer Issuer, a advance, problem *kube.Problem, now time.Time) ce
 }
 
 // reportStatus sends the Events that go with a change of status alone.
-func (r *reconciler) reportStatus(issuer Issuer, before certletv1.IssuerStatus, a advance, problem *kube.Problem) {
-	if problem != nil {
-		r.Cluster.Events.Warn(issuer, problem)
+func (r *reconciler) reportStatus(issuer Issuer, before certletv1.IssuerStatus, a advance, fault *problem.Problem) {
+	if fault != nil {
+		r.Cluster.Events.Warn(issuer, fault)
 	}
 	rotating := meta.FindStatusCondition(before.Conditions, certletv1.ConditionRotating)
 	i := slices.IndexFunc(a.ended, func(wait rotation.Wait) bool { return wait.Step == rotation.Switch })

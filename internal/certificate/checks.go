@@ -1,10 +1,8 @@
 package certificate
 
 import (
-	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +13,9 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/certstatus"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // Reasons that more than one place gives or looks for.
@@ -32,34 +32,34 @@ const (
 
 // flawIn says why c is not what crt asks for, or is nil. The order and the
 // reasons are cert-manager's.
-func flawIn(c content, crt *cmapi.Certificate) *kube.Problem {
+func flawIn(c content, crt *cmapi.Certificate) *problem.Problem {
 	if c.unreadable != nil {
 		return c.unreadable
 	}
 	if c.temporary() {
-		return kube.Problemf(reasonIncorrectIssuer, "The Secret holds a temporary certificate")
+		return problem.New(reasonIncorrectIssuer, "The Secret holds a temporary certificate")
 	}
 	if !sameIssuer(c.issuer, crt.Spec.IssuerRef) {
-		return kube.Problemf(reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", describeRef(c.issuer), describeRef(crt.Spec.IssuerRef))
+		return problem.New(reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", issuerref.String(c.issuer), issuerref.String(crt.Spec.IssuerRef))
 	}
 	if c.owner != "" && c.owner != crt.Name {
-		return kube.Problemf(reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.owner)
+		return problem.New(reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.owner)
 	}
 	if fields := cmpki.PrivateKeyMatchesSpec(c.key, crt.Spec); len(fields) > 0 {
-		return kube.Problemf(reasonSecretMismatch, "The private key does not match %s", strings.Join(fields, ", "))
+		return problem.New(reasonSecretMismatch, "The private key does not match %s", strings.Join(fields, ", "))
 	}
 	if c.overwritten(crt) {
-		return kube.Problemf(reasonSecretMismatch, "Something else replaced the certificate in the Secret")
+		return problem.New(reasonSecretMismatch, "Something else replaced the certificate in the Secret")
 	}
 	reason, record := reasonSecretMismatch, c.recorded()
 	if record != nil {
 		reason = "RequestChanged"
 	}
 	if fields := differingNames(c.chain.Leaf(), crt.Spec); len(fields) > 0 {
-		return kube.Problemf(reason, "The certificate does not match %s", strings.Join(fields, ", "))
+		return problem.New(reason, "The certificate does not match %s", strings.Join(fields, ", "))
 	}
 	if record != nil && record.Asked != askedFor(&crt.Spec) {
-		return kube.Problemf(reason, "The spec has changed since the certificate was issued")
+		return problem.New(reason, "The spec has changed since the certificate was issued")
 	}
 	return nil
 }
@@ -68,13 +68,6 @@ func flawIn(c content, crt *cmapi.Certificate) *kube.Problem {
 func sameIssuer(stored, wanted cmmeta.IssuerReference) bool {
 	return (stored.Name == "" || stored.Name == wanted.Name) &&
 		apiutil.IssuerKindsEqual(stored.Kind, wanted.Kind) && apiutil.IssuerGroupsEqual(stored.Group, wanted.Group)
-}
-
-func describeRef(ref cmmeta.IssuerReference) string {
-	if ref.Name == "" {
-		return "an unknown issuer"
-	}
-	return fmt.Sprintf("%s.%s/%s", cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), ref.Name)
 }
 
 // differingNames lists the spec's fields whose names the leaf does not have
@@ -101,15 +94,15 @@ func respelled(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
 
 // checkFit is the test that a new certificate must pass before it is stored.
 // What passes has no flaw, so storing it cannot lead to another issuance.
-func checkFit(c content, crt *cmapi.Certificate, now time.Time) *kube.Problem {
+func checkFit(c content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
 	if c.unreadable != nil {
-		return kube.Problemf(reasonInvalidCertificate, "The issuer's answer cannot be used. %s", c.unreadable.Message)
+		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used. %s", c.unreadable.Message)
 	}
 	if fields := append(cmpki.PrivateKeyMatchesSpec(c.key, crt.Spec), differingNames(c.chain.Leaf(), crt.Spec)...); len(fields) > 0 {
-		return kube.Problemf(reasonInvalidCertificate, "The issuer's answer does not match %s; check the issuer", strings.Join(fields, ", "))
+		return problem.New(reasonInvalidCertificate, "The issuer's answer does not match %s; check the issuer", strings.Join(fields, ", "))
 	}
 	if err := c.chain.CheckDates(now); err != nil {
-		return kube.Problemf(reasonInvalidCertificate, "The issuer's answer cannot be used: %v; check the issuer and its clock", err)
+		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used: %v; check the issuer and its clock", err)
 	}
 	return nil
 }
@@ -130,15 +123,8 @@ func renewalTime(c content, spec *cmapi.CertificateSpec) (time.Time, error) {
 	return at.Time, err
 }
 
-func condition(crt *cmapi.Certificate, kind cmapi.CertificateConditionType) cmapi.CertificateCondition {
-	if found := apiutil.GetCertificateCondition(crt, kind); found != nil {
-		return *found
-	}
-	return cmapi.CertificateCondition{}
-}
-
 // issuing reports whether the status asks for an issuance that has yet to be
 // stored. One that was stored just before a crash has used the request up.
 func issuing(crt *cmapi.Certificate, c content) bool {
-	return Issuing(crt) && c.revision(crt) == statusRevision(crt)
+	return certstatus.Issuing(crt) && c.revision(crt) == statusRevision(crt)
 }

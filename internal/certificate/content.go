@@ -12,6 +12,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -23,7 +24,7 @@ type content struct {
 	keyPEM, certPEM, caPEM []byte
 
 	// unreadable says why the files are no key pair. If it is set, chain is nil.
-	unreadable *kube.Problem
+	unreadable *problem.Problem
 	chain      pki.Chain
 	key        crypto.Signer
 	selfSigned bool
@@ -42,7 +43,7 @@ type content struct {
 // readSecret takes nil for a Secret that does not exist.
 func readSecret(secret *corev1.Secret) content {
 	if secret == nil {
-		return content{unreadable: kube.Problemf("DoesNotExist", "Issuing certificate as Secret does not exist")}
+		return content{unreadable: problem.New("DoesNotExist", "Issuing certificate as Secret does not exist")}
 	}
 	c := newContent(secret.Data[corev1.TLSPrivateKeyKey], secret.Data[corev1.TLSCertKey], secret.Data[cmmeta.TLSCAKey])
 	c.owner, c.issuer = secret.Annotations[cmapi.CertificateNameKey], kube.IssuerOf(secret)
@@ -58,7 +59,7 @@ func newContent(keyPEM, certPEM, caPEM []byte) content {
 		if errors.Is(err, pki.ErrEmpty) {
 			reason = "MissingData"
 		}
-		c.unreadable = kube.Problemf(reason, "The Secret holds no usable key pair: %v", err)
+		c.unreadable = problem.New(reason, "The Secret holds no usable key pair: %v", err)
 		c.key, _ = pki.ParseKey(keyPEM) // rotationPolicy Never still wants it
 		return c
 	}

@@ -9,9 +9,11 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // situation is all that a decision about one Certificate rests on.
@@ -35,7 +37,7 @@ type candidate struct {
 // plan is what to do about a situation.
 type plan struct {
 	// trigger says why a new certificate is due, or is nil.
-	trigger *kube.Problem
+	trigger *problem.Problem
 	// wantsCandidate asks for the decision to be made again with one.
 	wantsCandidate bool
 	// content is what the Secret should hold now, or nil to leave it alone.
@@ -110,7 +112,7 @@ func decide(s situation, now time.Time) plan {
 	renewal, _ := renewalTime(c, &s.crt.Spec)
 	for _, t := range []time.Time{renewal, c.chain.End(), ledger.NextExpiry()} {
 		if t.After(now) {
-			p.wake = kube.Earliest(p.wake, t)
+			p.wake = schedule.Earliest(p.wake, t)
 		}
 	}
 	p.content = &c
@@ -126,7 +128,7 @@ func (p *plan) follow(wait rotation.Wait, now time.Time) bool {
 	if p.waiting == nil {
 		p.waiting = &wait
 	}
-	p.wake = kube.Earliest(p.wake, wait.Recheck(now))
+	p.wake = schedule.Earliest(p.wake, wait.Recheck(now))
 	return false
 }
 
@@ -150,30 +152,30 @@ func (s situation) settled(now time.Time) content {
 }
 
 // due says why a certificate with no flaw is to be replaced, or is nil.
-func (s situation) due(now time.Time) *kube.Problem {
+func (s situation) due(now time.Time) *problem.Problem {
 	c := s.held
 	if c.chain == nil {
 		return nil
 	}
 	if issuing(s.crt, c) {
-		asked := condition(s.crt, cmapi.CertificateConditionIssuing)
-		return &kube.Problem{Reason: cmp.Or(asked.Reason, "ManuallyTriggered"), Message: asked.Message}
+		asked := certstatus.Condition(s.crt, cmapi.CertificateConditionIssuing)
+		return &problem.Problem{Reason: cmp.Or(asked.Reason, "ManuallyTriggered"), Message: asked.Message}
 	}
 	if s.distrusted() {
-		return kube.Problemf(reasonDistrusted, "Its root %s is distrusted", pki.ShortFingerprint(c.root))
+		return problem.New(reasonDistrusted, "Its root %s is distrusted", pki.ShortFingerprint(c.root))
 	}
 	renewal, _ := renewalTime(c, &s.crt.Spec)
 	if !renewal.IsZero() && !now.Before(renewal) {
-		return kube.Problemf("Renewing", "Renewing certificate as renewal was scheduled at %s", renewal.UTC().Format(time.RFC3339))
+		return problem.New("Renewing", "Renewing certificate as renewal was scheduled at %s", renewal.UTC().Format(time.RFC3339))
 	}
 	if s.stillSigned() {
 		return nil
 	}
 	if s.offer != nil && s.crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
-		return kube.Problemf(reasonCAChanged, "The issuer signs with another CA now")
+		return problem.New(reasonCAChanged, "The issuer signs with another CA now")
 	}
 	if !renewal.IsZero() && !pki.Expired(c.chain.Leaf(), now) && !now.Before(c.chain.End()) {
-		return kube.Problemf(reasonExpired, "The certificate's CA has expired")
+		return problem.New(reasonExpired, "The certificate's CA has expired")
 	}
 	return nil
 }
@@ -195,7 +197,7 @@ func (s situation) stillSigned() bool {
 
 // successor is what is to take the held content's place, if it is known. When
 // a CA is renewed with its key, that is the same leaf on the new chain.
-func (s situation) successor(trigger *kube.Problem) *content {
+func (s situation) successor(trigger *problem.Problem) *content {
 	switch {
 	case trigger != nil && s.candidate != nil:
 		return &s.candidate.content
@@ -224,7 +226,7 @@ func (s situation) needsTrust(next *content, root *x509.Certificate, ledger rota
 	return !sameKey
 }
 
-func (s situation) handover(root *x509.Certificate, flaw *kube.Problem, now time.Time) rotation.Handover {
+func (s situation) handover(root *x509.Certificate, flaw *problem.Problem, now time.Time) rotation.Handover {
 	h := rotation.Handover{Old: s.held.root, Next: root, Published: s.held.ledger.PendingSince(root, now), End: s.held.chain.End()}
 	// When the CA changed, its other leaves are moving too. When this Secret
 	// changes hands it moves alone, and the user is waiting.
@@ -244,7 +246,7 @@ func (s situation) outgoing(next content) *x509.Certificate {
 }
 
 // stamped marks a successor as crt's, and as a new revision if it is one.
-func (s situation) stamped(next content, trigger *kube.Problem) content {
+func (s situation) stamped(next content, trigger *problem.Problem) content {
 	if trigger == nil {
 		return next
 	}

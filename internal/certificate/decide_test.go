@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -56,7 +57,7 @@ func TestTriggers(t *testing.T) {
 			l.secret.Annotations[certletv1.IssuanceAnnotation] = `{"serial":"1","revision":1,"asked":"other"}`
 			l.crt.Status.Revision = new(2)
 		}, ""},
-		"asked":              {func(w *world, l *leaf) { AskForIssuance(l.crt, "ManuallyTriggered", "", w.now) }, "ManuallyTriggered"},
+		"asked":              {func(w *world, l *leaf) { certstatus.AskForIssuance(l.crt, "ManuallyTriggered", "", w.now) }, "ManuallyTriggered"},
 		"just short of due":  {func(w *world, _ *leaf) { w.now = w.now.Add(60*day - time.Hour - time.Second) }, ""},
 		"due":                {func(w *world, _ *leaf) { w.now = w.now.Add(60*day - time.Hour) }, "Renewing"},
 		"new CA":             {func(w *world, _ *leaf) { w.swapCA(day, false) }, "CAChanged"},
@@ -94,7 +95,7 @@ func TestLeavesWaitForTheSettleAndNoLonger(t *testing.T) {
 	if c := readSecret(l.secret); !bytes.Equal(c.certPEM, old.certPEM) || !c.cas.Equal(pki.Certificates{old.root, next}) {
 		t.Fatalf("during Trust the leaf must stay, with its own root first and the new one second")
 	}
-	if got := condition(l.crt, certletv1.ConditionRotating).Reason; got != "Trust" || condition(l.crt, cmapi.CertificateConditionReady).Reason != "Ready" {
+	if got := certstatus.Condition(l.crt, certletv1.ConditionRotating).Reason; got != "Trust" || certstatus.Condition(l.crt, cmapi.CertificateConditionReady).Reason != "Ready" {
 		t.Errorf("during Trust the status is %+v", l.crt.Status.Conditions)
 	}
 	w.run(time.Second)
@@ -146,7 +147,7 @@ func TestPendingRootIsWithdrawnAfterACrash(t *testing.T) {
 	w := newWorld(t, 1)
 	w.run(time.Hour)
 	l := w.leaves[0]
-	AskForIssuance(l.crt, "ManuallyTriggered", "", w.now)
+	certstatus.AskForIssuance(l.crt, "ManuallyTriggered", "", w.now)
 	lost := w.pass(l, true).published
 	w.inject(l)
 	if !l.bundle.Contains(lost) {

@@ -8,15 +8,15 @@ import (
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 
 	"github.com/certlet/certlet/internal/issuer"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // attempt is how far the making of a candidate has come.
 type attempt struct {
 	candidate *candidate
 	// failure ends the attempt. counted and keySecret are as in an outcome.
-	failure   *kube.Problem
+	failure   *problem.Problem
 	counted   bool
 	keySecret string
 	retry     time.Time
@@ -34,9 +34,9 @@ func (p *pass) signDirectly(signer *issuer.Signer) (attempt, error) {
 	if key == nil {
 		return attempt{}, err
 	}
-	c, problem := sign(p.crt, signer, key, p.now)
-	if problem != nil {
-		return attempt{failure: problem, retry: p.now.Add(issuer.ProblemRecheck)}, nil
+	c, fault := sign(p.crt, signer, key, p.now)
+	if fault != nil {
+		return attempt{failure: fault, retry: p.now.Add(issuer.ProblemRecheck)}, nil
 	}
 	if signer.Offer == nil {
 		p.memory.candidate = c
@@ -45,12 +45,12 @@ func (p *pass) signDirectly(signer *issuer.Signer) (attempt, error) {
 }
 
 // sign makes a candidate by way of the same request that the request path sends.
-func sign(crt *cmapi.Certificate, signer *issuer.Signer, key crypto.Signer, now time.Time) (*candidate, *kube.Problem) {
-	failed := func(err error) (*candidate, *kube.Problem) {
-		if problem := kube.AsProblem(err); problem != nil {
-			return nil, &kube.Problem{Reason: reasonFailed, Message: problem.Message}
+func sign(crt *cmapi.Certificate, signer *issuer.Signer, key crypto.Signer, now time.Time) (*candidate, *problem.Problem) {
+	failed := func(err error) (*candidate, *problem.Problem) {
+		if fault := problem.From(err); fault != nil {
+			return nil, &problem.Problem{Reason: reasonFailed, Message: fault.Message}
 		}
-		return nil, kube.Problemf(reasonFailed, "The certificate cannot be signed: %v. Correct the spec", err)
+		return nil, problem.New(reasonFailed, "The certificate cannot be signed: %v. Correct the spec", err)
 	}
 	spec, err := pki.RequestSpec(crt, key)
 	if err != nil {
@@ -69,8 +69,8 @@ func sign(crt *cmapi.Certificate, signer *issuer.Signer, key crypto.Signer, now 
 		return failed(err)
 	}
 	c := &candidate{newContent(keyPEM, chain.Presented().PEM(), pki.PEM(chain.Root())), now}
-	if problem := checkFit(c.content, crt, now); problem != nil {
-		return nil, problem
+	if fault := checkFit(c.content, crt, now); fault != nil {
+		return nil, fault
 	}
 	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/issuer"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
@@ -19,7 +20,7 @@ func TestCertificateLeftUnderADistrustedRootIsNotReady(t *testing.T) {
 	l.stuck = true
 	w.swapCA(3650*day, false)
 	w.run(time.Hour)
-	if ready := condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionTrue {
+	if ready := certstatus.Condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionTrue {
 		t.Errorf("while its root is trusted it is %+v", ready)
 	}
 
@@ -28,13 +29,13 @@ func TestCertificateLeftUnderADistrustedRootIsNotReady(t *testing.T) {
 	if w.verify(l, readSecret(l.secret).chain, l.bundle) == nil {
 		t.Fatal("its target still accepts it")
 	}
-	if ready := condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionFalse || ready.Reason != reasonDistrusted {
+	if ready := certstatus.Condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionFalse || ready.Reason != reasonDistrusted {
 		t.Errorf("its target rejects it, and it is %+v", ready)
 	}
 
 	l.stuck = false
 	w.run(0)
-	if ready := condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionTrue {
+	if ready := certstatus.Condition(l.crt, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionTrue {
 		t.Errorf("once it is reissued it is %+v", ready)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -167,12 +168,12 @@ func burned(key crypto.Signer, crt *cmapi.Certificate, held content) bool {
 }
 
 // reusedKey returns the held key if rotationPolicy Never calls for it.
-func reusedKey(crt *cmapi.Certificate, held content) (crypto.Signer, *kube.Problem) {
+func reusedKey(crt *cmapi.Certificate, held content) (crypto.Signer, *problem.Problem) {
 	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || held.key == nil || burned(held.key, crt, held) {
 		return nil, nil
 	}
 	if fields := cmpki.PrivateKeyMatchesSpec(held.key, crt.Spec); len(fields) > 0 {
-		return nil, kube.Problemf("CannotRegenerateKey",
+		return nil, problem.New("CannotRegenerateKey",
 			"The key in the Secret does not match %s, and rotationPolicy is Never; set it to Always, or undo the change", strings.Join(fields, ", "))
 	}
 	return held.key, nil
@@ -181,8 +182,8 @@ func reusedKey(crt *cmapi.Certificate, held content) (crypto.Signer, *kube.Probl
 // nextKey returns the key for the next certificate, or nil while it is being
 // made. A new key is kept until it is used, so that retries cost no more.
 func (p *pass) nextKey() (crypto.Signer, error) {
-	if key, problem := reusedKey(p.crt, p.held); problem != nil {
-		return nil, problem
+	if key, fault := reusedKey(p.crt, p.held); fault != nil {
+		return nil, fault
 	} else if key != nil {
 		return key, nil
 	}

@@ -9,8 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // keystore is one of the keystore formats that a Certificate asks for.
@@ -48,7 +48,7 @@ func (p *pass) encodeKeystores(ctx context.Context, l layout, c content) error {
 		}
 		keys, trust, err := store.encode(pki.Keystore{Key: c.key, Presented: c.chain.Presented(), Roots: c.cas, Password: password}, p.now)
 		if err != nil {
-			return kube.Problemf("KeystoreFailed", "%s cannot be encoded: %v; check spec.keystores and the password", store.keysFile, err)
+			return problem.New("KeystoreFailed", "%s cannot be encoded: %v; check spec.keystores and the password", store.keysFile, err)
 		}
 		l.data[store.keysFile] = keys
 		if trust != nil {
@@ -68,7 +68,7 @@ func (p *pass) password(ctx context.Context, store keystore) (string, error) {
 		return "", err
 	}
 	if secret == nil || len(secret.Data[ref.Key]) == 0 {
-		return "", kube.Problemf("KeystorePasswordSecretNotFound",
+		return "", problem.New("KeystorePasswordSecretNotFound",
 			"The password of %s should be under key %q of Secret %q, and is not; put it there, or correct passwordSecretRef", store.keysFile, ref.Key, ref.Name)
 	}
 	return string(secret.Data[ref.Key]), nil

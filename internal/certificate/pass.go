@@ -16,9 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/certlet/certlet/internal/issuer"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -38,7 +41,7 @@ type pass struct {
 // run fills in the outcome. An error that it returns is worth a retry.
 func (p *pass) run(ctx context.Context) error {
 	signer, s, err := p.read(ctx)
-	if p.blocked = kube.AsProblem(err); p.blocked != nil {
+	if p.blocked = problem.From(err); p.blocked != nil {
 		return p.whileBlocked(ctx)
 	} else if err != nil {
 		return err
@@ -47,24 +50,24 @@ func (p *pass) run(ctx context.Context) error {
 	plan, attempt, err := p.plan(ctx, signer, s)
 	p.trigger, p.waiting = plan.trigger, plan.waiting
 	p.failure, p.counted, p.keySecret = attempt.failure, attempt.counted, attempt.keySecret
-	p.wake = kube.Earliest(p.wake, plan.wake, attempt.retry)
+	p.wake = schedule.Earliest(p.wake, plan.wake, attempt.retry)
 	if s.offer != nil {
-		p.wake = kube.Earliest(p.wake, s.offer.Chain.End())
+		p.wake = schedule.Earliest(p.wake, s.offer.Chain.End())
 	}
 	if err == nil {
 		err = p.carryOut(ctx, plan, attempt)
 	}
-	if p.setback = kube.AsProblem(err); p.setback != nil || err == nil {
+	if p.setback = problem.From(err); p.setback != nil || err == nil {
 		return nil
 	}
-	p.setback = p.wordings.Steady(p.crt.UID, kube.Problemf("WriteFailed", "%v. certlet keeps trying", err), p.now)
+	p.setback = p.wordings.Steady(p.crt.UID, problem.New("WriteFailed", "%v. certlet keeps trying", err), p.now)
 	return err
 }
 
 // read returns a Problem for what only the user can put right.
 func (p *pass) read(ctx context.Context) (*issuer.Signer, situation, error) {
 	if err := validate.Certificate(&p.crt.Spec); err != nil {
-		return nil, situation{}, kube.Problemf("InvalidSpec", "The spec is invalid: %v", err)
+		return nil, situation{}, problem.New("InvalidSpec", "The spec is invalid: %v", err)
 	}
 	key := client.ObjectKey{Namespace: p.crt.Namespace, Name: p.crt.Spec.SecretName}
 	var err error
@@ -104,7 +107,7 @@ func (p *pass) whileBlocked(ctx context.Context) error {
 	if key != nil {
 		err = p.writeTemporary(ctx, key)
 	}
-	if kube.AsProblem(err) != nil {
+	if problem.From(err) != nil {
 		return nil // the status shows the first problem
 	}
 	return err
@@ -179,7 +182,7 @@ func (p *pass) carryOut(ctx context.Context, plan plan, a attempt) error {
 func (p *pass) writeTemporary(ctx context.Context, key crypto.Signer) error {
 	c, err := temporaryContent(p.crt, p.held, key)
 	if err != nil {
-		return kube.Problemf(reasonFailed, "A temporary certificate cannot be made: %v", err)
+		return problem.New(reasonFailed, "A temporary certificate cannot be made: %v", err)
 	}
 	if _, err = p.write(ctx, c); err == nil {
 		p.Cluster.Events.Normal(p.crt, "Issuing", "Issued temporary certificate")
@@ -233,7 +236,7 @@ func (p *pass) slowFight(ctx context.Context) error {
 		if live, err := p.Cluster.Secrets.Fetch(ctx, client.ObjectKey{Namespace: p.crt.Namespace, Name: p.crt.Spec.SecretName}); err == nil && live != nil {
 			writer = kube.LastWriter(live, secretManager)
 		}
-		p.Cluster.Events.Warn(p.crt, kube.Problemf("Contested",
+		p.Cluster.Events.Warn(p.crt, problem.New("Contested",
 			"Another writer (%s) keeps changing or deleting Secret %q or its request, so certlet repairs it only every %s; take it out of that tool's hands",
 			cmp.Or(writer, "unknown"), p.crt.Spec.SecretName, kube.RepairInterval))
 	}
@@ -243,10 +246,10 @@ func (p *pass) slowFight(ctx context.Context) error {
 
 // report logs and announces what a write did.
 func (p *pass) report(ctx context.Context, plan plan) {
-	logger := log.FromContext(ctx).WithValues("issuer", describeRef(p.crt.Spec.IssuerRef))
+	logger := log.FromContext(ctx).WithValues("issuer", issuerref.String(p.crt.Spec.IssuerRef))
 	steps := rotation.Report{Events: p.Cluster.Events, Log: logger, Object: p.crt}
 	if plan.published != nil {
-		steps.Published(plan.published, cmp.Or(plan.trigger, &kube.Problem{Reason: reasonCAChanged}).Reason)
+		steps.Published(plan.published, cmp.Or(plan.trigger, &problem.Problem{Reason: reasonCAChanged}).Reason)
 	}
 	for _, wait := range plan.ended {
 		steps.Ended(wait)

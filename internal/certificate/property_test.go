@@ -8,6 +8,7 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"pgregory.net/rapid"
 
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -47,7 +48,7 @@ func TestPromises(t *testing.T) {
 				h.now = h.now.Add(span.Draw(t, "by"))
 			},
 			"renewal": func(t *rapid.T) {
-				AskForIssuance(anyLeaf.Draw(t, "leaf").crt, "ManuallyTriggered", "", h.now)
+				certstatus.AskForIssuance(anyLeaf.Draw(t, "leaf").crt, "ManuallyTriggered", "", h.now)
 				h.causes++
 			},
 			"CA swap": func(t *rapid.T) {
@@ -154,7 +155,7 @@ func (h *history) checkAtRest(began time.Time) {
 		h.t.Fatalf("%d issuances, where %d have a cause", issuances, limit)
 	}
 	for _, l := range h.leaves {
-		ready := condition(l.crt, cmapi.CertificateConditionReady)
+		ready := certstatus.Condition(l.crt, cmapi.CertificateConditionReady)
 		if h.ca != nil && ready.Reason == "ErrInvalidKeyPair" {
 			continue // the CA has expired, and the status says so
 		}

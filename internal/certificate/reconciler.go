@@ -24,9 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/issuer"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // Surveyor finds the readers of a Certificate's Secret.
@@ -46,7 +49,7 @@ type Options struct {
 	Direct func(namespace string, ref cmmeta.IssuerReference) bool
 	// OwnerReferences makes every Secret go with its Certificate.
 	OwnerReferences bool
-	Backoff         Backoff
+	Backoff         schedule.Backoff
 }
 
 type reconciler struct {
@@ -120,7 +123,7 @@ func Setup(mgr manager.Manager, options Options) error {
 func neverIssued(crt *cmapi.Certificate) bool {
 	return crt.Status.NotAfter == nil || crt.Status.Revision == nil &&
 		crt.Annotations[cmapi.IssueTemporaryCertificateAnnotation] == "true" &&
-		condition(crt, cmapi.CertificateConditionReady).Status != cmmeta.ConditionTrue
+		certstatus.Condition(crt, cmapi.CertificateConditionReady).Status != cmmeta.ConditionTrue
 }
 
 func enqueue(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
@@ -160,11 +163,11 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		}
 		r.writes.Wrote(key, crt.ResourceVersion)
 	}
-	var problems []*kube.Problem
-	if problem := cmp.Or(p.blocked, p.failure, p.setback); problem != nil {
-		problems = append(problems, problem)
+	var problems []*problem.Problem
+	if fault := cmp.Or(p.blocked, p.failure, p.setback); fault != nil {
+		problems = append(problems, fault)
 	}
-	return requeue(crt, kube.Earliest(p.wake, r.warnings.Report(r.Cluster.Events, key, crt, problems, now)), now), err
+	return requeue(crt, schedule.Earliest(p.wake, r.warnings.Report(r.Cluster.Events, key, crt, problems, now)), now), err
 }
 
 // requeue keeps a Certificate that was never issued in the queue even with no
@@ -173,7 +176,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 func requeue(crt *cmapi.Certificate, wake, now time.Time) reconcile.Result {
 	priority := kube.Normal
 	if neverIssued(crt) {
-		priority, wake = kube.Urgent, kube.Earliest(wake, now.Add(time.Hour))
+		priority, wake = kube.Urgent, schedule.Earliest(wake, now.Add(time.Hour))
 	}
 	result := kube.WakeAt(wake, now)
 	result.Priority = &priority

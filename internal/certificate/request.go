@@ -19,6 +19,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // ownerField indexes CertificateRequests by the UID of their controller.
@@ -67,8 +68,8 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 		return pending, err
 	}
 	c := &candidate{newContent(keyPEM, request.Status.Certificate, request.Status.CA), p.now}
-	if problem := checkFit(c.content, p.crt, p.now); problem != nil {
-		return attempt{failure: withRetry(problem, p.crt, backoff), counted: true}, nil
+	if fault := checkFit(c.content, p.crt, p.now); fault != nil {
+		return attempt{failure: withRetry(fault, p.crt, backoff), counted: true}, nil
 	}
 	pending.candidate = c
 	return pending, nil
@@ -87,7 +88,7 @@ func (p *pass) createRequest(ctx context.Context, name string, revision int, key
 	}
 	request, err := newRequest(p.crt, name, revision, key, keySecret)
 	if err != nil {
-		return kube.Problemf("RequestFailed", "The CertificateRequest cannot be built: %v. Correct the spec", err)
+		return problem.New("RequestFailed", "The CertificateRequest cannot be built: %v. Correct the spec", err)
 	}
 	if err := p.Cluster.Create(ctx, request); err != nil {
 		return fmt.Errorf("cannot create CertificateRequest %q: %w", name, err)
@@ -122,7 +123,7 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 		}
 	}
 	if secret != nil && !isKeySecretOf(secret, p.crt) {
-		return nil, "", kube.Problemf(reasonNotOwned, "Secret %q is in the way of the next private key; delete it", name)
+		return nil, "", problem.New(reasonNotOwned, "Secret %q is in the way of the next private key; delete it", name)
 	}
 
 	key, err := p.nextKey()

@@ -18,8 +18,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // maxRequestNamePrefix leaves room for the revision in a request's name.
@@ -32,24 +34,12 @@ const reasonNotOwned = "NotOwned"
 // requests do not get.
 var uncopiedAnnotations = []string{"kubectl.kubernetes.io/", "fluxcd.io/", "argocd.argoproj.io/", certletv1.Group + "/"}
 
-// Backoff is the wait after a failed request. It doubles with each failure.
-type Backoff struct{ Min, Max time.Duration }
-
 // localBackoff is for requests that certlet itself failed: trying again costs
 // nobody anything, and the fix should show soon.
-var localBackoff = Backoff{Min: 2 * time.Second, Max: 5 * time.Minute}
-
-// After is the wait after so many failures in a row.
-func (b Backoff) After(failures int) time.Duration {
-	wait := b.Min
-	for ; failures > 1 && wait < b.Max; failures-- {
-		wait *= 2
-	}
-	return min(wait, b.Max)
-}
+var localBackoff = schedule.Backoff{Min: 2 * time.Second, Max: 5 * time.Minute}
 
 // backoff treats a denial as somebody's decision, whoever would have signed.
-func (p *pass) backoff(request *cmapi.CertificateRequest, local bool) Backoff {
+func (p *pass) backoff(request *cmapi.CertificateRequest, local bool) schedule.Backoff {
 	if local && (request == nil || !apiutil.CertificateRequestIsDenied(request)) {
 		return localBackoff
 	}
@@ -91,15 +81,15 @@ func newRequest(crt *cmapi.Certificate, name string, revision int, key crypto.Si
 // lets it run its course.
 type verdict struct {
 	obsolete bool
-	failure  *kube.Problem
+	failure  *problem.Problem
 	counted  bool
 	retry    time.Time
 }
 
 // judgeRequest needs no key, so that a failure is counted even if the key's
 // Secret is gone by then. request is nil if there is none.
-func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, backoff Backoff, now time.Time) verdict {
-	last := condition(crt, cmapi.CertificateConditionIssuing)
+func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, backoff schedule.Backoff, now time.Time) verdict {
+	last := certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
 	if request == nil {
 		// Deleting a failed request does not end the wait, or a tool that tidies
 		// them away would cause a storm.
@@ -112,7 +102,7 @@ func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, bac
 		if request.Annotations[cmapi.CertificateNameKey] == crt.Name {
 			return verdict{obsolete: true} // from before a restore
 		}
-		return verdict{failure: kube.Problemf(reasonNotOwned, "CertificateRequest %q is somebody else's, and has the name that the next request needs; delete it", request.Name)}
+		return verdict{failure: problem.New(reasonNotOwned, "CertificateRequest %q is somebody else's, and has the name that the next request needs; delete it", request.Name)}
 	}
 	if outdated(request, crt) {
 		return verdict{obsolete: true}
@@ -148,39 +138,39 @@ func failuresOf(crt *cmapi.Certificate) int {
 
 // failedAsItStands reports whether the last attempt failed, and was for the present spec.
 func failedAsItStands(crt *cmapi.Certificate) bool {
-	last := condition(crt, cmapi.CertificateConditionIssuing)
+	last := certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
 	return last.Status == cmmeta.ConditionFalse && last.ObservedGeneration == crt.Generation && crt.Status.LastFailureTime != nil
 }
 
 // awaitRetry repeats the failure that the status shows until its backoff ends.
-func awaitRetry(crt *cmapi.Certificate, backoff Backoff, now time.Time) verdict {
+func awaitRetry(crt *cmapi.Certificate, backoff schedule.Backoff, now time.Time) verdict {
 	retry := crt.Status.LastFailureTime.Add(backoff.After(failuresOf(crt)))
 	if !now.Before(retry) {
 		return verdict{}
 	}
-	last := condition(crt, cmapi.CertificateConditionIssuing)
-	return verdict{failure: &kube.Problem{Reason: cmp.Or(last.Reason, reasonFailed), Message: last.Message}, retry: retry}
+	last := certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
+	return verdict{failure: &problem.Problem{Reason: cmp.Or(last.Reason, reasonFailed), Message: last.Message}, retry: retry}
 }
 
 // withRetry adds what comes next to a failure that is about to be counted.
-func withRetry(failure *kube.Problem, crt *cmapi.Certificate, backoff Backoff) *kube.Problem {
-	return kube.Problemf(failure.Reason, "%s. If a certificate is still due, certlet asks again %s after this failure; `certlet renew` asks now",
+func withRetry(failure *problem.Problem, crt *cmapi.Certificate, backoff schedule.Backoff) *problem.Problem {
+	return problem.New(failure.Reason, "%s. If a certificate is still due, certlet asks again %s after this failure; `certlet renew` asks now",
 		strings.TrimSuffix(failure.Message, "."), backoff.After(failuresOf(crt)+1))
 }
 
-func failureOf(request *cmapi.CertificateRequest, crt *cmapi.Certificate, now time.Time) *kube.Problem {
+func failureOf(request *cmapi.CertificateRequest, crt *cmapi.Certificate, now time.Time) *problem.Problem {
 	for _, c := range request.Status.Conditions {
 		final := c.Type == cmapi.CertificateRequestConditionDenied || c.Type == cmapi.CertificateRequestConditionInvalidRequest
 		failed := c.Type == cmapi.CertificateRequestConditionReady && (c.Reason == cmapi.CertificateRequestReasonFailed || c.Reason == cmapi.CertificateRequestReasonDenied)
 		if final && c.Status == cmmeta.ConditionTrue || failed {
-			return kube.Problemf(cmp.Or(c.Reason, reasonFailed), "CertificateRequest %q failed: %s", request.Name, c.Message)
+			return problem.New(cmp.Or(c.Reason, reasonFailed), "CertificateRequest %q failed: %s", request.Name, c.Message)
 		}
 	}
 	if !answered(request) {
 		return nil
 	}
-	unusable := func(why string) *kube.Problem {
-		return kube.Problemf(reasonInvalidCertificate, "The answer to CertificateRequest %q is not stored: %s. Check the issuer", request.Name, why)
+	unusable := func(why string) *problem.Problem {
+		return problem.New(reasonInvalidCertificate, "The answer to CertificateRequest %q is not stored: %s. Check the issuer", request.Name, why)
 	}
 	certs, err := pki.ParseCertificates(request.Status.Certificate)
 	if err != nil {

@@ -9,11 +9,13 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/certstatus"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 func TestBackoffDoublesUpToItsMaximum(t *testing.T) {
-	backoff := Backoff{Min: time.Hour, Max: 30 * time.Hour}
+	backoff := schedule.Backoff{Min: time.Hour, Max: 30 * time.Hour}
 	for failures, hours := range map[int]float64{1: 1, 2: 2, 5: 16, 6: 30, 1 << 30: 30} {
 		if got := backoff.After(failures); got.Hours() != hours {
 			t.Errorf("after %d failures the wait is %s, want %vh", failures, got, hours)
@@ -33,7 +35,7 @@ func TestJudgeRequest(t *testing.T) {
 	}
 	count := func(c certificate, reason string, ago time.Duration) {
 		c.Status.FailedIssuanceAttempts, c.Status.LastFailureTime = new(1), &metav1.Time{Time: now.Add(-ago)}
-		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, &kube.Problem{Reason: reason})
+		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, &problem.Problem{Reason: reason})
 	}
 	const runs, replaced, counted, waits, blocked = "runs", "replaced", "counted", "waits", "blocked"
 	for name, tc := range map[string]struct {
@@ -51,7 +53,7 @@ func TestJudgeRequest(t *testing.T) {
 		"from before a restore": {func(c certificate, r request) request { c.UID = "new"; return r }, replaced},
 		"renewed by hand": {func(c certificate, r request) request {
 			count(c, "Failed", time.Minute)
-			AskForIssuance(c, "ManuallyTriggered", "", now)
+			certstatus.AskForIssuance(c, "ManuallyTriggered", "", now)
 			return fail(r)
 		}, replaced},
 		"given a duration in the spec": {func(c certificate, r request) request {
@@ -75,7 +77,7 @@ func TestJudgeRequest(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := runs
-		switch v := judgeRequest(crt, tc.change(crt, made), Backoff{Min: time.Hour, Max: time.Hour}, now); {
+		switch v := judgeRequest(crt, tc.change(crt, made), schedule.Backoff{Min: time.Hour, Max: time.Hour}, now); {
 		case v.obsolete:
 			got = replaced
 		case v.counted:

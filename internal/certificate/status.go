@@ -1,7 +1,6 @@
 package certificate
 
 import (
-	"slices"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -10,8 +9,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -21,11 +21,11 @@ type outcome struct {
 	// Certificate's to look at.
 	held *content
 	// blocked is why nothing could be decided: the spec, the issuer, a rival.
-	blocked *kube.Problem
+	blocked *problem.Problem
 	// trigger is set while an issuance is due and not done.
-	trigger *kube.Problem
+	trigger *problem.Problem
 	// failure ended an attempt, and setback only delays one or some other write.
-	failure, setback *kube.Problem
+	failure, setback *problem.Problem
 	// counted tells that the failure is a request's that the status has yet to count.
 	counted   bool
 	keySecret string
@@ -44,15 +44,15 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 			s.RenewalTime = &metav1.Time{Time: renewal}
 		}
 	}
-	if problem := unready(crt, o, now); problem != nil {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, problem)
+	if fault := unready(crt, o, now); fault != nil {
+		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, fault)
 	} else {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, &kube.Problem{Reason: "Ready", Message: "Certificate is up to date and has not expired"})
+		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, &problem.Problem{Reason: "Ready", Message: "Certificate is up to date and has not expired"})
 	}
 	if o.waiting != nil {
-		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, &kube.Problem{Reason: string(o.waiting.Step), Message: o.waiting.String()})
+		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, &problem.Problem{Reason: string(o.waiting.Step), Message: o.waiting.String()})
 	} else {
-		s.remove(certletv1.ConditionRotating)
+		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
 	}
 	if o.blocked == nil {
 		s.showIssuance(crt, o)
@@ -60,39 +60,28 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	return *s.CertificateStatus
 }
 
-func unready(crt *cmapi.Certificate, o outcome, now time.Time) *kube.Problem {
+func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem {
 	if o.blocked != nil {
 		return o.blocked
 	}
-	problem := flawIn(*o.held, crt)
-	if problem == nil {
+	fault := flawIn(*o.held, crt)
+	if fault == nil {
 		if err := o.held.chain.CheckDates(now); err != nil {
-			problem = kube.Problemf(reasonExpired, "The certificate cannot be used: %v", err)
+			fault = problem.New(reasonExpired, "The certificate cannot be used: %v", err)
 		} else if o.held.ledger.Distrusted.Has(o.held.root) {
-			problem = kube.Problemf(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(o.held.root))
+			fault = problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(o.held.root))
 		} else if _, err := renewalTime(*o.held, &crt.Spec); err != nil {
-			problem = kube.Problemf("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
+			fault = problem.New("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
 		}
 	}
 	switch {
-	case problem != nil && o.failure != nil:
-		return kube.Problemf(problem.Reason, "%s. %s", problem.Message, o.failure.Message)
-	case o.setback != nil && (problem != nil || o.trigger == nil):
+	case fault != nil && o.failure != nil:
+		return problem.New(fault.Reason, "%s. %s", fault.Message, o.failure.Message)
+	case o.setback != nil && (fault != nil || o.trigger == nil):
 		return o.setback
 	default:
-		return problem
+		return fault
 	}
-}
-
-// Issuing reports whether crt has the condition Issuing=True.
-func Issuing(crt *cmapi.Certificate) bool {
-	return condition(crt, cmapi.CertificateConditionIssuing).Status == cmmeta.ConditionTrue
-}
-
-// AskForIssuance sets Issuing=True. Once that is written, certlet or
-// cert-manager issues a new certificate.
-func AskForIssuance(crt *cmapi.Certificate, reason, message string, now time.Time) {
-	statusBuilder{&crt.Status, crt.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &kube.Problem{Reason: reason, Message: message})
 }
 
 type statusBuilder struct {
@@ -102,10 +91,10 @@ type statusBuilder struct {
 }
 
 func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
-	before, pending := condition(crt, cmapi.CertificateConditionIssuing), issuing(crt, *o.held)
+	before, pending := certstatus.Condition(crt, cmapi.CertificateConditionIssuing), issuing(crt, *o.held)
 	if revision := o.held.revision(crt); revision > statusRevision(crt) {
 		s.Revision, s.LastFailureTime, s.FailedIssuanceAttempts = &revision, nil, nil
-		s.remove(cmapi.CertificateConditionIssuing)
+		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
 	}
 	s.NextPrivateKeySecretName = nil
 	if o.keySecret != "" {
@@ -117,14 +106,14 @@ func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
 		// A renewal by hand is not tried again, but its failure stays on show.
 	case o.trigger == nil:
 		s.LastFailureTime, s.FailedIssuanceAttempts = nil, nil
-		s.remove(cmapi.CertificateConditionIssuing)
+		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
 	case o.failure != nil:
 		if o.counted || before.Status != cmmeta.ConditionFalse || s.LastFailureTime == nil {
 			s.LastFailureTime, s.FailedIssuanceAttempts = &metav1.Time{Time: s.now}, new(ptr.Deref(s.FailedIssuanceAttempts, 0)+1)
 		}
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, o.failure)
 	case o.setback != nil:
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &kube.Problem{Reason: o.trigger.Reason, Message: o.setback.Message})
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.setback.Message})
 	case pending:
 	case o.trigger.Reason != reasonCAChanged || o.keySecret != "":
 		// Issuing=True would outlast a change of CA that is then undone.
@@ -132,22 +121,8 @@ func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
 	}
 }
 
-func (s statusBuilder) set(kind cmapi.CertificateConditionType, status cmmeta.ConditionStatus, why *kube.Problem) {
-	c := cmapi.CertificateCondition{
-		Type: kind, Status: status, Reason: why.Reason, Message: why.Message,
-		ObservedGeneration: s.generation, LastTransitionTime: &metav1.Time{Time: s.now},
-	}
-	i := slices.IndexFunc(s.Conditions, func(c cmapi.CertificateCondition) bool { return c.Type == kind })
-	if i < 0 {
-		s.Conditions = append(s.Conditions, c)
-		return
-	}
-	if s.Conditions[i].Status == status {
-		c.LastTransitionTime = s.Conditions[i].LastTransitionTime
-	}
-	s.Conditions[i] = c
-}
-
-func (s statusBuilder) remove(kind cmapi.CertificateConditionType) {
-	s.Conditions = slices.DeleteFunc(s.Conditions, func(c cmapi.CertificateCondition) bool { return c.Type == kind })
+func (s statusBuilder) set(kind cmapi.CertificateConditionType, status cmmeta.ConditionStatus, why *problem.Problem) {
+	certstatus.Set(s.CertificateStatus, cmapi.CertificateCondition{
+		Type: kind, Status: status, Reason: why.Reason, Message: why.Message, ObservedGeneration: s.generation,
+	}, s.now)
 }

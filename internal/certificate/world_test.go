@@ -13,9 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/issuer"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const (
@@ -123,7 +124,7 @@ func (w *world) pass(l *leaf, writeStatus bool) plan {
 		}
 	}
 	var p plan
-	if o.blocked = kube.AsProblem(err); o.blocked == nil {
+	if o.blocked = problem.From(err); o.blocked == nil {
 		p = w.plan(l, held, signer)
 		o.trigger, o.waiting = p.trigger, p.waiting
 	}
@@ -150,9 +151,9 @@ func (w *world) plan(l *leaf, held content, signer *issuer.Signer) plan {
 	if l.candidate == nil || signer.Offer != nil || checkFit(l.candidate.content, l.crt, w.now) != nil {
 		key, err := cmpki.GeneratePrivateKeyForCertificate(l.crt)
 		w.must(err)
-		var problem *kube.Problem
-		if l.candidate, problem = sign(l.crt, signer, key, w.now); problem != nil {
-			w.must(problem)
+		var fault *problem.Problem
+		if l.candidate, fault = sign(l.crt, signer, key, w.now); fault != nil {
+			w.must(fault)
 		}
 	}
 	s.candidate = l.candidate
@@ -193,7 +194,7 @@ func (w *world) run(d time.Duration) {
 			w.pass(l, true)
 			w.inject(l)
 			busy = busy || l.writes != writes || !bundle.Equal(l.bundle)
-			next = kube.Earliest(next, l.wake)
+			next = schedule.Earliest(next, l.wake)
 		}
 		if busy {
 			continue

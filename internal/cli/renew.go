@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/certificate"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -73,10 +73,10 @@ func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust 
 			return err
 		}
 	}
-	if certificate.Issuing(crt) {
+	if certstatus.Issuing(crt) {
 		return nil
 	}
-	certificate.AskForIssuance(crt, "ManuallyTriggered", "Certificate re-issuance manually triggered", time.Now())
+	certstatus.AskForIssuance(crt, "ManuallyTriggered", "Certificate re-issuance manually triggered", time.Now())
 	return c.Status().Update(ctx, crt)
 }
 

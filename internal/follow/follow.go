@@ -19,8 +19,11 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/certificate"
+	"github.com/certlet/certlet/internal/certstatus"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -43,7 +46,7 @@ type reconciler struct {
 func Setup(mgr manager.Manager, options Options) error {
 	r, c := &reconciler{Options: options}, options.Cluster
 	ours := func(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
-		if crt.Spec.IssuerRef.Group == certletv1.Group {
+		if issuerref.IsCertlet(crt.Spec.IssuerRef) {
 			q.Add(client.ObjectKeyFromObject(crt))
 		}
 	}
@@ -62,7 +65,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if err := r.Cluster.Get(ctx, key, crt); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
-	if crt.Spec.IssuerRef.Group != certletv1.Group || crt.DeletionTimestamp != nil || !r.beside() {
+	if !issuerref.IsCertlet(crt.Spec.IssuerRef) || crt.DeletionTimestamp != nil || !r.beside() {
 		r.tracker.Forget(key)
 		r.pursuits.forget(key)
 		return reconcile.Result{}, nil
@@ -70,7 +73,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 
 	ctx = r.tracker.Begin(ctx, key)
 	ca, err := r.Authorities.Open(ctx, key.Namespace, crt.Spec.IssuerRef)
-	if kube.AsProblem(err) != nil {
+	if problem.From(err) != nil {
 		return reconcile.Result{}, nil // the Certificate's request says so
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -87,7 +90,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		return reconcile.Result{}, nil
 	}
 	p := r.pursuits.pursue(key, ca.Offer.Roots(), now)
-	if certificate.Issuing(crt) {
+	if certstatus.Issuing(crt) {
 		return reconcile.Result{}, nil
 	}
 
@@ -113,14 +116,14 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	}
 	reason := "Rotation" + string(lag.step)
 	message := fmt.Sprintf("Reissue asked for by certlet: %s", lag.why)
-	certificate.AskForIssuance(crt, reason, message, now)
+	certstatus.AskForIssuance(crt, reason, message, now)
 	if err := r.Cluster.Status().Update(ctx, crt); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p.asked(now)
 	r.Cluster.Events.Normal(crt, reason, message)
 	if p.contested() {
-		r.Cluster.Events.Warn(crt, kube.Problemf("Contested",
+		r.Cluster.Events.Warn(crt, problem.New("Contested",
 			"Another writer keeps changing the certificates in Secret %q, so certlet asks for reissues ever more slowly; "+
 				"take the Secret out of that tool's hands, or annotate this Certificate with %s: \"false\"", secretKey.Name, certletv1.FollowCAAnnotation))
 	}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -73,13 +73,13 @@ func TestLag(t *testing.T) {
 	} {
 		crt := &cmapi.Certificate{
 			ObjectMeta: metav1.ObjectMeta{Name: "web", Annotations: map[string]string{certletv1.FollowCAAnnotation: tc.follow}},
-			Spec:       cmapi.CertificateSpec{IssuerRef: authority.Default},
+			Spec:       cmapi.CertificateSpec{IssuerRef: issuerref.Default},
 		}
 		crt.Spec.IssuerRef.Name += tc.issuer
 		secret := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
-				cmapi.CertificateNameKey: crt.Name, cmapi.IssuerNameAnnotationKey: authority.Default.Name,
-				cmapi.IssuerKindAnnotationKey: authority.Default.Kind, cmapi.IssuerGroupAnnotationKey: authority.Default.Group,
+				cmapi.CertificateNameKey: crt.Name, cmapi.IssuerNameAnnotationKey: issuerref.Default.Name,
+				cmapi.IssuerKindAnnotationKey: issuerref.Default.Kind, cmapi.IssuerGroupAnnotationKey: issuerref.Default.Group,
 			}},
 			Data: map[string][]byte{"tls.key": key, "tls.crt": pki.PEM(leaf.Chain.Leaf()), "ca.crt": tc.held.PEM()},
 		}

@@ -6,13 +6,13 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/certificate"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // retries paces the requests for one and the same reissue. Each of them skips
 // cert-manager's own backoff.
-var retries = certificate.Backoff{Min: 5 * time.Second, Max: time.Hour}
+var retries = schedule.Backoff{Min: 5 * time.Second, Max: time.Hour}
 
 // contestedAfter is the number of relapses that is no longer an accident.
 const contestedAfter = 2

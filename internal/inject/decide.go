@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -38,7 +38,7 @@ func decide(t *target.Target, wishes []wish, now time.Time) plan {
 			p.dropped = max(p.dropped, dropped)
 		}
 		if first := entry.merged.Unexpired(now).FirstToExpire(); first != nil {
-			p.expiry = kube.Earliest(p.expiry, first.NotAfter)
+			p.expiry = schedule.Earliest(p.expiry, first.NotAfter)
 		}
 		if j := slices.IndexFunc(held, w.bundle.Distrusted.Has); j >= 0 {
 			p.distrusted = pki.ShortFingerprint(held[j])

@@ -20,7 +20,9 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -90,17 +92,17 @@ func (r *reconciler) reconcile(ctx context.Context, key target.Key) (reconcile.R
 		if kube.IsRace(err) || apierrors.IsNotFound(err) {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
-		problems = append(problems, r.wordings.Steady(key, kube.Problemf("InjectionFailed", "The API server refuses the CA bundle: %v", err), now))
+		problems = append(problems, r.wordings.Steady(key, problem.New("InjectionFailed", "The API server refuses the CA bundle: %v", err), now))
 	}
-	return kube.WakeAt(kube.Earliest(wake, p.expiry, r.warnings.Report(r.Cluster.Events, key, t.Meta, problems, now)), now), err
+	return kube.WakeAt(schedule.Earliest(wake, p.expiry, r.warnings.Report(r.Cluster.Events, key, t.Meta, problems, now)), now), err
 }
 
 // read gathers each entry's wish. An entry with a problem holds up no other.
-func (r *reconciler) read(ctx context.Context, t *target.Target) ([]wish, []*kube.Problem, error) {
+func (r *reconciler) read(ctx context.Context, t *target.Target) ([]wish, []*problem.Problem, error) {
 	cainjector, certlet := wantsCainjector(t), r.wantsCertlet(t)
 	wishes := make([]wish, len(t.Entries))
 	if t.Insecure && (cainjector || certlet) {
-		return wishes, []*kube.Problem{kube.Problemf("InsecureSkipTLSVerify",
+		return wishes, []*problem.Problem{problem.New("InsecureSkipTLSVerify",
 			"spec.insecureSkipTLSVerify is true, and the API server allows no caBundle beside it; remove it")}, nil
 	}
 	var faults []error
@@ -112,10 +114,10 @@ func (r *reconciler) read(ctx context.Context, t *target.Target) ([]wish, []*kub
 			faults = append(faults, r.fromCertletAnnotations(ctx, t, entry, &wishes[i]))
 		}
 	}
-	var problems []*kube.Problem
+	var problems []*problem.Problem
 	for _, err := range faults {
-		if problem := kube.AsProblem(err); problem != nil {
-			problems = append(problems, problem)
+		if fault := problem.From(err); fault != nil {
+			problems = append(problems, fault)
 		} else if err != nil && !errors.Is(err, errNotOurs) {
 			return nil, nil, err
 		}
@@ -135,7 +137,7 @@ func (r *reconciler) write(ctx context.Context, t *target.Target, p plan, repair
 	if repair {
 		if delay := r.damper.Delay(t.Key, now); delay > 0 {
 			if r.damper.Newsworthy(t.Key, now) {
-				r.Cluster.Events.Warn(t.Meta, kube.Problemf("Contested",
+				r.Cluster.Events.Warn(t.Meta, problem.New("Contested",
 					"Another writer (%s) keeps overwriting the CA bundle, so certlet repairs it only every %s; take the caBundle out of that tool's manifests",
 					cmp.Or(kube.LastWriter(t.Meta, kube.FieldManager), "unknown"), kube.RepairInterval))
 			}
@@ -153,14 +155,14 @@ func (r *reconciler) write(ctx context.Context, t *target.Target, p plan, repair
 }
 
 // standBack lists what is worth saying of a target that is cainjector's.
-func (r *reconciler) standBack(t *target.Target, p plan) []*kube.Problem {
-	var problems []*kube.Problem
+func (r *reconciler) standBack(t *target.Target, p plan) []*problem.Problem {
+	var problems []*problem.Problem
 	if r.wantsCertlet(t) {
-		problems = append(problems, kube.Problemf("TwoInjectors",
+		problems = append(problems, problem.New("TwoInjectors",
 			"It has cert-manager's inject annotation as well as certlet's, so certlet leaves it to cainjector; remove one of them"))
 	}
 	if p.distrusted != "" {
-		problems = append(problems, kube.Problemf("DistrustedRoot",
+		problems = append(problems, problem.New("DistrustedRoot",
 			"Its caBundle still holds distrusted root %s, which cainjector never removes; set the caBundle to the Secret's ca.crt, or let certlet inject", p.distrusted))
 	}
 	return problems

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -76,7 +77,7 @@ func (r *Register) record(t *target.Target, p plan) (repair bool) {
 			sources.Write([]byte(ban.Fingerprint))
 		}
 		rec.entries = append(rec.entries, entryRecord{entry.follows, held})
-		rec.Expiry = kube.Earliest(rec.Expiry, last)
+		rec.Expiry = schedule.Earliest(rec.Expiry, last)
 		written = written && (len(entry.merged) == 0 || entry.held.Equal(entry.merged))
 		rec.InSync = rec.InSync && written && (len(entry.merged) > 0 || len(entry.follows) == 0 && !rec.cainjector)
 	}

@@ -15,9 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/target"
 )
@@ -77,7 +78,7 @@ func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Ta
 			if secret.Annotations[cmapi.AllowsInjectionFromSecretAnnotation] == "true" {
 				return nil
 			}
-			return kube.Problemf(reasonForbidden, `Secret %s does not allow injection; annotate it with %s: "true"`, key, cmapi.AllowsInjectionFromSecretAnnotation)
+			return problem.New(reasonForbidden, `Secret %s does not allow injection; annotate it with %s: "true"`, key, cmapi.AllowsInjectionFromSecretAnnotation)
 		})
 	}
 	if value, ok := t.Meta.Annotations[cmapi.WantInjectAnnotation]; ok {
@@ -89,7 +90,7 @@ func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Ta
 	}
 	roots, err := pki.ParseCertificates(r.APIServerCA)
 	if err != nil {
-		return kube.Problemf(reasonUnresolved, "certlet's kubeconfig holds no CA for the API server (%v); give it one", err)
+		return problem.New(reasonUnresolved, "certlet's kubeconfig holds no CA for the API server (%v); give it one", err)
 	}
 	w.bundle = w.bundle.Join(rotation.Bundle{Roots: roots})
 	return nil
@@ -104,7 +105,7 @@ func parseReference(annotation, value string) (client.ObjectKey, error) {
 	if strings.ContainsAny(value, "${") || strings.Contains(value, "_NAME") {
 		hint = ". It looks like a variable that kustomize or Helm did not replace"
 	}
-	return client.ObjectKey{}, kube.Problemf(reasonInvalid, "%s is %q, and must be NAMESPACE/NAME%s", annotation, value, hint)
+	return client.ObjectKey{}, problem.New(reasonInvalid, "%s is %q, and must be NAMESPACE/NAME%s", annotation, value, hint)
 }
 
 func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Target, entry target.Entry, w *wish) error {
@@ -114,9 +115,9 @@ func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Targe
 	case t.Kind == target.ConfigMap:
 		return r.forConfigMap(ctx, t, entry, w)
 	case injected && value != "true" && value != "false":
-		return kube.Problemf(reasonInvalid, `%s is %q, and on a %s must be "true"`, certletv1.InjectAnnotation, value, t.Kind)
+		return problem.New(reasonInvalid, `%s is %q, and on a %s must be "true"`, certletv1.InjectAnnotation, value, t.Kind)
 	case entry.Service == nil:
-		return kube.Problemf(reasonUnresolved, "%s calls a URL, not a Service, so certlet cannot tell its CA; use %s", describe(entry), cmapi.WantInjectAnnotation)
+		return problem.New(reasonUnresolved, "%s calls a URL, not a Service, so certlet cannot tell its CA; use %s", describe(entry), cmapi.WantInjectAnnotation)
 	case !serving:
 		return r.fromService(ctx, entry, w)
 	case len(validation.IsDNS1123Subdomain(secretName)) > 0:
@@ -137,9 +138,9 @@ func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry t
 	case value == "false":
 		return errNotOurs
 	case value == "true":
-		return r.fromAuthority(ctx, "", authority.Default, w)
+		return r.fromAuthority(ctx, "", issuerref.Default, w)
 	case len(validation.IsDNS1123Subdomain(value)) > 0:
-		return kube.Problemf(reasonInvalid, `%s is %q, and must be "true" or the name of a Certificate in this namespace`, certletv1.InjectAnnotation, value)
+		return problem.New(reasonInvalid, `%s is %q, and must be "true" or the name of a Certificate in this namespace`, certletv1.InjectAnnotation, value)
 	default:
 		return r.fromCertificate(ctx, client.ObjectKey{Namespace: t.Namespace, Name: value}, w)
 	}
@@ -166,7 +167,7 @@ func (r *reconciler) fromService(ctx context.Context, entry target.Entry, w *wis
 	}
 	covering := slices.DeleteFunc(list.Items, func(crt cmapi.Certificate) bool { return !slices.Contains(crt.Spec.DNSNames, entry.Service.DNSName()) })
 	if len(covering) == 0 {
-		return kube.Problemf(reasonUnresolved, "%s calls Service %s, which has no certificate; annotate the Service with %s, or see its Events",
+		return problem.New(reasonUnresolved, "%s calls Service %s, which has no certificate; annotate the Service with %s, or see its Events",
 			describe(entry), key, certletv1.ServingSecretAnnotation)
 	}
 	oldest := slices.MinFunc(covering, func(a, b cmapi.Certificate) int {
@@ -188,7 +189,7 @@ func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey
 	if r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy) == nil && crt.Spec.SecretName == key.Name && r.fromNextIssuer(ctx, &crt, w) {
 		return nil
 	}
-	if kube.AsProblem(err) != nil {
+	if problem.From(err) != nil {
 		if claims, err := r.Cluster.Claims(ctx, key); err == nil && len(claims) == 0 {
 			return errNotOurs
 		}
@@ -200,13 +201,13 @@ func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, 
 	w.follows = append(w.follows, Source{Certificate: true, ObjectKey: key})
 	var crt cmapi.Certificate
 	if err := r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		return kube.Problemf(reasonUnresolved, "Certificate %s does not exist; create it, or correct the annotation", key)
+		return problem.New(reasonUnresolved, "Certificate %s does not exist; create it, or correct the annotation", key)
 	} else if err != nil {
 		return err
 	}
 	err := r.fromSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}, w, func(secret *corev1.Secret) error {
 		if owner := secret.Annotations[cmapi.CertificateNameKey]; owner != crt.Name {
-			return kube.Problemf(reasonForbidden, "Secret %s/%s was not issued for Certificate %q: its %s is %q. See the Certificate's status",
+			return problem.New(reasonForbidden, "Secret %s/%s was not issued for Certificate %q: its %s is %q. See the Certificate's status",
 				secret.Namespace, secret.Name, crt.Name, cmapi.CertificateNameKey, owner)
 		}
 		return nil
@@ -221,7 +222,7 @@ func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, 
 // crt's Secret over from another, and reports whether there is one. Where
 // cert-manager writes the Secret, nothing in it announces them.
 func (r *reconciler) fromNextIssuer(ctx context.Context, crt *cmapi.Certificate, w *wish) bool {
-	if crt.Spec.IssuerRef.Group != certletv1.Group {
+	if !issuerref.IsCertlet(crt.Spec.IssuerRef) {
 		return false
 	}
 	secret, err := r.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
@@ -236,7 +237,7 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, w *wi
 		return err
 	}
 	if secret == nil {
-		return kube.Problemf(reasonUnresolved, "Secret %s does not exist; see the status of the Certificate that should write it", key)
+		return problem.New(reasonUnresolved, "Secret %s does not exist; see the status of the Certificate that should write it", key)
 	}
 	if err := allowed(secret); err != nil {
 		return err
@@ -244,19 +245,19 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, w *wi
 	roots, damage := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey])
 	bundle := rotation.ReadLedger(secret.Annotations).Bundle(roots)
 	if len(bundle.Roots) == 0 {
-		return kube.Problemf(reasonUnresolved, "The ca.crt of Secret %s cannot be injected: %v. Put the CA's certificate there, as PEM", key, damage)
+		return problem.New(reasonUnresolved, "The ca.crt of Secret %s cannot be injected: %v. Put the CA's certificate there, as PEM", key, damage)
 	}
 	w.bundle = w.bundle.Join(bundle)
 
 	// The Secret may be cert-manager's to write, or be stuck. Its issuer still
 	// knows which root comes next and which are distrusted.
-	if ref := kube.IssuerOf(secret); ref.Group == certletv1.Group {
-		if err := r.fromAuthority(ctx, key.Namespace, ref, w); err != nil && kube.AsProblem(err) == nil {
+	if ref := kube.IssuerOf(secret); issuerref.IsCertlet(ref) {
+		if err := r.fromAuthority(ctx, key.Namespace, ref, w); err != nil && problem.From(err) == nil {
 			return err
 		}
 	}
 	if damage != nil && !errors.Is(damage, pki.ErrEmpty) {
-		return kube.Problemf(reasonUnresolved, "Not all of the ca.crt of Secret %s can be injected: %v. Put the CA's certificates there, as PEM", key, damage)
+		return problem.New(reasonUnresolved, "Not all of the ca.crt of Secret %s can be injected: %v. Put the CA's certificates there, as PEM", key, damage)
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 func FuzzParseReference(f *testing.F) {
@@ -13,7 +13,7 @@ func FuzzParseReference(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		key, err := parseReference("annotation", value)
-		if err != nil && kube.AsProblem(err) == nil {
+		if err != nil && problem.From(err) == nil {
 			t.Errorf("%q is refused with %v, which no user would see", value, err)
 		}
 		if err == nil && (key.String() != value || key.Namespace == "" || key.Name == "" || strings.Count(value, "/") != 1) {

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 )
 
@@ -93,7 +93,7 @@ func madeByCertlet(kind string, object client.Object) bool {
 		secret, forAnnotation := object.GetAnnotations()[certletv1.ServingSecretAnnotation]
 		return !forAnnotation || secret == name // one for an Ingress has only the label
 	case certletv1.ClusterIssuerKind:
-		return name == authority.Default.Name
+		return name == issuerref.Default.Name
 	case "Secret":
 		return kube.ReservedForCA(name)
 	default:

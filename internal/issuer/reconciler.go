@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // ProblemRecheck is how often a CA that cannot sign is looked at again, in
@@ -61,12 +62,12 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 
 	now := time.Now()
 	signer, err := r.signerOf(r.tracker.Begin(ctx, key), issuer, now)
-	problem := kube.AsProblem(err)
-	if err != nil && problem == nil {
+	fault := problem.From(err)
+	if err != nil && fault == nil {
 		return reconcile.Result{}, err
 	}
 	r.expiries.set(key, r.expiryOf(ctx, issuer))
-	if conditions := withReady(issuer, problem, now); !equality.Semantic.DeepEqual(conditions, issuer.GetStatus().Conditions) {
+	if conditions := withReady(issuer, fault, now); !equality.Semantic.DeepEqual(conditions, issuer.GetStatus().Conditions) {
 		// A CA Secret that is applied with its Issuer is missing for a moment.
 		wasReady := slices.ContainsFunc(issuer.GetStatus().Conditions, func(c cmapi.IssuerCondition) bool { return c.Status == cmmeta.ConditionTrue })
 		issuer.GetStatus().Conditions = conditions
@@ -74,12 +75,12 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		r.writes.Wrote(key, issuer.GetResourceVersion())
-		if problem != nil && wasReady {
-			r.Cluster.Events.Warn(issuer, problem)
+		if fault != nil && wasReady {
+			r.Cluster.Events.Warn(issuer, fault)
 		}
 	}
 	switch {
-	case problem != nil:
+	case fault != nil:
 		return reconcile.Result{RequeueAfter: ProblemRecheck}, nil
 	case signer.Offer != nil:
 		return kube.WakeAt(signer.Offer.Chain.End(), now), nil
@@ -89,13 +90,13 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 }
 
 // withReady returns the issuer's conditions with Ready as cert-manager sets it.
-func withReady(issuer cmapi.GenericIssuer, problem *kube.Problem, now time.Time) []cmapi.IssuerCondition {
+func withReady(issuer cmapi.GenericIssuer, fault *problem.Problem, now time.Time) []cmapi.IssuerCondition {
 	ready := cmapi.IssuerCondition{
 		Type: cmapi.IssuerConditionReady, Status: cmmeta.ConditionTrue, Reason: "IsReady",
 		ObservedGeneration: issuer.GetGeneration(), LastTransitionTime: &metav1.Time{Time: now},
 	}
-	if problem != nil {
-		ready.Status, ready.Reason, ready.Message = cmmeta.ConditionFalse, problem.Reason, problem.Message
+	if fault != nil {
+		ready.Status, ready.Reason, ready.Message = cmmeta.ConditionFalse, fault.Reason, fault.Message
 	} else if issuer.GetSpec().CA != nil {
 		ready.Reason, ready.Message = "KeyPairVerified", "Signing CA verified"
 	}

@@ -15,10 +15,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/validate"
 )
@@ -45,15 +46,10 @@ type Resolver struct {
 	expiries expiries
 }
 
-// BuiltIn reports whether ref is to one of cert-manager's two kinds of issuer.
-func BuiltIn(ref cmmeta.IssuerReference) bool {
-	return ref.Group == "" || ref.Group == cmapi.SchemeGroupVersion.Group
-}
-
 // Resolve returns the signer that ref names from namespace, a Problem if it
 // cannot sign, or nil if it is a third party's.
 func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.IssuerReference, now time.Time) (*Signer, error) {
-	if ref.Group == certletv1.Group {
+	if issuerref.IsCertlet(ref) {
 		ca, err := r.Authorities.Open(ctx, namespace, ref)
 		if err != nil {
 			return nil, err
@@ -62,7 +58,7 @@ func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.Iss
 			return ca.Sign(request, namespace, now)
 		}}, nil
 	}
-	if !BuiltIn(ref) {
+	if !issuerref.IsCertManager(ref) {
 		return nil, nil
 	}
 
@@ -72,13 +68,13 @@ func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.Iss
 	}
 	issuer := newIssuer(key)
 	if err := r.Cluster.Get(ctx, key, issuer, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		return nil, kube.Problemf("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", describe(issuer))
+		return nil, problem.New("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", describe(issuer))
 	} else if err != nil {
 		return nil, err
 	}
 	signer, err := r.signerOf(ctx, issuer, now)
-	if problem := kube.AsProblem(err); problem != nil {
-		return nil, kube.Problemf("IssuerNotReady", "%s is not ready. %s", describe(issuer), problem.Message)
+	if fault := problem.From(err); fault != nil {
+		return nil, problem.New("IssuerNotReady", "%s is not ready. %s", describe(issuer), fault.Message)
 	}
 	return signer, err
 }
@@ -86,10 +82,10 @@ func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.Iss
 func (r *Resolver) signerOf(ctx context.Context, issuer cmapi.GenericIssuer, now time.Time) (*Signer, error) {
 	spec := issuer.GetSpec()
 	if kind := unservedType(spec); kind != "" {
-		return nil, kube.Problemf("Unsupported", "%s issuers need cert-manager: certlet serves selfSigned and ca. Install cert-manager beside certlet, or use another issuer", kind)
+		return nil, problem.New("Unsupported", "%s issuers need cert-manager: certlet serves selfSigned and ca. Install cert-manager beside certlet, or use another issuer", kind)
 	}
 	if err := validate.Issuer(spec); err != nil {
-		return nil, kube.Problemf("InvalidSpec", "Its spec is invalid: %v", err)
+		return nil, problem.New("InvalidSpec", "Its spec is invalid: %v", err)
 	}
 	if spec.SelfSigned != nil {
 		return SelfSigned(spec.SelfSigned), nil
@@ -112,7 +108,7 @@ func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (CA, er
 		return CA{}, err
 	}
 	if secret == nil {
-		return CA{}, kube.Problemf(reasonGetKeyPair, "CA Secret %s does not exist; create it, or correct spec.ca.secretName", key)
+		return CA{}, problem.New(reasonGetKeyPair, "CA Secret %s does not exist; create it, or correct spec.ca.secretName", key)
 	}
 	return r.cas.Of(secret, func() (CA, error) { return ReadCA(secret) })
 }
@@ -147,7 +143,7 @@ func (r *Resolver) Lineage(ctx context.Context, signer *Signer, now time.Time) (
 		if ref.Name == "" {
 			break
 		}
-		if signer, err = r.Resolve(ctx, secret.Namespace, ref, now); err != nil && kube.AsProblem(err) == nil {
+		if signer, err = r.Resolve(ctx, secret.Namespace, ref, now); err != nil && problem.From(err) == nil {
 			return nil, err
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -46,14 +46,14 @@ func ReadCA(secret *corev1.Secret) (CA, error) {
 	key := client.ObjectKeyFromObject(secret)
 	pair, err := pki.ParseKeyPair(secret.Data[corev1.TLSPrivateKeyKey], secret.Data[corev1.TLSCertKey], secret.Data[cmmeta.TLSCAKey])
 	if err != nil {
-		return CA{}, kube.Problemf(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the CA's certificate in tls.crt and its key in tls.key, as PEM", key, err)
+		return CA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the CA's certificate in tls.crt and its key in tls.key, as PEM", key, err)
 	}
 	// Without its root an intermediate would pass for one, and be spread as such.
 	if _, err := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey]); err != nil && !errors.Is(err, pki.ErrEmpty) && !pki.SelfSigned(pair.Chain.Root()) {
-		return CA{}, kube.Problemf(reasonGetKeyPair, "CA Secret %s cannot be used: ca.crt: %v. Put the root's certificate there, as PEM, or remove it", key, err)
+		return CA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: ca.crt: %v. Put the root's certificate there, as PEM, or remove it", key, err)
 	}
 	if cert := pair.Chain.Leaf(); !cert.IsCA || cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
-		return CA{}, kube.Problemf(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
+		return CA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
 	return CA{pair, key, rotation.ReadLedger(secret.Annotations)}, nil
 }
@@ -61,7 +61,7 @@ func ReadCA(secret *corev1.Secret) (CA, error) {
 // Signer returns a Problem for a CA that is not valid at now.
 func (c CA) Signer(spec *cmapi.CAIssuer, settle time.Duration, now time.Time) (*Signer, error) {
 	if err := c.Chain.CheckDates(now); err != nil {
-		return nil, kube.Problemf(reasonInvalidKeyPair, "CA Secret %s cannot be used: %v. Renew or replace the CA", c.secret, err)
+		return nil, problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: %v. Renew or replace the CA", c.secret, err)
 	}
 	return &Signer{
 		Offer:  &rotation.Offer{Chain: c.Chain, Ledger: c.ledger, Settle: settle},

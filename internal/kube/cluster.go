@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // syncTimeout bounds a read's wait for a cache that is still filling.
@@ -147,7 +149,7 @@ func (c *Cluster) checkServed(namespace string) error {
 	if c.Serves(namespace) {
 		return nil
 	}
-	return Problemf("NamespaceNotServed", "certlet does not serve namespace %q; add it to --namespaces", namespace)
+	return problem.New("NamespaceNotServed", "certlet does not serve namespace %q; add it to --namespaces", namespace)
 }
 
 func (c *Cluster) cacheFor(obj runtime.Object) cache.Cache {

@@ -94,17 +94,6 @@ func WakeAt(t, now time.Time) reconcile.Result {
 	return reconcile.Result{RequeueAfter: min(max(t.Sub(now), time.Millisecond), maxSleep)}
 }
 
-// Earliest returns the first of the times that are not zero.
-func Earliest(times ...time.Time) time.Time {
-	var first time.Time
-	for _, t := range times {
-		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
-			first = t
-		}
-	}
-	return first
-}
-
 // Writes remembers the version of each object's last status write. A cache
 // that is still behind it must not be acted on, and will send an event when it
 // catches up. The zero value is ready to use.

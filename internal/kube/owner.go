@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // The names of certlet issuers' CA Secrets start with these.
@@ -73,7 +74,7 @@ func (c *Cluster) Claims(ctx context.Context, secret client.ObjectKey) ([]Claim,
 // winner changes.
 func (c *Cluster) CheckOwner(ctx context.Context, obj client.Object, name string, secret *corev1.Secret) error {
 	if ReservedForCA(name) || secret != nil && secret.Type == certletv1.AuthoritySecretType {
-		return Problemf("SecretReserved", "Secret %q is reserved for a certlet issuer's CA; choose another spec.secretName", name)
+		return problem.New("SecretReserved", "Secret %q is reserved for a certlet issuer's CA; choose another spec.secretName", name)
 	}
 	key := client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}
 	for noted := (Claim{}); ; {
@@ -86,7 +87,7 @@ func (c *Cluster) CheckOwner(ctx context.Context, obj client.Object, name string
 			return nil
 		}
 		if winner == noted {
-			return Problemf("IncorrectCertificate", "Secret %q belongs to %s %q; choose another spec.secretName, or delete one of the two", name, winner.Kind, winner.Name)
+			return problem.New("IncorrectCertificate", "Secret %q belongs to %s %q; choose another spec.secretName, or delete one of the two", name, winner.Kind, winner.Name)
 		}
 		// Look again after noting the winner, in case it left in between.
 		noted = winner

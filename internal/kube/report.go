@@ -1,45 +1,17 @@
 package kube
 
 import (
-	"errors"
-	"fmt"
 	"maps"
-	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/record"
+
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
-
-// Problem is a fault that a user can fix. Its message says what was found,
-// what was wanted and what to do. Retrying does not help, but a change does.
-type Problem struct {
-	Reason  string
-	Message string
-}
-
-func (p *Problem) Error() string { return p.Message }
-
-// maxMessage keeps a message that quotes user input fit for a status or Event.
-const maxMessage = 1000
-
-// Problemf formats a Problem.
-func Problemf(reason, format string, args ...any) *Problem {
-	message := fmt.Sprintf(format, args...)
-	if len(message) > maxMessage {
-		// The fix comes last, so it is the middle that goes.
-		message = strings.ToValidUTF8(message[:maxMessage/2]+" ... "+message[len(message)-maxMessage/2:], "")
-	}
-	return &Problem{Reason: reason, Message: message}
-}
-
-// AsProblem returns the Problem in err, or nil.
-func AsProblem(err error) *Problem {
-	problem, _ := errors.AsType[*Problem](err)
-	return problem
-}
 
 // Events records Events. A message is never a format string.
 type Events struct{ record.EventRecorder }
@@ -50,8 +22,8 @@ func (e Events) Normal(obj runtime.Object, reason, message string) {
 }
 
 // Warn records a Problem.
-func (e Events) Warn(obj runtime.Object, problem *Problem) {
-	e.Event(obj, corev1.EventTypeWarning, problem.Reason, problem.Message)
+func (e Events) Warn(obj runtime.Object, fault *problem.Problem) {
+	e.Event(obj, corev1.EventTypeWarning, fault.Reason, fault.Message)
 }
 
 const (
@@ -66,12 +38,12 @@ const (
 // ready to use.
 type Warnings[K comparable] struct {
 	mu  sync.Mutex
-	due map[K]map[Problem]time.Time
+	due map[K]map[problem.Problem]time.Time
 }
 
 // Report takes all of key's present problems, and returns when to call again.
 // With none it forgets the key, and obj may be nil.
-func (w *Warnings[K]) Report(events Events, key K, obj runtime.Object, problems []*Problem, now time.Time) time.Time {
+func (w *Warnings[K]) Report(events Events, key K, obj runtime.Object, problems []*problem.Problem, now time.Time) time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(problems) == 0 {
@@ -79,22 +51,22 @@ func (w *Warnings[K]) Report(events Events, key K, obj runtime.Object, problems 
 		return time.Time{}
 	}
 	var next time.Time
-	due := map[Problem]time.Time{}
-	for _, problem := range problems {
-		if _, repeated := due[*problem]; repeated {
+	due := map[problem.Problem]time.Time{}
+	for _, fault := range problems {
+		if _, repeated := due[*fault]; repeated {
 			continue
 		}
-		at, known := w.due[key][*problem]
+		at, known := w.due[key][*fault]
 		if !known {
 			at = now.Add(warningGrace)
 		} else if !now.Before(at) {
-			events.Warn(obj, problem)
+			events.Warn(obj, fault)
 			at = now.Add(warningRepeat)
 		}
-		due[*problem], next = at, Earliest(next, at)
+		due[*fault], next = at, schedule.Earliest(next, at)
 	}
 	if w.due == nil {
-		w.due = map[K]map[Problem]time.Time{}
+		w.due = map[K]map[problem.Problem]time.Time{}
 	}
 	w.due[key] = due
 	return next
@@ -113,21 +85,21 @@ type Wordings[K comparable] struct {
 }
 
 type wording struct {
-	problem *Problem
-	until   time.Time
+	fault *problem.Problem
+	until time.Time
 }
 
 // Steady returns problem, or the one that key had a short while ago.
-func (w *Wordings[K]) Steady(key K, problem *Problem, now time.Time) *Problem {
+func (w *Wordings[K]) Steady(key K, fault *problem.Problem, now time.Time) *problem.Problem {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.known, func(_ K, known wording) bool { return !now.Before(known.until) })
 	if known, ok := w.known[key]; ok {
-		return known.problem
+		return known.fault
 	}
 	if w.known == nil {
 		w.known = map[K]wording{}
 	}
-	w.known[key] = wording{problem, now.Add(wordingLife)}
-	return problem
+	w.known[key] = wording{fault, now.Add(wordingLife)}
+	return fault
 }

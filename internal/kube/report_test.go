@@ -3,12 +3,14 @@ package kube
 import (
 	"testing"
 	"time"
+
+	"github.com/certlet/certlet/internal/problem"
 )
 
 func TestWordingStandsForAWhile(t *testing.T) {
 	var wordings Wordings[string]
 	now := time.Date(2041, 3, 7, 11, 0, 0, 0, time.UTC)
-	first, second := &Problem{Message: "first"}, &Problem{Message: "second"}
+	first, second := &problem.Problem{Message: "first"}, &problem.Problem{Message: "second"}
 	if wordings.Steady("a", first, now) != first {
 		t.Error("the first wording was not taken")
 	}

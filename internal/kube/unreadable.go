@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // SkipUnreadable makes caches to which a custom resource that its Go type cannot
@@ -27,7 +28,7 @@ import (
 // informer that meets such an object fails for the whole kind. One tenant could
 // so stop issuance for all. The transport is the last place where the items of
 // a list are still apart.
-func SkipUnreadable(warn func(runtime.Object, *Problem)) cache.NewCacheFunc {
+func SkipUnreadable(warn func(runtime.Object, *problem.Problem)) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		filtered := *options.HTTPClient
 		filtered.Transport = &unreadableFilter{
@@ -43,7 +44,7 @@ func SkipUnreadable(warn func(runtime.Object, *Problem)) cache.NewCacheFunc {
 type unreadableFilter struct {
 	next    http.RoundTripper
 	decoder runtime.Decoder
-	warn    func(runtime.Object, *Problem)
+	warn    func(runtime.Object, *problem.Problem)
 }
 
 func (f *unreadableFilter) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -106,7 +107,7 @@ func (f *unreadableFilter) unreadable(object []byte) *metav1.PartialObjectMetada
 	if err == nil || runtime.IsNotRegisteredError(err) || json.Unmarshal(object, metadata) != nil {
 		return nil
 	}
-	f.warn(metadata, Problemf("Unreadable", "certlet ignores this object because it cannot decode it: %v; correct that value", err))
+	f.warn(metadata, problem.New("Unreadable", "certlet ignores this object because it cannot decode it: %v; correct that value", err))
 	return metadata
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // Whatever a Certificate's spec holds, the informer can decode what it is given.
@@ -15,7 +17,7 @@ func FuzzUnreadableFilter(f *testing.F) {
 		f.Add(seed)
 	}
 	decoder := serializer.NewCodecFactory(Scheme()).UniversalDeserializer()
-	filter := &unreadableFilter{decoder: decoder, warn: func(runtime.Object, *Problem) {}}
+	filter := &unreadableFilter{decoder: decoder, warn: func(runtime.Object, *problem.Problem) {}}
 	f.Fuzz(func(t *testing.T, spec string) {
 		if !json.Valid([]byte(spec)) {
 			return // the API server sends only JSON

@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/version"
 )
 
@@ -38,7 +39,7 @@ func Run(ctx context.Context, config *rest.Config, logger logr.Logger, o Options
 		o.LeaderElection, o.MetricsAddress, o.HealthAddress = false, off, off
 	}
 	var cluster *kube.Cluster // made before any cache starts
-	warn := func(obj runtime.Object, problem *kube.Problem) { cluster.Events.Warn(obj, problem) }
+	warn := func(obj runtime.Object, fault *problem.Problem) { cluster.Events.Warn(obj, fault) }
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        kube.Scheme(),
 		Logger:                        logger,

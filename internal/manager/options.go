@@ -10,9 +10,9 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/certlet/certlet/internal/certificate"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/request"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // The values of Options.CertificateRequests.
@@ -37,7 +37,7 @@ type Options struct {
 	CertificateRequests    string
 	ApproveSigners         request.Signers
 	OwnerReferences        bool
-	Backoff                certificate.Backoff
+	Backoff                schedule.Backoff
 	DefaultIssuer          cmmeta.IssuerReference
 	OpenShiftAnnotations   bool
 	AmbientNamespaces      []string
@@ -57,7 +57,7 @@ func DefaultOptions() Options {
 		TrustSettle:              3 * time.Minute,
 		CertificateRequests:      requestsAuto,
 		ApproveSigners:           request.DefaultSigners(),
-		Backoff:                  certificate.Backoff{Min: time.Hour, Max: 32 * time.Hour},
+		Backoff:                  schedule.Backoff{Min: time.Hour, Max: 32 * time.Hour},
 		DefaultIssuer:            cmmeta.IssuerReference{Kind: "Issuer", Group: "cert-manager.io"},
 		LeaderElection:           true,
 		LeaseDuration:            15 * time.Second,

@@ -13,8 +13,9 @@ import (
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // certificate is a Published that has passed every check that needs no key.
@@ -27,9 +28,9 @@ type certificate struct {
 }
 
 // check returns the certificate, or why it must not replace a working one.
-func check(p Published, now time.Time) (certificate, error) {
+func check(p importsource.Published, now time.Time) (certificate, error) {
 	malformed := func(part string, err error) (certificate, error) {
-		return certificate{}, kube.Problemf(MalformedCertificate,
+		return certificate{}, problem.New(importsource.MalformedCertificate,
 			"The %s of %s cannot be read: %v. Check any proxy between certlet and the source, or renew the certificate there.", part, p.ID, err)
 	}
 	leaves, err := pki.ParseCertificates(p.Leaf)
@@ -47,13 +48,13 @@ func check(p Published, now time.Time) (certificate, error) {
 
 	if err := chain.CheckDates(now); err != nil {
 		if now.Before(chain.End()) {
-			return certificate{}, kube.Problemf(NotIssued, "%s is not in force yet: %v. Wait, or correct the node's clock.", p.ID, err)
+			return certificate{}, problem.New(importsource.NotIssued, "%s is not in force yet: %v. Wait, or correct the node's clock.", p.ID, err)
 		}
-		return certificate{}, kube.Problemf(Expired, "%s is out of date: %v. Renew it at its source, or name another certificate.", p.ID, err)
+		return certificate{}, problem.New(importsource.Expired, "%s is out of date: %v. Renew it at its source, or name another certificate.", p.ID, err)
 	}
 	names := pki.Names(chain.Leaf())
 	if p.Name != "" && !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, p.Name) }) {
-		return certificate{}, kube.Problemf(NameMismatch, "%s is for %q; wanted %s. Name the certificate by its ARN, or correct domainName.", p.ID, names, p.Name)
+		return certificate{}, problem.New(importsource.NameMismatch, "%s is for %q; wanted %s. Name the certificate by its ARN, or correct domainName.", p.ID, names, p.Name)
 	}
 
 	c := certificate{id: p.ID, chain: chain}
@@ -71,12 +72,12 @@ type files struct {
 // files returns what the Secret is to hold, if key is the certificate's.
 func (c certificate) files(key crypto.Signer) (files, error) {
 	if !pki.KeyMatches(key, c.chain.Leaf().PublicKey) {
-		return files{}, kube.Problemf(KeyMismatch,
+		return files{}, problem.New(importsource.KeyMismatch,
 			"The key that was exported for %s does not belong to its certificate, serial %s. Renew the certificate at its source.", c.id, serial(c.chain.Leaf()))
 	}
 	keyPEM, err := cmpki.EncodePKCS8PrivateKey(key)
 	if err != nil {
-		return files{}, kube.Problemf(MalformedKey, "The key of %s cannot be written as PKCS #8: %v. Use an RSA or ECDSA certificate.", c.id, err)
+		return files{}, problem.New(importsource.MalformedKey, "The key of %s cannot be written as PKCS #8: %v. Use an RSA or ECDSA certificate.", c.id, err)
 	}
 	f := files{cert: c.chain.Presented().With(c.unlinked...).PEM(), key: keyPEM}
 	if root := c.chain.Root(); pki.SelfSigned(root) {

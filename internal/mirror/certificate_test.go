@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/certlet/certlet/internal/acm/acmtest"
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 const shop = "shop.example.com"
@@ -31,7 +32,7 @@ func reasonOf(err error) string {
 	if err == nil {
 		return ""
 	}
-	return kube.AsProblem(err).Reason
+	return problem.From(err).Reason
 }
 
 func TestFiles(t *testing.T) {
@@ -46,7 +47,7 @@ func TestFiles(t *testing.T) {
 		"none":                     {nil, nil, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, err := check(Published{Leaf: leaf.PEM(), Chain: tc.chain}, time.Now())
+			c, err := check(importsource.Published{Leaf: leaf.PEM(), Chain: tc.chain}, time.Now())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -54,8 +55,8 @@ func TestFiles(t *testing.T) {
 			if err != nil || !bytes.Equal(got.cert, join(leaf.PEM(), tc.wantIssuers)) || !bytes.Equal(got.ca, tc.wantCA) || !bytes.Equal(got.key, leaf.KeyPEM()) {
 				t.Errorf("got (%v) tls.crt:\n%s\nca.crt:\n%s", err, got.cert, got.ca)
 			}
-			if _, err := c.files(acmtest.NewKey()); reasonOf(err) != KeyMismatch {
-				t.Errorf("another key gives %v, want %s", err, KeyMismatch)
+			if _, err := c.files(acmtest.NewKey()); reasonOf(err) != importsource.KeyMismatch {
+				t.Errorf("another key gives %v, want %s", err, importsource.KeyMismatch)
 			}
 		})
 	}
@@ -63,23 +64,23 @@ func TestFiles(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	now := time.Now()
-	good := Published{Leaf: leaf.PEM(), Chain: leaf.ChainPEM()}
+	good := importsource.Published{Leaf: leaf.PEM(), Chain: leaf.ChainPEM()}
 	lapsed := root.Sign(&x509.Certificate{
 		Subject: pkix.Name{CommonName: "Lapsed"}, IsCA: true, BasicConstraintsValid: true, NotAfter: now.Add(-time.Minute),
 	}, acmtest.NewKey())
 	for name, tc := range map[string]struct {
-		published Published
+		published importsource.Published
 		at        time.Time
 		want      string
 	}{
-		"its name":          {Published{Leaf: good.Leaf, Name: "SHOP.example.com"}, now, ""},
-		"a skewed clock":    {Published{Leaf: good.Leaf}, leaf.Certificate.NotBefore.Add(-time.Minute), ""},
-		"another name":      {Published{Leaf: good.Leaf, Name: "example.com"}, now, NameMismatch},
-		"no leaf":           {Published{Chain: good.Chain}, now, MalformedCertificate},
-		"a chain cut short": {Published{Leaf: good.Leaf, Chain: good.Chain[:len(good.Chain)-50]}, now, MalformedCertificate},
-		"at its end":        {good, leaf.Certificate.NotAfter, Expired},
-		"an expired issuer": {Published{Leaf: lapsed.Issue(shop, time.Hour).PEM(), Chain: lapsed.PEM()}, now, Expired},
-		"before its start":  {good, now.Add(-2 * time.Hour), NotIssued},
+		"its name":          {importsource.Published{Leaf: good.Leaf, Name: "SHOP.example.com"}, now, ""},
+		"a skewed clock":    {importsource.Published{Leaf: good.Leaf}, leaf.Certificate.NotBefore.Add(-time.Minute), ""},
+		"another name":      {importsource.Published{Leaf: good.Leaf, Name: "example.com"}, now, importsource.NameMismatch},
+		"no leaf":           {importsource.Published{Chain: good.Chain}, now, importsource.MalformedCertificate},
+		"a chain cut short": {importsource.Published{Leaf: good.Leaf, Chain: good.Chain[:len(good.Chain)-50]}, now, importsource.MalformedCertificate},
+		"at its end":        {good, leaf.Certificate.NotAfter, importsource.Expired},
+		"an expired issuer": {importsource.Published{Leaf: lapsed.Issue(shop, time.Hour).PEM(), Chain: lapsed.PEM()}, now, importsource.Expired},
+		"before its start":  {good, now.Add(-2 * time.Hour), importsource.NotIssued},
 	} {
 		if _, err := check(tc.published, tc.at); reasonOf(err) != tc.want {
 			t.Errorf("%s: got %v, want %q", name, err, tc.want)

@@ -1,3 +1,7 @@
+// Package mirror keeps the Secret of each CertificateImport equal to a certificate whose life is managed elsewhere.
+//
+// It knows a store only as a Source. Looking is cheap and is done on a timer; exporting a key is logged by the store
+// and may be billed, so it is done only for a certificate whose key the Secret does not hold.
 package mirror
 
 import (
@@ -16,13 +20,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // Options configure the controller.
 type Options struct {
 	// Open returns an import's Source.
-	Open Opener
+	Open importsource.Opener
 	// AmbientNamespaces are those whose imports may use the controller's own identity.
 	AmbientNamespaces []string
 	// Once sets no timers, for a run that exits when it comes to rest.
@@ -72,13 +79,13 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 
 	p := &pass{reconciler: r, imp: imp, memory: r.recall(imp)}
 	err := p.run(ctx)
-	problem := kube.AsProblem(err)
-	if err != nil && problem == nil {
+	fault := problem.From(err)
+	if err != nil && fault == nil {
 		return reconcile.Result{}, err
 	}
 
 	now := time.Now()
-	status := statusOf(imp, p.ownSecret(), problem, p.memory.wrote, now)
+	status := statusOf(imp, p.ownSecret(), fault, p.memory.wrote, now)
 	r.metrics.observe(key, status, p.memory.polled)
 	if err := r.report(ctx, imp, status); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -87,7 +94,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		return reconcile.Result{}, nil
 	}
 	if status.NotAfter != nil && status.NotAfter.After(now) {
-		p.wake = kube.Earliest(p.wake, status.NotAfter.Time)
+		p.wake = schedule.Earliest(p.wake, status.NotAfter.Time)
 	}
 	return kube.WakeAt(p.wake, now), nil
 }
@@ -106,7 +113,7 @@ func (r *reconciler) report(ctx context.Context, imp *certletv1.CertificateImpor
 	}
 	r.writes.Wrote(client.ObjectKeyFromObject(imp), imp.ResourceVersion)
 	if news {
-		r.cluster.Events.Warn(imp, &kube.Problem{Reason: after.Reason, Message: after.Message})
+		r.cluster.Events.Warn(imp, &problem.Problem{Reason: after.Reason, Message: after.Message})
 	}
 	return nil
 }

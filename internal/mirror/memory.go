@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const (
@@ -67,10 +68,10 @@ type export struct {
 
 // refusal is an export that was no good.
 type refusal struct {
-	leaf    *x509.Certificate
-	problem error
-	count   int
-	until   time.Time
+	leaf  *x509.Certificate
+	fault error
+	count int
+	until time.Time
 }
 
 // saw notes the Secret, which may be nil, as dealt with.
@@ -97,8 +98,9 @@ func (m *memory) disturbed(imp *certletv1.CertificateImport, secret *corev1.Secr
 func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time.Time) {
 	m.outcome = outcome
 	if outcome != nil {
-		m.due = now.Add(doubled(firstRetry, m.failures, min(max(interval, minRetryInterval), maxRetryInterval)))
 		m.failures++
+		retries := schedule.Backoff{Min: firstRetry, Max: min(max(interval, minRetryInterval), maxRetryInterval)}
+		m.due = now.Add(retries.After(m.failures))
 		return
 	}
 	m.failures, m.polled, m.due = 0, now, now.Add(min(interval, end.Sub(now)))
@@ -110,7 +112,7 @@ func (m *memory) repairAt(now time.Time) time.Time {
 		m.repairs = 0
 	}
 	if m.repairs >= freeRepairs {
-		if at := m.lastRepaired.Add(doubled(firstRepair, m.repairs-freeRepairs, lastRepair)); at.After(now) {
+		if at := m.lastRepaired.Add(schedule.Backoff{Min: firstRepair, Max: lastRepair}.After(m.repairs - freeRepairs + 1)); at.After(now) {
 			return at
 		}
 	}
@@ -120,26 +122,21 @@ func (m *memory) repairAt(now time.Time) time.Time {
 }
 
 // record notes that exporting leaf ended in problem.
-func (r *refusal) record(leaf *x509.Certificate, problem error, now time.Time) {
+func (r *refusal) record(leaf *x509.Certificate, fault error, now time.Time) {
 	if !leaf.Equal(r.leaf) {
 		r.count = 0
 	}
-	*r = refusal{leaf: leaf, problem: problem, count: r.count + 1, until: now.Add(doubled(firstReexport, r.count, lastReexport))}
+	r.leaf, r.fault = leaf, fault
+	r.count++
+	r.until = now.Add(schedule.Backoff{Min: firstReexport, Max: lastReexport}.After(r.count))
 }
 
 // stands returns the problem of leaf's last export, while it is too early for another.
 func (r *refusal) stands(leaf *x509.Certificate, now time.Time) error {
 	if leaf.Equal(r.leaf) && now.Before(r.until) {
-		return r.problem
+		return r.fault
 	}
 	return nil
-}
-
-func doubled(first time.Duration, times int, limit time.Duration) time.Duration {
-	for ; times > 0 && first < limit; times-- {
-		first *= 2
-	}
-	return min(first, limit)
 }
 
 func refreshInterval(imp *certletv1.CertificateImport) time.Duration {

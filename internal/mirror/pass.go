@@ -14,7 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // pass is one reconciliation of one import.
@@ -29,7 +31,7 @@ type pass struct {
 	wake time.Time
 }
 
-// run brings the Secret into line. A kube.Problem is for the status, and any other error is retried.
+// run brings the Secret into line. A problem.Problem is for the status, and any other error is retried.
 func (p *pass) run(ctx context.Context) error {
 	if err := p.claimSecret(ctx); err != nil {
 		p.memory.unwritten = nil
@@ -39,7 +41,7 @@ func (p *pass) run(ctx context.Context) error {
 	if m.disturbed(p.imp, p.secret) {
 		if at := m.repairAt(now); at.After(now) {
 			p.wake = at
-			return kube.Problemf(SecretContested,
+			return problem.New(SecretContested,
 				"%s keeps changing or deleting Secret %q, and a repair can cost an export, so the next one waits until %s. Stop that writer, or choose another spec.secretName.",
 				lastWriter(p.secret), p.imp.Spec.SecretName, at.UTC().Format(time.RFC3339))
 		}
@@ -62,7 +64,7 @@ func (p *pass) run(ctx context.Context) error {
 	// Most passes are echoes of certlet's own writes, or of changes that do not matter. They call nobody.
 	if !now.Before(m.due) {
 		end, err := p.poll(ctx, credentials)
-		if err != nil && kube.AsProblem(err) == nil {
+		if err != nil && problem.From(err) == nil {
 			return err
 		}
 		m.finishPoll(err, refreshInterval(p.imp), end, time.Now())
@@ -107,12 +109,12 @@ func (p *pass) credentials(ctx context.Context) (*corev1.Secret, error) {
 		if slices.Contains(p.AmbientNamespaces, p.imp.Namespace) {
 			return nil, nil
 		}
-		return nil, kube.Problemf(CredentialsRequired,
+		return nil, problem.New(importsource.CredentialsRequired,
 			"The controller's own identity does not serve namespace %q. Set credentialsSecretRef, or have an administrator add the namespace to --ambient-credentials-namespaces.", p.imp.Namespace)
 	}
 	secret, err := p.cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: p.imp.Namespace, Name: name})
 	if err == nil && secret == nil {
-		return nil, kube.Problemf(InvalidCredentials, "Secret %q does not exist in namespace %q. Create it, or correct credentialsSecretRef.", name, p.imp.Namespace)
+		return nil, problem.New(importsource.InvalidCredentials, "Secret %q does not exist in namespace %q. Create it, or correct credentialsSecretRef.", name, p.imp.Namespace)
 	}
 	return secret, err
 }
@@ -141,7 +143,7 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 		return err
 	default:
 		p.wake = time.Now().Add(minRetryInterval)
-		return kube.Problemf(SecretNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
+		return problem.New(SecretNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
 	}
 }
 

@@ -9,8 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // sourceTimeout bounds all the calls of one poll, and leaves the pass time to write.
@@ -66,7 +67,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	case m.unwritten != nil && m.unwritten.chain.Leaf().Equal(leaf):
 		return export{current, m.unwritten.key}, nil
 	case p.secret != nil && p.secret.Immutable != nil && *p.secret.Immutable:
-		return export{}, kube.Problemf(SecretNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
+		return export{}, problem.New(SecretNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
 	}
 	if err := m.refused.stands(leaf, time.Now()); err != nil {
 		return export{}, err
@@ -83,7 +84,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	m.unwritten = &exported
 	if got := exported.chain.Leaf(); !got.Equal(leaf) {
 		// After a renewal the next poll sees the new one. If it does not, each poll would find the Secret wrong and export.
-		m.refused.record(leaf, kube.Problemf(SourceError,
+		m.refused.record(leaf, problem.New(importsource.SourceError,
 			"The source shows serial %s for %s, but exported serial %s. If it lasts, check any proxy between certlet and the source.",
 			serial(leaf), current.id, serial(got)), time.Now())
 	}
@@ -91,7 +92,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 }
 
 // exportChecked exports a certificate. Even with an error, its result says which certificate that was.
-func exportChecked(ctx context.Context, source Source, current certificate) (export, error) {
+func exportChecked(ctx context.Context, source importsource.Source, current certificate) (export, error) {
 	result := export{certificate: current}
 	published, key, err := source.Export(ctx, current.id)
 	if err != nil {
@@ -111,9 +112,9 @@ func exportChecked(ctx context.Context, source Source, current certificate) (exp
 }
 
 // billed reports whether an export that ended in this problem had been carried out.
-func billed(problem *kube.Problem) bool {
-	switch problem.Reason {
-	case MalformedKey, MalformedCertificate, KeyMismatch, NameMismatch, Expired:
+func billed(fault *problem.Problem) bool {
+	switch fault.Reason {
+	case importsource.MalformedKey, importsource.MalformedCertificate, importsource.KeyMismatch, importsource.NameMismatch, importsource.Expired:
 		return true
 	default:
 		return false
@@ -132,9 +133,9 @@ func (p *pass) audit(ctx context.Context, c certificate, why cause, err error) {
 }
 
 // asProblem returns the Problem in a Source's error, which is not nil.
-func asProblem(err error) *kube.Problem {
-	if problem := kube.AsProblem(err); problem != nil {
-		return problem
+func asProblem(err error) *problem.Problem {
+	if fault := problem.From(err); fault != nil {
+		return fault
 	}
-	return kube.Problemf(SourceError, "%v", err)
+	return problem.New(importsource.SourceError, "%v", err)
 }

@@ -10,6 +10,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
+	"github.com/certlet/certlet/internal/importsource"
 )
 
 // splitSource shows one certificate and exports another, as a store does when a renewal falls between two calls.
@@ -18,19 +19,19 @@ type splitSource struct {
 	exports         int
 }
 
-func (s *splitSource) Current(context.Context) (Published, error) {
-	return Published{ID: "id", Leaf: s.shown.PEM()}, nil
+func (s *splitSource) Current(context.Context) (importsource.Published, error) {
+	return importsource.Published{ID: "id", Leaf: s.shown.PEM()}, nil
 }
 
-func (s *splitSource) Export(context.Context, string) (Published, crypto.Signer, error) {
+func (s *splitSource) Export(context.Context, string) (importsource.Published, crypto.Signer, error) {
 	s.exports++
-	return Published{ID: "id", Leaf: s.exported.PEM()}, s.exported.Key, nil
+	return importsource.Published{ID: "id", Leaf: s.exported.PEM()}, s.exported.Key, nil
 }
 
 func TestARenewalBetweenTwoCallsIsExportedOnce(t *testing.T) {
 	renewed := ca.Issue(shop, time.Hour)
 	source := &splitSource{shown: leaf, exported: renewed}
-	open := func(context.Context, *certletv1.CertificateImport, *corev1.Secret) (Source, error) {
+	open := func(context.Context, *certletv1.CertificateImport, *corev1.Secret) (importsource.Source, error) {
 		return source, nil
 	}
 	p := &pass{reconciler: &reconciler{Options: Options{Open: open}}, imp: newImport("1"), memory: &memory{}}
@@ -41,8 +42,8 @@ func TestARenewalBetweenTwoCallsIsExportedOnce(t *testing.T) {
 	p.secret, p.memory.unwritten = withFiles(nil, p.imp, "id", filesOf(renewed)), nil
 	p.memory.refused.until = p.memory.refused.until.Add(time.Hour) // however slow this test is
 
-	if _, err := p.fetch(t.Context(), nil); reasonOf(err) != SourceError {
-		t.Errorf("while the source still shows the old certificate: got %v, want %s", err, SourceError)
+	if _, err := p.fetch(t.Context(), nil); reasonOf(err) != importsource.SourceError {
+		t.Errorf("while the source still shows the old certificate: got %v, want %s", err, importsource.SourceError)
 	}
 	source.shown = renewed
 	if _, err := p.fetch(t.Context(), nil); err != nil || source.exports != 1 {

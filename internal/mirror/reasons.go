@@ -3,27 +3,6 @@ package mirror
 // Synced is the reason of a Ready import.
 const Synced = "Synced"
 
-// Reasons why the source gives no usable certificate.
-const (
-	InvalidSpec          = "InvalidSpec"
-	CredentialsRequired  = "CredentialsRequired"
-	InvalidCredentials   = "InvalidCredentials"
-	AccessDenied         = "AccessDenied"
-	NotFound             = "NotFound"
-	SeveralMatches       = "SeveralMatches"
-	NotExportable        = "NotExportable"
-	NotIssued            = "NotIssued"
-	Expired              = "Expired"
-	Revoked              = "Revoked"
-	Throttled            = "Throttled"
-	Unreachable          = "Unreachable"
-	SourceError          = "SourceError"
-	MalformedCertificate = "MalformedCertificate"
-	MalformedKey         = "MalformedKey"
-	KeyMismatch          = "KeyMismatch"
-	NameMismatch         = "NameMismatch"
-)
-
 // Reasons why the Secret is not written, beside those of kube.Cluster.CheckOwner.
 const (
 	SecretInUse       = "SecretInUse"

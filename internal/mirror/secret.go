@@ -15,6 +15,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // imported reports whether an import was the last to write the Secret. An import's write removes a Certificate's
@@ -30,7 +31,7 @@ func checkTarget(imp *certletv1.CertificateImport, secret *corev1.Secret, known 
 		return nil
 	}
 	if secret.Type != corev1.SecretTypeTLS && secret.Type != corev1.SecretTypeOpaque {
-		return kube.Problemf(SecretNotWritable, "Secret %q has the type %q; wanted %s. Choose another spec.secretName.", secret.Name, secret.Type, corev1.SecretTypeTLS)
+		return problem.New(SecretNotWritable, "Secret %q has the type %q; wanted %s. Choose another spec.secretName.", secret.Name, secret.Type, corev1.SecretTypeTLS)
 	}
 	populated := slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool { return len(value) > 0 })
 	if !populated || imported(secret) || imp.Annotations[certletv1.AdoptAnnotation] == "true" {
@@ -43,7 +44,7 @@ func checkTarget(imp *certletv1.CertificateImport, secret *corev1.Secret, known 
 	} else if secret.UID == known {
 		return nil
 	}
-	return kube.Problemf(SecretInUse, `Secret %q %s. Choose another spec.secretName or, once nothing else writes it, annotate this import with %s: "true".`,
+	return problem.New(SecretInUse, `Secret %q %s. Choose another spec.secretName or, once nothing else writes it, annotate this import with %s: "true".`,
 		secret.Name, found, certletv1.AdoptAnnotation)
 }
 

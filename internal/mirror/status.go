@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // statusOf returns an import's status after a pass. secret is nil unless it is the import's own, problem is nil if it
 // is in line with the source, and wrote is when this process last wrote its files. A pass that changed nothing gets
 // the status that it started with.
-func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, problem *kube.Problem, wrote, now time.Time) certletv1.CertificateImportStatus {
+func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, fault *problem.Problem, wrote, now time.Time) certletv1.CertificateImportStatus {
 	old := imp.Status.DeepCopy()
 	status := certletv1.CertificateImportStatus{Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}
 	leaf := filesIn(secret).leaf()
@@ -29,8 +29,8 @@ func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, problem *
 		Reason: Synced, Message: fmt.Sprintf("Secret %q holds the source's current certificate.", imp.Spec.SecretName),
 	}
 	switch {
-	case problem != nil:
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, problem.Reason, problem.Message
+	case fault != nil:
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, fault.Reason, fault.Message
 		if leaf != nil {
 			format := " Secret %q keeps a certificate that is valid until %s."
 			if pki.Expired(leaf, now) {

@@ -9,19 +9,20 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 func TestStatus(t *testing.T) {
 	imp := newImport("1")
 	secret := withFiles(nil, imp, "id", filesOf(leaf))
-	down := kube.Problemf(Unreachable, "Down.")
+	down := problem.New(importsource.Unreachable, "Down.")
 	first := leaf.Certificate.NotBefore
 	at := func(hours int) time.Time { return first.Add(time.Duration(hours)*time.Hour + time.Millisecond) }
 
 	for _, step := range []struct {
 		what                 string
-		problem              *kube.Problem
+		fault                *problem.Problem
 		wrote, now, lastSync time.Time
 		changes              bool
 		says                 string
@@ -35,7 +36,7 @@ func TestStatus(t *testing.T) {
 		{"the recovery", nil, at(3), at(7), at(7), true, "holds"},
 		{"an outage past the expiry", down, at(3), at(48), at(7), true, "expired at"},
 	} {
-		got := statusOf(imp, secret, step.problem, step.wrote, step.now)
+		got := statusOf(imp, secret, step.fault, step.wrote, step.now)
 		if changes := !equality.Semantic.DeepEqual(got, imp.Status); changes != step.changes {
 			t.Errorf("%s changes the status: %t, want %t", step.what, changes, step.changes)
 		}
@@ -57,7 +58,7 @@ func TestMetricsShowOnlyWhatIsKnown(t *testing.T) {
 		}
 	}
 	imp, key := newImport("1"), client.ObjectKey{Name: "shop"}
-	c.observe(key, statusOf(imp, nil, kube.Problemf(NotFound, "No."), time.Time{}, start), time.Time{})
+	c.observe(key, statusOf(imp, nil, problem.New(importsource.NotFound, "No."), time.Time{}, start), time.Time{})
 	wantFamilies(1)
 	c.observe(key, statusOf(imp, withFiles(nil, imp, "id", filesOf(leaf)), nil, start, start), start)
 	wantFamilies(3)

@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // approvedReason is that of cert-manager's own approver, whose job this is.
@@ -34,7 +35,7 @@ func (r *reconciler) approve(ctx context.Context, request *cmapi.CertificateRequ
 		Type: cmapi.CertificateRequestConditionApproved, Status: cmmeta.ConditionTrue, Reason: approvedReason, Message: message,
 	}, now)
 	if err := r.write(ctx, request); apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
-		return false, kube.Problemf("ApprovalRefused", "Its issuer is in --approve-signers, but the API server refuses certlet's approval: %v", err)
+		return false, problem.New("ApprovalRefused", "Its issuer is in --approve-signers, but the API server refuses certlet's approval: %v", err)
 	} else if err != nil {
 		return false, err
 	}
@@ -46,7 +47,7 @@ func (r *reconciler) approve(ctx context.Context, request *cmapi.CertificateRequ
 // mention, so a tenant's made-up groups, and kinds in ours, cost nothing.
 func (r *reconciler) listed(request *cmapi.CertificateRequest) (bool, error) {
 	ref := request.Spec.IssuerRef
-	kind := groupKind(ref)
+	kind := issuerref.GroupKind(ref)
 	if _, served := servedKinds[kind]; served || !r.signers.mention(kind.Group) {
 		return r.signers.Approves(request.Namespace, ref), nil
 	}
@@ -64,5 +65,5 @@ func (r *reconciler) listed(request *cmapi.CertificateRequest) (bool, error) {
 }
 
 func unknownKind(kind schema.GroupKind) error {
-	return kube.Problemf("IssuerNotFound", "The cluster has no issuer kind %q in group %s; install that issuer, or correct issuerRef", kind.Kind, kind.Group)
+	return problem.New("IssuerNotFound", "The cluster has no issuer kind %q in group %s; install that issuer, or correct issuerRef", kind.Kind, kind.Group)
 }

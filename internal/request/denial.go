@@ -11,8 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/issuer"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 )
 
@@ -30,7 +29,7 @@ func SetupDenials(mgr manager.Manager, c *kube.Cluster, mode kube.Mode) error {
 				return reconcile.Result{}, err
 			}
 			ref := request.Spec.IssuerRef
-			ours := ref.Group == certletv1.Group || issuer.BuiltIn(ref) && mode.Standalone()
+			ours := issuerref.IsCertlet(ref) || issuerref.IsCertManager(ref) && mode.Standalone()
 			if writes.Stale(key, request.ResourceVersion) || !ours || !apiutil.CertificateRequestIsDenied(request) || finished(request) {
 				return reconcile.Result{}, nil
 			}

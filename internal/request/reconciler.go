@@ -15,8 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/issuer"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 type reconciler struct {
@@ -59,33 +62,33 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if open && !apiutil.CertificateRequestIsApproved(request) {
 		var err error
 		open, err = r.approve(ctx, request, now)
-		if problem := kube.AsProblem(err); problem != nil {
-			due := r.warnings.Report(r.cluster.Events, key, request, []*kube.Problem{problem}, now)
-			return kube.WakeAt(kube.Earliest(due, now.Add(issuer.ProblemRecheck)), now), nil
+		if fault := problem.From(err); fault != nil {
+			due := r.warnings.Report(r.cluster.Events, key, request, []*problem.Problem{fault}, now)
+			return kube.WakeAt(schedule.Earliest(due, now.Add(issuer.ProblemRecheck)), now), nil
 		} else if err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 	}
 	r.warnings.Report(r.cluster.Events, key, nil, nil, now)
-	if !open || !issuer.BuiltIn(request.Spec.IssuerRef) {
+	if !open || !issuerref.IsCertManager(request.Spec.IssuerRef) {
 		return reconcile.Result{}, nil
 	}
 
 	signed, err := r.sign(r.tracker.Begin(ctx, key), request, now)
-	switch problem := kube.AsProblem(err); {
+	switch fault := problem.From(err); {
 	case err == nil:
 		err = r.issue(ctx, request, signed, now)
 	case errors.As(err, new(hopeless)):
-		err = r.fail(ctx, request, problem, now)
-	case problem != nil:
-		return reconcile.Result{RequeueAfter: issuer.ProblemRecheck}, client.IgnoreNotFound(r.postpone(ctx, request, problem, now))
+		err = r.fail(ctx, request, fault, now)
+	case fault != nil:
+		return reconcile.Result{RequeueAfter: issuer.ProblemRecheck}, client.IgnoreNotFound(r.postpone(ctx, request, fault, now))
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
 func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateRequest, signed answer, now time.Time) error {
 	leaf, ref := signed.chain.Leaf(), request.Spec.IssuerRef
-	from := fmt.Sprintf("%s %q", groupKind(ref).Kind, ref.Name)
+	from := fmt.Sprintf("%s %q", issuerref.GroupKind(ref).Kind, ref.Name)
 	// Before the write, which may succeed even if it seems to fail.
 	log.FromContext(ctx).Info("signed", "serial", pki.Serial(leaf), "names", pki.Names(leaf),
 		"issuer", from, "reason", "Requested", "requester", request.Spec.Username)
@@ -97,30 +100,30 @@ func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateReques
 		return err
 	}
 	if len(signed.chain) == 1 && len(leaf.Subject.Names) == 0 {
-		r.cluster.Events.Warn(request, kube.Problemf("BadConfig",
+		r.cluster.Events.Warn(request, problem.New("BadConfig",
 			"The certificate is self-signed and has no subject, so it names no issuer, and strict clients refuse it; give it a common name"))
 	}
 	r.cluster.Events.Normal(request, "CertificateIssued", message)
 	return nil
 }
 
-func (r *reconciler) fail(ctx context.Context, request *cmapi.CertificateRequest, problem *kube.Problem, now time.Time) error {
-	setReady(&request.Status, cmapi.CertificateRequestReasonFailed, problem.Message, now)
+func (r *reconciler) fail(ctx context.Context, request *cmapi.CertificateRequest, fault *problem.Problem, now time.Time) error {
+	setReady(&request.Status, cmapi.CertificateRequestReasonFailed, fault.Message, now)
 	if err := r.write(ctx, request); err != nil {
 		return err
 	}
-	r.cluster.Events.Warn(request, problem)
+	r.cluster.Events.Warn(request, fault)
 	return nil
 }
 
-func (r *reconciler) postpone(ctx context.Context, request *cmapi.CertificateRequest, problem *kube.Problem, now time.Time) error {
-	if !setReady(&request.Status, cmapi.CertificateRequestReasonPending, problem.Message, now) {
+func (r *reconciler) postpone(ctx context.Context, request *cmapi.CertificateRequest, fault *problem.Problem, now time.Time) error {
+	if !setReady(&request.Status, cmapi.CertificateRequestReasonPending, fault.Message, now) {
 		return nil
 	}
 	if err := r.write(ctx, request); err != nil {
 		return err
 	}
-	r.cluster.Events.Normal(request, problem.Reason, problem.Message)
+	r.cluster.Events.Normal(request, fault.Reason, fault.Message)
 	return nil
 }
 

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -29,7 +29,7 @@ type hopeless struct{ error }
 func (h hopeless) Unwrap() error { return h.error }
 
 func failf(reason, format string, args ...any) error {
-	return hopeless{kube.Problemf(reason, format, args...)}
+	return hopeless{problem.New(reason, format, args...)}
 }
 
 // sign answers an approved request to an Issuer or ClusterIssuer.
@@ -79,11 +79,11 @@ func (r *reconciler) privateKey(ctx context.Context, request *cmapi.CertificateR
 		return nil, err
 	}
 	if secret == nil {
-		return nil, kube.Problemf("MissingSecret", "Secret %q does not exist; create it, with the request's key in tls.key", name.Name)
+		return nil, problem.New("MissingSecret", "Secret %q does not exist; create it, with the request's key in tls.key", name.Name)
 	}
 	key, err := pki.ParseKey(secret.Data[corev1.TLSPrivateKeyKey])
 	if err != nil {
-		return nil, kube.Problemf("ErrorParsingKey", "tls.key of Secret %q cannot be used: %v. Put the request's key there, as PEM", name.Name, err)
+		return nil, problem.New("ErrorParsingKey", "tls.key of Secret %q cannot be used: %v. Put the request's key there, as PEM", name.Name, err)
 	}
 	return key, nil
 }

@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 )
 
 // Signers names the issuers whose requests certlet approves, as RBAC names
@@ -58,7 +58,7 @@ func (s Signers) Validate() error {
 // a kind that certlet serves. A third party's kind takes discovery, which is
 // left to the controller.
 func (s Signers) Approves(namespace string, ref cmmeta.IssuerReference) bool {
-	kind, served := servedKinds[groupKind(ref)]
+	kind, served := servedKinds[issuerref.GroupKind(ref)]
 	return served && s.cover(kind, namespace, ref.Name)
 }
 
@@ -75,12 +75,4 @@ func (s Signers) mention(group string) bool {
 		resource, _, _ := strings.Cut(signer, "/")
 		return schema.ParseGroupResource(resource).Group == group
 	})
-}
-
-// groupKind applies the defaults of an issuerRef.
-func groupKind(ref cmmeta.IssuerReference) schema.GroupKind {
-	if ref.Group == certletv1.Group {
-		return schema.GroupKind{Group: ref.Group, Kind: cmp.Or(ref.Kind, certletv1.IssuerKind)}
-	}
-	return schema.GroupKind{Group: cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), Kind: cmp.Or(ref.Kind, cmapi.IssuerKind)}
 }

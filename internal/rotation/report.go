@@ -9,6 +9,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // Report gives each step of a rotation one Event and one log line, in the same
@@ -39,7 +40,7 @@ func (r Report) Ended(wait Wait) {
 // Dropped warns of roots that went before their time.
 func (r Report) Dropped(count int) {
 	if count > 0 {
-		r.Events.Warn(r.Object, kube.Problemf("TooManyRoots",
+		r.Events.Warn(r.Object, problem.New("TooManyRoots",
 			"The %d oldest unexpired roots were dropped to keep within %d; a server that still uses one fails until it reloads its Secret", count, MaxRoots))
 	}
 }

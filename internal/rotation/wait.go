@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // Step names a step of a rotation. It is the reason of the Rotating condition.
@@ -182,7 +182,7 @@ func (w Wait) String() string {
 }
 
 // LeftBehind names the stragglers of a step that is over.
-func (w Wait) LeftBehind() *kube.Problem {
+func (w Wait) LeftBehind() *problem.Problem {
 	names := strings.Join(w.Stragglers[:min(len(w.Stragglers), namedStragglers)], ", ")
 	if more := len(w.Stragglers) - namedStragglers; more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
@@ -191,7 +191,7 @@ func (w Wait) LeftBehind() *kube.Problem {
 	if w.Step == Trust {
 		state = "do not hold"
 	}
-	return kube.Problemf("RotationDeadline", "The %s step went on at its deadline, though these %s root %s: %s. Run `certlet doctor` to see why",
+	return problem.New("RotationDeadline", "The %s step went on at its deadline, though these %s root %s: %s. Run `certlet doctor` to see why",
 		w.Step, state, pki.ShortFingerprint(w.Root), names)
 }
 

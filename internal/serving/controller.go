@@ -19,6 +19,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -85,7 +86,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		c.Index(kind, secretField, func(obj client.Object) []string { return indexValues(obj, r.OpenShift) })
 		name := kind.GetObjectKind().GroupVersionKind().Kind
 		sources = append(sources, kube.Watch(c, kind, func(obj client.Object, q kube.Queue[subject]) {
-			if secret, problem := secretNameOf(obj, r.OpenShift); secret != "" || problem != nil {
+			if secret, fault := secretNameOf(obj, r.OpenShift); secret != "" || fault != nil {
 				q.Add(subject{name, client.ObjectKeyFromObject(obj)})
 			}
 		}))
@@ -121,7 +122,7 @@ func (r *reconciler) reconcileSource(ctx context.Context, key subject, now time.
 	if err != nil {
 		return time.Time{}, err
 	}
-	var problems []*kube.Problem
+	var problems []*problem.Problem
 	if meta == nil {
 		r.tracker.Forget(key)
 	} else if problems, err = r.dispatch(ctx, meta, called); err != nil {
@@ -132,16 +133,16 @@ func (r *reconciler) reconcileSource(ctx context.Context, key subject, now time.
 
 // dispatch queues the Secrets that an object asks for, and returns what is
 // wrong with the object itself.
-func (r *reconciler) dispatch(ctx context.Context, meta *metav1.PartialObjectMetadata, called []client.ObjectKey) ([]*kube.Problem, error) {
-	name, problem := secretNameOf(meta, r.OpenShift)
+func (r *reconciler) dispatch(ctx context.Context, meta *metav1.PartialObjectMetadata, called []client.ObjectKey) ([]*problem.Problem, error) {
+	name, fault := secretNameOf(meta, r.OpenShift)
 	if name == "" {
-		return present(problem), nil
+		return present(fault), nil
 	}
-	_, problem = issuerOf(meta)
-	problems := present(problem)
+	_, fault = issuerOf(meta)
+	problems := present(fault)
 	for _, key := range called {
-		if problem := checkCalled(key); problem != nil {
-			problems = append(problems, problem)
+		if fault := checkCalled(key); fault != nil {
+			problems = append(problems, fault)
 			continue
 		}
 		if !r.Cluster.Serves(key.Namespace) {
@@ -154,13 +155,13 @@ func (r *reconciler) dispatch(ctx context.Context, meta *metav1.PartialObjectMet
 		if service, err := r.liveService(ctx, key); err != nil {
 			return nil, err
 		} else if service == nil {
-			problems = append(problems, kube.Problemf(reasonUnresolved, "It calls Service %s, which does not exist; create it, and Secret %s will follow", key, name))
+			problems = append(problems, problem.New(reasonUnresolved, "It calls Service %s, which does not exist; create it, and Secret %s will follow", key, name))
 		}
 	}
 	return problems, nil
 }
 
 // present drops the problems that are nil.
-func present(problems ...*kube.Problem) []*kube.Problem {
-	return slices.DeleteFunc(problems, func(p *kube.Problem) bool { return p == nil })
+func present(problems ...*problem.Problem) []*problem.Problem {
+	return slices.DeleteFunc(problems, func(p *problem.Problem) bool { return p == nil })
 }

@@ -16,6 +16,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // state is all that bears on one Secret.
@@ -41,8 +42,8 @@ type plan struct {
 	deleteCertificate, deleteSecret bool
 	leases                          leases
 	// refusal is for every source, and dissent for the source of that UID.
-	refusal *kube.Problem
-	dissent map[types.UID]*kube.Problem
+	refusal *problem.Problem
+	dissent map[types.UID]*problem.Problem
 }
 
 func decide(s state, known leases, now time.Time) plan {
@@ -60,7 +61,7 @@ func decide(s state, known leases, now time.Time) plan {
 	case crt == nil:
 		crt, p.refusal = newCertificate(s.key), cmp.Or(s.checkRivals(), s.checkSecret())
 	case crt.DeletionTimestamp != nil:
-		p.refusal = kube.Problemf(reasonNameTaken, "Certificate %s is still being deleted, and will be made again once it is gone; see its finalizers", s.key)
+		p.refusal = problem.New(reasonNameTaken, "Certificate %s is still being deleted, and will be made again once it is gone; see its finalizers", s.key)
 	case crt.Status.Revision == nil && s.secret != nil && !kube.HasOwner(s.secret.OwnerReferences, crt.UID):
 		// Somebody filled the Secret while the first issuance was pending.
 		p.refusal = s.checkSecret()
@@ -135,14 +136,14 @@ func (s state) heldIssuer() cmmeta.IssuerReference {
 // the oldest source's. With no valid annotation it stays as it is, which may
 // be empty. Those who are outvoted keep their names, as they mount the Secret
 // either way.
-func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*kube.Problem) {
+func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*problem.Problem) {
 	type vote struct {
 		source
 		issuer cmmeta.IssuerReference
 	}
 	var votes []vote
 	for _, source := range s.sources {
-		if issuer, problem := issuerOf(source.meta); problem == nil {
+		if issuer, fault := issuerOf(source.meta); fault == nil {
 			votes = append(votes, vote{source, issuer})
 		}
 	}
@@ -154,10 +155,10 @@ func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*kube.Problem) {
 		return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.String(), b.String()))
 	})
 	winner := votes[max(0, slices.IndexFunc(votes, func(v vote) bool { return v.issuer == held }))]
-	dissent := map[types.UID]*kube.Problem{}
+	dissent := map[types.UID]*problem.Problem{}
 	for _, v := range votes {
 		if v.issuer != winner.issuer {
-			dissent[v.meta.UID] = kube.Problemf(reasonIssuerConflict,
+			dissent[v.meta.UID] = problem.New(reasonIssuerConflict,
 				"It asks for %s/%s, but shares Secret %s with %s, whose %s/%s is used; give them the same %s, or a Secret each",
 				v.issuer.Kind, v.issuer.Name, s.key, winner, winner.issuer.Kind, winner.issuer.Name, certletv1.IssuerAnnotation)
 		}
@@ -167,13 +168,13 @@ func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*kube.Problem) {
 
 // checkRivals holds even under certlet.dev/adopt: a live writer would only
 // write the Secret again.
-func (s state) checkRivals() *kube.Problem {
+func (s state) checkRivals() *problem.Problem {
 	switch {
 	case len(s.rivals) > 0:
 		rival := kube.Winner(s.rivals, s.secret)
-		return kube.Problemf(reasonSecretInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation", s.key, rival.Kind, rival.Name)
+		return problem.New(reasonSecretInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation", s.key, rival.Kind, rival.Name)
 	case s.certificate != nil:
-		return kube.Problemf(reasonNameTaken, "certlet names a Certificate after its Secret, but Certificate %s exists and is not certlet's; name another Secret", s.key)
+		return problem.New(reasonNameTaken, "certlet names a Certificate after its Secret, but Certificate %s exists and is not certlet's; name another Secret", s.key)
 	default:
 		return nil
 	}
@@ -181,7 +182,7 @@ func (s state) checkRivals() *kube.Problem {
 
 // checkSecret must pass before there is a Certificate, since cert-manager
 // overwrites whatever Secret one names.
-func (s state) checkSecret() *kube.Problem {
+func (s state) checkSecret() *problem.Problem {
 	secret := s.secret
 	if secret == nil || generated(secret) {
 		return nil
@@ -189,11 +190,11 @@ func (s state) checkSecret() *kube.Problem {
 	populated := slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool { return len(value) > 0 })
 	switch {
 	case secret.Type != corev1.SecretTypeTLS && secret.Type != corev1.SecretTypeOpaque:
-		return kube.Problemf(reasonNotWritable, "Secret %s has the type %q, and must be %s or %s; name another Secret", s.key, secret.Type, corev1.SecretTypeTLS, corev1.SecretTypeOpaque)
+		return problem.New(reasonNotWritable, "Secret %s has the type %q, and must be %s or %s; name another Secret", s.key, secret.Type, corev1.SecretTypeTLS, corev1.SecretTypeOpaque)
 	case ptr.Deref(secret.Immutable, false):
-		return kube.Problemf(reasonNotWritable, "Secret %s is immutable; delete it, or name another Secret", s.key)
+		return problem.New(reasonNotWritable, "Secret %s is immutable; delete it, or name another Secret", s.key)
 	case populated && !slices.ContainsFunc(s.sources, source.adopts):
-		return kube.Problemf(reasonSecretInUse, `Secret %s holds data that was not written for this annotation; name another Secret, delete it, or add %s: "true" to take it over`,
+		return problem.New(reasonSecretInUse, `Secret %s holds data that was not written for this annotation; name another Secret, delete it, or add %s: "true" to take it over`,
 			s.key, certletv1.AdoptAnnotation)
 	default:
 		return nil

@@ -204,7 +204,7 @@ func TestSecretNameOf(t *testing.T) {
 		annotations map[string]string
 		openShift   bool
 		want        string
-		problem     bool
+		fault       bool
 	}{
 		{"shop", map[string]string{theirs: "b"}, false, "", false},
 		{"shop", map[string]string{theirs: "b"}, true, "b", false},
@@ -213,9 +213,9 @@ func TestSecretNameOf(t *testing.T) {
 		{"shop", map[string]string{ours: ""}, false, "", true},
 		{"", map[string]string{ours: "certlet-cluster-ca-default"}, false, "", true},
 	} {
-		got, problem := secretNameOf(&metav1.ObjectMeta{Namespace: test.namespace, Annotations: test.annotations}, test.openShift)
-		if got != test.want || (problem != nil) != test.problem {
-			t.Errorf("%+v: got %q and %v", test, got, problem)
+		got, fault := secretNameOf(&metav1.ObjectMeta{Namespace: test.namespace, Annotations: test.annotations}, test.openShift)
+		if got != test.want || (fault != nil) != test.fault {
+			t.Errorf("%+v: got %q and %v", test, got, fault)
 		}
 	}
 }

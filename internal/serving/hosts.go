@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const (
@@ -66,7 +66,7 @@ func (l leases) renew(asked, held []host, now time.Time) leases {
 	for h, until := range next {
 		// With no source at all, no restore is half done.
 		if until.IsZero() || len(asked) == 0 {
-			next[h] = kube.Earliest(until, now.Add(syncGrace))
+			next[h] = schedule.Earliest(until, now.Add(syncGrace))
 		}
 	}
 	maps.DeleteFunc(next, func(_ host, until time.Time) bool { return !now.Before(until) })
@@ -79,4 +79,4 @@ func (l leases) renew(asked, held []host, now time.Time) leases {
 func (l leases) hosts() []host { return slices.Sorted(maps.Keys(l)) }
 
 // nextEnd is zero if every host is asked for.
-func (l leases) nextEnd() time.Time { return kube.Earliest(slices.Collect(maps.Values(l))...) }
+func (l leases) nextEnd() time.Time { return schedule.Earliest(slices.Collect(maps.Values(l))...) }

@@ -17,6 +17,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // ownerManager applies the owner reference and nothing else. cert-manager
@@ -78,7 +79,7 @@ func (r *secretOwners) reconcile(ctx context.Context, key client.ObjectKey) (rec
 	now := time.Now()
 	if delay := r.damper.Delay(key, now); delay > 0 {
 		if r.damper.Newsworthy(key, now) {
-			r.cluster.Events.Warn(&crt, kube.Problemf("Contested",
+			r.cluster.Events.Warn(&crt, problem.New("Contested",
 				"Another writer keeps removing the owner reference of Secret %q, so certlet repairs it only every %s; have that tool leave it alone", key.Name, kube.RepairInterval))
 		}
 		return reconcile.Result{RequeueAfter: delay}, nil
@@ -89,7 +90,7 @@ func (r *secretOwners) reconcile(ctx context.Context, key client.ObjectKey) (rec
 			WithAPIVersion(cmapi.SchemeGroupVersion.String()).WithKind(cmapi.CertificateKind).WithName(crt.Name).WithUID(crt.UID))
 	}
 	if _, err = r.cluster.Secrets.Apply(ctx, ownerManager, desired, secret); err != nil && !kube.IsRace(err) {
-		r.cluster.Events.Warn(&crt, kube.Problemf("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
+		r.cluster.Events.Warn(&crt, problem.New("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
 	}
 	return reconcile.Result{}, err
 }

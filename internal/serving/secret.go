@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // memory is what one Secret's pass leaves for the next.
@@ -67,13 +69,13 @@ func (r *reconciler) reconcileSecret(ctx context.Context, key subject, now time.
 		// Nothing is wrong, and the Services will tell when the namespace is back.
 		err = nil
 	case err != nil:
-		p.refusal = kube.Problemf(reasonWriteFailed, "The API server refuses Certificate %s: %v. certlet keeps trying", s.key, err)
+		p.refusal = problem.New(reasonWriteFailed, "The API server refuses Certificate %s: %v. certlet keeps trying", s.key, err)
 	}
 	// A lease that has ended must stay on record until the write has gone through.
 	if err == nil && retry.IsZero() {
 		m.leases = p.leases
 	}
-	wake := kube.Earliest(retry, p.leases.nextEnd(), m.report(r.Cluster.Events, s, p, now))
+	wake := schedule.Earliest(retry, p.leases.nextEnd(), m.report(r.Cluster.Events, s, p, now))
 	if len(s.sources) == 0 && len(m.leases) == 0 && err == nil {
 		r.forget(key)
 	}
@@ -85,7 +87,7 @@ func (m *memory) report(events kube.Events, s state, p plan, now time.Time) (wak
 	for _, source := range s.sources {
 		uid := source.meta.UID
 		warned.Insert(uid)
-		wake = kube.Earliest(wake, m.warnings.Report(events, uid, source.meta, present(cmp.Or(p.refusal, p.dissent[uid])), now))
+		wake = schedule.Earliest(wake, m.warnings.Report(events, uid, source.meta, present(cmp.Or(p.refusal, p.dissent[uid])), now))
 	}
 	for gone := range m.warned.Difference(warned) {
 		m.warnings.Report(events, gone, nil, nil, now)
@@ -111,7 +113,7 @@ func (r *reconciler) write(ctx context.Context, s state, p plan, m *memory, now 
 	if m.written != nil && equality.Semantic.DeepEqual(m.written.Spec, wanted.Spec) && equality.Semantic.DeepEqual(m.written.OwnerReferences, wanted.OwnerReferences) {
 		if delay := r.damper.Delay(s.key, now); delay > 0 {
 			if r.damper.Newsworthy(s.key, now) {
-				r.Cluster.Events.Warn(s.sources[0].meta, kube.Problemf("Contested",
+				r.Cluster.Events.Warn(s.sources[0].meta, problem.New("Contested",
 					"Another writer keeps changing or deleting Certificate %s, so certlet repairs it only every %s; have that tool leave it alone", s.key, kube.RepairInterval))
 			}
 			return now.Add(delay), nil

@@ -10,8 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -41,7 +42,7 @@ func (s source) adopts() bool { return s.meta.Annotations[certletv1.AdoptAnnotat
 
 // secretNameOf returns the Secret that obj asks for. It is empty if obj asks
 // for none, or has a Problem.
-func secretNameOf(obj metav1.Object, openShift bool) (string, *kube.Problem) {
+func secretNameOf(obj metav1.Object, openShift bool) (string, *problem.Problem) {
 	annotation := certletv1.ServingSecretAnnotation
 	if obj.GetNamespace() != "" {
 		annotation = target.ServiceAnnotation(obj.GetAnnotations(), openShift)
@@ -50,9 +51,9 @@ func secretNameOf(obj metav1.Object, openShift bool) (string, *kube.Problem) {
 	case !asks:
 		return "", nil
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
-		return "", kube.Problemf(reasonInvalid, "%s is %q, and must be a Secret's name with no namespace: at most 253 lower-case letters, digits, '-' and '.'", annotation, name)
+		return "", problem.New(reasonInvalid, "%s is %q, and must be a Secret's name with no namespace: at most 253 lower-case letters, digits, '-' and '.'", annotation, name)
 	case kube.ReservedForCA(name):
-		return "", kube.Problemf(reasonInvalid, "%s is %q, which is reserved for a certlet issuer's CA; choose another name", annotation, name)
+		return "", problem.New(reasonInvalid, "%s is %q, which is reserved for a certlet issuer's CA; choose another name", annotation, name)
 	default:
 		return name, nil
 	}
@@ -63,8 +64,8 @@ func secretNameOf(obj metav1.Object, openShift bool) (string, *kube.Problem) {
 // `certlet run --once` that was not given the Deployment's flags.
 func unclear(obj metav1.Object, openShift bool) bool {
 	name, _ := secretNameOf(obj, openShift)
-	ignored, problem := secretNameOf(obj, true)
-	return name == "" && (ignored != "" || problem != nil)
+	ignored, fault := secretNameOf(obj, true)
+	return name == "" && (ignored != "" || fault != nil)
 }
 
 var issuerGroups = map[string]string{
@@ -75,14 +76,14 @@ var issuerGroups = map[string]string{
 }
 
 // issuerOf returns the issuer that obj asks for.
-func issuerOf(obj metav1.Object) (cmmeta.IssuerReference, *kube.Problem) {
+func issuerOf(obj metav1.Object) (cmmeta.IssuerReference, *problem.Problem) {
 	value, set := obj.GetAnnotations()[certletv1.IssuerAnnotation]
 	if !set {
-		return authority.Default, nil
+		return issuerref.Default, nil
 	}
 	kind, name, _ := strings.Cut(value, "/")
 	if issuerGroups[kind] == "" || len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return cmmeta.IssuerReference{}, kube.Problemf(reasonInvalid, "%s is %q, and must be KIND/NAME, where KIND is %s, %s, %s or %s",
+		return cmmeta.IssuerReference{}, problem.New(reasonInvalid, "%s is %q, and must be KIND/NAME, where KIND is %s, %s, %s or %s",
 			certletv1.IssuerAnnotation, value, certletv1.IssuerKind, certletv1.ClusterIssuerKind, cmapi.IssuerKind, cmapi.ClusterIssuerKind)
 	}
 	return cmmeta.IssuerReference{Group: issuerGroups[kind], Kind: kind, Name: name}, nil
@@ -90,11 +91,11 @@ func issuerOf(obj metav1.Object) (cmmeta.IssuerReference, *kube.Problem) {
 
 // checkCalled refuses a reference that no Service can have. The API server
 // accepts any text there, and it must not end up in a certificate.
-func checkCalled(service client.ObjectKey) *kube.Problem {
+func checkCalled(service client.ObjectKey) *problem.Problem {
 	if len(validation.IsDNS1123Label(service.Name))+len(validation.IsDNS1123Label(service.Namespace)) == 0 {
 		return nil
 	}
-	return kube.Problemf(reasonUnresolved, "It calls Service %q in namespace %q, and both must be DNS labels; correct the reference", service.Name, service.Namespace)
+	return problem.New(reasonUnresolved, "It calls Service %q in namespace %q, and both must be DNS labels; correct the reference", service.Name, service.Namespace)
 }
 
 // ownerReference neither controls nor blocks: the owners are equals, and

@@ -13,8 +13,8 @@ func FuzzIssuerOf(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		ref, problem := issuerOf(&metav1.ObjectMeta{Annotations: map[string]string{certletv1.IssuerAnnotation: value}})
-		if problem == nil && (ref.Kind+"/"+ref.Name != value || ref.Group == "" || ref.Name == "") {
+		ref, fault := issuerOf(&metav1.ObjectMeta{Annotations: map[string]string{certletv1.IssuerAnnotation: value}})
+		if fault == nil && (ref.Kind+"/"+ref.Name != value || ref.Group == "" || ref.Name == "") {
 			t.Errorf("%q is read as %+v", value, ref)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -27,7 +28,7 @@ type plan struct {
 	// keep has the Secret of every entry, faulty ones too, so that a typo
 	// deletes no Certificate.
 	keep     []string
-	problems []*kube.Problem
+	problems []*problem.Problem
 }
 
 // decide makes one Certificate of each entry in spec.tls, named after its Secret.
@@ -39,7 +40,7 @@ func decide(ingress *networkingv1.Ingress, defaultIssuer cmmeta.IssuerReference)
 		uses[tls.SecretName]++
 	}
 	complain := func(format string, args ...any) {
-		p.problems = append(p.problems, kube.Problemf(reasonBadConfig, format, args...))
+		p.problems = append(p.problems, problem.New(reasonBadConfig, format, args...))
 	}
 	spec, err := template(ingress.Annotations, defaultIssuer)
 	if err != nil {

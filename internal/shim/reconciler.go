@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // ingressField indexes Certificates by the name of the Ingress that controls them.
@@ -83,19 +85,19 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	var failures []error
 	for _, wanted := range p.wanted {
 		later, err := r.ensure(ctx, ingress, wanted, now)
-		wake = kube.Earliest(wake, later)
-		switch problem := kube.AsProblem(err); {
-		case problem != nil:
-			p.problems = append(p.problems, problem)
+		wake = schedule.Earliest(wake, later)
+		switch fault := problem.From(err); {
+		case fault != nil:
+			p.problems = append(p.problems, fault)
 		case kube.IsRace(err) || apierrors.IsNotFound(err):
 			wake = now.Add(time.Second)
 		case err != nil:
-			p.problems = append(p.problems, kube.Problemf("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
+			p.problems = append(p.problems, problem.New("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
 			failures = append(failures, err)
 		}
 	}
 	failures = append(failures, r.prune(ctx, ingress, p.keep))
-	wake = kube.Earliest(wake, r.warnings.Report(r.cluster.Events, key, ingress, p.problems, now))
+	wake = schedule.Earliest(wake, r.warnings.Report(r.cluster.Events, key, ingress, p.problems, now))
 	return kube.WakeAt(wake, now), errors.Join(failures...)
 }
 
@@ -107,7 +109,7 @@ func (r *reconciler) ensure(ctx context.Context, ingress *networkingv1.Ingress, 
 	}
 	exists, next := current.UID != "", updated(current, wanted)
 	if exists && !metav1.IsControlledBy(current, ingress) {
-		return time.Time{}, kube.Problemf("NotOwned", "Certificate %q %s, so this Ingress leaves it as it is; choose another secretName, or drop the issuer annotation",
+		return time.Time{}, problem.New("NotOwned", "Certificate %q %s, so this Ingress leaves it as it is; choose another secretName, or drop the issuer annotation",
 			key.Name, whose(current))
 	}
 	if exists && (current.DeletionTimestamp != nil || equality.Semantic.DeepEqual(current, next)) {
@@ -115,7 +117,7 @@ func (r *reconciler) ensure(ctx context.Context, ingress *networkingv1.Ingress, 
 	}
 	if delay := r.damper.Delay(key, now); delay > 0 {
 		if r.damper.Newsworthy(key, now) {
-			r.cluster.Events.Warn(ingress, kube.Problemf("Contested",
+			r.cluster.Events.Warn(ingress, problem.New("Contested",
 				"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the Ingress",
 				key.Name, kube.RepairInterval))
 		}

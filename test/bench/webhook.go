@@ -10,7 +10,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/certlet/certlet/internal/certificate"
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -114,7 +114,7 @@ func (s *stage) inRounds(t harness.T, lag time.Duration, round func(operator, ha
 func (o operator) renew(t harness.T) {
 	old := harness.Leaf(t, o.stage.WaitReady(t, o.Namespace, "webhook"))
 	harness.UpdateStatus(t, o.stage.Cluster, o.Namespace, "webhook", func(crt *cmapi.Certificate) {
-		certificate.AskForIssuance(crt, "ManuallyTriggered", "The benchmark asked", time.Now())
+		certstatus.AskForIssuance(crt, "ManuallyTriggered", "The benchmark asked", time.Now())
 	})
 	harness.Eventually(t, "the new certificate to be served", func() error {
 		served, err := o.Served()

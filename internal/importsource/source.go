@@ -1,8 +1,6 @@
-// Package mirror keeps the Secret of each CertificateImport equal to a certificate whose life is managed elsewhere.
-//
-// It knows a store only as a Source. Looking is cheap and is done on a timer; exporting a key is logged by the store
-// and may be billed, so it is done only for a certificate whose key the Secret does not hold.
-package mirror
+// Package importsource is the contract between the CertificateImport controller
+// and an outside store of certificates, such as ACM.
+package importsource
 
 import (
 	"context"
@@ -13,7 +11,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
 
-// Source is one certificate in an outside store. Its methods change nothing there. Their errors are *kube.Problem, and
+// Source is one certificate in an outside store. Its methods change nothing there. Their errors are *problem.Problem, and
 // hold neither secrets nor anything that differs from one attempt to the next, such as a request ID.
 type Source interface {
 	// Current returns the certificate that the store holds now, without touching its key.
@@ -26,7 +24,7 @@ type Source interface {
 // controller's own identity.
 type Opener func(ctx context.Context, imp *certletv1.CertificateImport, credentials *corev1.Secret) (Source, error)
 
-// Published is the public half of a certificate, as its store gave it. The mirror checks all of it.
+// Published is the public half of a certificate, as its store gave it. The controller checks all of it.
 type Published struct {
 	// ID is the store's name for the certificate, which stays the same across renewals.
 	ID string

@@ -1,0 +1,40 @@
+// Package issuerref interprets the issuerRef of a Certificate or CertificateRequest.
+package issuerref
+
+import (
+	"cmp"
+	"fmt"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+)
+
+// Default refers to the certlet issuer that is created on first use.
+var Default = cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName}
+
+// IsCertlet reports whether ref is to a CertletIssuer or CertletClusterIssuer.
+func IsCertlet(ref cmmeta.IssuerReference) bool { return ref.Group == certletv1.Group }
+
+// IsCertManager reports whether ref is to cert-manager's Issuer or ClusterIssuer.
+func IsCertManager(ref cmmeta.IssuerReference) bool {
+	return ref.Group == "" || ref.Group == cmapi.SchemeGroupVersion.Group
+}
+
+// GroupKind fills in the group and kind that ref leaves out.
+func GroupKind(ref cmmeta.IssuerReference) schema.GroupKind {
+	if IsCertlet(ref) {
+		return schema.GroupKind{Group: ref.Group, Kind: cmp.Or(ref.Kind, certletv1.IssuerKind)}
+	}
+	return schema.GroupKind{Group: cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), Kind: cmp.Or(ref.Kind, cmapi.IssuerKind)}
+}
+
+// String writes ref as KIND.GROUP/NAME, for a message or a log line.
+func String(ref cmmeta.IssuerReference) string {
+	if ref.Name == "" {
+		return "an unknown issuer"
+	}
+	return fmt.Sprintf("%s.%s/%s", cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), ref.Name)
+}
