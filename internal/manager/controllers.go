@@ -9,19 +9,19 @@ import (
 
 	"github.com/certlet/certlet/internal/acm"
 	"github.com/certlet/certlet/internal/authority"
-	"github.com/certlet/certlet/internal/certificate"
-	"github.com/certlet/certlet/internal/follow"
-	"github.com/certlet/certlet/internal/inject"
-	"github.com/certlet/certlet/internal/issuer"
+	"github.com/certlet/certlet/internal/controller/certificate"
+	"github.com/certlet/certlet/internal/controller/certimport"
+	"github.com/certlet/certlet/internal/controller/ingress"
+	"github.com/certlet/certlet/internal/controller/inject"
+	"github.com/certlet/certlet/internal/controller/issuer"
+	"github.com/certlet/certlet/internal/controller/reissue"
+	"github.com/certlet/certlet/internal/controller/request"
+	"github.com/certlet/certlet/internal/controller/serving"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
-	"github.com/certlet/certlet/internal/mirror"
 	"github.com/certlet/certlet/internal/mode"
-	"github.com/certlet/certlet/internal/request"
-	"github.com/certlet/certlet/internal/serving"
-	"github.com/certlet/certlet/internal/shim"
-	"github.com/certlet/certlet/internal/survey"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/trust"
 )
 
 // addControllers is the list of what certlet does.
@@ -39,16 +39,16 @@ func addControllers(mgr manager.Manager, cluster *kube.Cluster, monitor *mode.Mo
 	if err != nil {
 		return err
 	}
-	surveyor := survey.New(cluster, register, monitor, o.TrustSettle)
+	surveyor := trust.NewSurveyor(cluster, register, monitor, o.TrustSettle)
 	resolver := &issuer.Resolver{Cluster: cluster, Authorities: authorities, ClusterResourceNamespace: o.ClusterResourceNamespace, TrustSettle: o.TrustSettle}
 
 	err = errors.Join(
 		authority.Setup(mgr, authorities, surveyor),
-		follow.Setup(mgr, follow.Options{Cluster: cluster, Mode: monitor, Authorities: authorities, Surveyor: surveyor}),
+		reissue.Setup(mgr, reissue.Options{Cluster: cluster, Mode: monitor, Authorities: authorities, Surveyor: surveyor}),
 		serving.Setup(mgr, serving.Options{Cluster: cluster, Mode: monitor, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
 		request.SetupDenials(mgr, cluster, monitor),
 		metrics.Setup(mgr, metrics.Sources{Cluster: cluster, Mode: monitor, Issuers: resolver, Targets: register}),
-		mirror.Register(mgr, cluster, mirror.Options{Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once}),
+		certimport.Setup(mgr, cluster, certimport.Options{Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once}),
 	)
 	if err != nil || o.Mode.Mode == mode.Plugin {
 		return err // a plugin install has no rights for the rest
@@ -58,7 +58,7 @@ func addControllers(mgr manager.Manager, cluster *kube.Cluster, monitor *mode.Mo
 		keepCRDs(mgr, cluster, monitor, o),
 		issuer.Setup(mgr, resolver, monitor),
 		request.Setup(mgr, resolver, monitor, o.ApproveSigners),
-		shim.Setup(mgr, cluster, monitor, o.DefaultIssuer),
+		ingress.Setup(mgr, cluster, monitor, o.DefaultIssuer),
 		certificate.Setup(mgr, certificate.Options{
 			Cluster: cluster, Mode: monitor, Resolver: resolver, Surveyor: surveyor,
 			OwnerReferences: o.OwnerReferences, Backoff: o.Backoff,

@@ -69,7 +69,7 @@ func Run(ctx context.Context, config *rest.Config, logger logr.Logger, o Options
 	err = errors.Join(
 		mgr.Add(monitor),
 		mgr.Add(readiness{mgr.GetClient(), monitor, o.InstallCRDs, ready}),
-		mgr.Add(thrift{&cluster.Activity}),
+		mgr.Add(memoryTrimmer{&cluster.Activity}),
 		addControllers(mgr, cluster, monitor, o),
 	)
 	if err != nil {

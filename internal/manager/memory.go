@@ -21,15 +21,15 @@ const (
 	burstGap   = 2 * time.Second
 )
 
-// thrift keeps the process near the size of what it holds. Work comes in bursts,
+// memoryTrimmer keeps the process near the size of what it holds. Work comes in bursts,
 // the first at start, and Go keeps what a burst took in case of another.
-type thrift struct{ activity *kube.Activity }
+type memoryTrimmer struct{ activity *kube.Activity }
 
 // NeedLeaderElection is false: a follower has its start behind it too.
-func (thrift) NeedLeaderElection() bool { return false }
+func (memoryTrimmer) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable.
-func (t thrift) Start(ctx context.Context) error {
+func (t memoryTrimmer) Start(ctx context.Context) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}

@@ -23,7 +23,7 @@ func TestMemoryIsReturnedOnceAfterABurst(t *testing.T) {
 	var activity kube.Activity
 	done := activity.Begin()
 	runtime.KeepAlive(make([]byte, burstBytes))
-	go func() { _ = thrift{&activity}.Start(t.Context()) }()
+	go func() { _ = memoryTrimmer{&activity}.Start(t.Context()) }()
 
 	harness.Consistently(t, time.Second, "work is not interrupted", returned(0))
 	done()

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/controller/certimport"
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mirror"
 )
 
 const (
@@ -92,7 +92,7 @@ func unreadyImports(ctx context.Context, cluster *kube.Cluster) error {
 	var list certletv1.CertificateImportList
 	failures := cluster.List(ctx, &list)
 	for _, imp := range list.Items {
-		if ready := meta.FindStatusCondition(imp.Status.Conditions, certletv1.ConditionReady); ready != nil && ready.Reason != mirror.Synced {
+		if ready := meta.FindStatusCondition(imp.Status.Conditions, certletv1.ConditionReady); ready != nil && ready.Reason != certimport.Synced {
 			failures = errors.Join(failures, fmt.Errorf("CertificateImport %s/%s is not Ready (%s)", imp.Namespace, imp.Name, ready.Reason))
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/certlet/certlet/internal/controller/request"
 	"github.com/certlet/certlet/internal/mode"
-	"github.com/certlet/certlet/internal/request"
 	"github.com/certlet/certlet/internal/schedule"
 )
 

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/certlet/certlet/internal/inject"
-	"github.com/certlet/certlet/internal/issuer"
+	"github.com/certlet/certlet/internal/controller/inject"
+	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/kube"
 )
 

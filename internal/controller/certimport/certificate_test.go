@@ -1,0 +1,117 @@
+package certimport
+
+import (
+	"bytes"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"math/big"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/certlet/certlet/internal/acm/acmtest"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
+)
+
+const shop = "shop.example.com"
+
+var (
+	ca   = acmtest.NewCA()
+	root = ca.Issuer
+	leaf = ca.Issue(shop, 24*time.Hour)
+)
+
+func join(parts ...[]byte) []byte { return slices.Concat(parts...) }
+
+func filesOf(i *acmtest.Issued) files {
+	return files{cert: join(i.PEM(), ca.PEM()), key: i.KeyPEM(), ca: root.PEM()}
+}
+
+func reasonOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return problem.From(err).Reason
+}
+
+func TestFiles(t *testing.T) {
+	stranger := acmtest.NewCA()
+	for name, tc := range map[string]struct{ chain, wantIssuers, wantCA []byte }{
+		"private":                  {join(ca.PEM(), root.PEM()), ca.PEM(), root.PEM()},
+		"public, with no root":     {ca.PEM(), ca.PEM(), nil},
+		"any order, with the leaf": {join(root.PEM(), leaf.PEM(), ca.PEM(), ca.PEM()), ca.PEM(), root.PEM()},
+		"CRLF and no last newline": {bytes.TrimSpace(bytes.ReplaceAll(ca.PEM(), []byte("\n"), []byte("\r\n"))), ca.PEM(), nil},
+		"whole, with a stranger":   {join(ca.PEM(), root.PEM(), stranger.PEM()), ca.PEM(), root.PEM()},
+		"partial, with a stranger": {join(stranger.Issuer.PEM(), stranger.PEM(), ca.PEM()), join(ca.PEM(), stranger.PEM()), nil},
+		"none":                     {nil, nil, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, err := check(importsource.Published{Leaf: leaf.PEM(), Chain: tc.chain}, time.Now())
+			if err != nil {
+				t.Fatal(err)
+			}
+			got, err := c.files(leaf.Key)
+			if err != nil || !bytes.Equal(got.cert, join(leaf.PEM(), tc.wantIssuers)) || !bytes.Equal(got.ca, tc.wantCA) || !bytes.Equal(got.key, leaf.KeyPEM()) {
+				t.Errorf("got (%v) tls.crt:\n%s\nca.crt:\n%s", err, got.cert, got.ca)
+			}
+			if _, err := c.files(acmtest.NewKey()); reasonOf(err) != importsource.KeyMismatch {
+				t.Errorf("another key gives %v, want %s", err, importsource.KeyMismatch)
+			}
+		})
+	}
+}
+
+func TestCheck(t *testing.T) {
+	now := time.Now()
+	good := importsource.Published{Leaf: leaf.PEM(), Chain: leaf.ChainPEM()}
+	lapsed := root.Sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "Lapsed"}, IsCA: true, BasicConstraintsValid: true, NotAfter: now.Add(-time.Minute),
+	}, acmtest.NewKey())
+	for name, tc := range map[string]struct {
+		published importsource.Published
+		at        time.Time
+		want      string
+	}{
+		"its name":          {importsource.Published{Leaf: good.Leaf, Name: "SHOP.example.com"}, now, ""},
+		"a skewed clock":    {importsource.Published{Leaf: good.Leaf}, leaf.Certificate.NotBefore.Add(-time.Minute), ""},
+		"another name":      {importsource.Published{Leaf: good.Leaf, Name: "example.com"}, now, importsource.NameMismatch},
+		"no leaf":           {importsource.Published{Chain: good.Chain}, now, importsource.MalformedCertificate},
+		"a chain cut short": {importsource.Published{Leaf: good.Leaf, Chain: good.Chain[:len(good.Chain)-50]}, now, importsource.MalformedCertificate},
+		"at its end":        {good, leaf.Certificate.NotAfter, importsource.Expired},
+		"an expired issuer": {importsource.Published{Leaf: lapsed.Issue(shop, time.Hour).PEM(), Chain: lapsed.PEM()}, now, importsource.Expired},
+		"before its start":  {good, now.Add(-2 * time.Hour), importsource.NotIssued},
+	} {
+		if _, err := check(tc.published, tc.at); reasonOf(err) != tc.want {
+			t.Errorf("%s: got %v, want %q", name, err, tc.want)
+		}
+	}
+}
+
+func TestKeyFor(t *testing.T) {
+	good, other := filesOf(leaf), filesOf(ca.Issue(shop, time.Hour))
+	sameKey := ca.Sign(&x509.Certificate{DNSNames: []string{shop}}, leaf.Key)
+	for name, tc := range map[string]struct {
+		held files
+		want cause
+	}{
+		"in line":                     {good, ""},
+		"only tls.crt damaged":        {files{cert: []byte("junk"), key: good.key}, ""},
+		"another tls.crt, the key ok": {files{cert: other.cert, key: good.key}, ""},
+		"nothing":                     {files{}, secretMissing},
+		"tls.key damaged":             {files{cert: good.cert, key: []byte("junk")}, secretDamaged},
+		"another key":                 {files{cert: good.cert, key: other.key}, secretDamaged},
+		"renewed":                     {other, certificateChanged},
+		"renewed with the same key":   {filesOf(sameKey), certificateChanged},
+	} {
+		if key, why := tc.held.keyFor(leaf.Certificate); why != tc.want || (key != nil) != (tc.want == "") {
+			t.Errorf("%s: got a key: %t, cause %q; want %q", name, key != nil, why, tc.want)
+		}
+	}
+}
+
+func TestSerial(t *testing.T) {
+	if got := serial(&x509.Certificate{SerialNumber: big.NewInt(0x0a00ff)}); got != "0a:00:ff" {
+		t.Errorf("got %s", got)
+	}
+}

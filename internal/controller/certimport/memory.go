@@ -1,0 +1,147 @@
+package certimport
+
+import (
+	"crypto"
+	"crypto/x509"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/schedule"
+)
+
+const (
+	defaultInterval = time.Hour
+
+	// A failed poll is retried after firstRetry, then ever more slowly up to the refresh interval, within these limits.
+	firstRetry       = 2 * time.Second
+	minRetryInterval = 30 * time.Second
+	maxRetryInterval = 10 * time.Minute
+
+	// A certificate whose export was no good is exported again ever more rarely. Its successor does not wait.
+	firstReexport = 15 * time.Second
+	lastReexport  = 6 * time.Hour
+
+	// After freeRepairs, repairs come ever more slowly: at the last pace a fight costs about 2,900 exports a month.
+	// kube.Damper's pace is for writes that cost nothing.
+	freeRepairs = 5
+	firstRepair = 10 * time.Second
+	lastRepair  = 15 * time.Minute
+	// truce is how long a Secret must be left alone for a fight to be over.
+	truce = 2 * lastRepair
+)
+
+// memory paces the calls for one generation of one import. Losing it costs a poll, and no export or write.
+type memory struct {
+	uid        types.UID
+	generation int64
+
+	// The last poll: what it was made with, how it ended, and when the next is due.
+	credentialsVersion string
+	outcome            error
+	failures           int
+	due                time.Time
+
+	// The Secret as it was last read or written. The digest is zero until then.
+	secret        digest
+	secretVersion string
+	// secretUID is the Secret that was last found to be the import's own.
+	secretUID types.UID
+	// polled is the time of the last good poll, and wrote that of the last write of the Secret's files.
+	polled, wrote time.Time
+
+	repairs      int
+	lastRepaired time.Time
+
+	unwritten *export
+	refused   refusal
+}
+
+// export is a checked export. It is kept until it is in the Secret, so that a failed write does not cost another.
+type export struct {
+	certificate
+	key crypto.Signer
+}
+
+// refusal is an export that was no good.
+type refusal struct {
+	leaf  *x509.Certificate
+	fault error
+	count int
+	until time.Time
+}
+
+// saw notes the Secret, which may be nil, as dealt with.
+func (m *memory) saw(secret *corev1.Secret) {
+	m.secret, m.secretVersion = digestOf(secret), ""
+	if secret != nil {
+		m.secretVersion = secret.ResourceVersion
+	}
+}
+
+// disturbed reports whether somebody has since changed a part of the Secret that the import manages.
+func (m *memory) disturbed(imp *certletv1.CertificateImport, secret *corev1.Secret) bool {
+	switch {
+	case m.secret == digest{}:
+		return false
+	case m.secret != digestOf(secret):
+		return true
+	default:
+		return imported(secret) && secret.ResourceVersion != m.secretVersion && !equality.Semantic.DeepEqual(secret, withOwner(secret, imp))
+	}
+}
+
+// finishPoll sets the next poll: after the interval or when the chain ends if all went well, else with backoff.
+func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time.Time) {
+	m.outcome = outcome
+	if outcome != nil {
+		m.failures++
+		retries := schedule.Backoff{Min: firstRetry, Max: min(max(interval, minRetryInterval), maxRetryInterval)}
+		m.due = now.Add(retries.After(m.failures))
+		return
+	}
+	m.failures, m.polled, m.due = 0, now, now.Add(min(interval, end.Sub(now)))
+}
+
+// repairAt returns when the Secret, which somebody has changed, may be put right. If that is now, it counts the repair.
+func (m *memory) repairAt(now time.Time) time.Time {
+	if now.Sub(m.lastRepaired) >= truce {
+		m.repairs = 0
+	}
+	if m.repairs >= freeRepairs {
+		if at := m.lastRepaired.Add(schedule.Backoff{Min: firstRepair, Max: lastRepair}.After(m.repairs - freeRepairs + 1)); at.After(now) {
+			return at
+		}
+	}
+	m.repairs++
+	m.lastRepaired = now
+	return now
+}
+
+// record notes that exporting leaf ended in problem.
+func (r *refusal) record(leaf *x509.Certificate, fault error, now time.Time) {
+	if !leaf.Equal(r.leaf) {
+		r.count = 0
+	}
+	r.leaf, r.fault = leaf, fault
+	r.count++
+	r.until = now.Add(schedule.Backoff{Min: firstReexport, Max: lastReexport}.After(r.count))
+}
+
+// stands returns the problem of leaf's last export, while it is too early for another.
+func (r *refusal) stands(leaf *x509.Certificate, now time.Time) error {
+	if leaf.Equal(r.leaf) && now.Before(r.until) {
+		return r.fault
+	}
+	return nil
+}
+
+func refreshInterval(imp *certletv1.CertificateImport) time.Duration {
+	if imp.Spec.RefreshInterval == nil {
+		return defaultInterval
+	}
+	return max(imp.Spec.RefreshInterval.Duration, time.Second)
+}

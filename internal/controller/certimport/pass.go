@@ -1,0 +1,157 @@
+package certimport
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
+)
+
+// pass is one reconciliation of one import.
+type pass struct {
+	*reconciler
+	imp    *certletv1.CertificateImport
+	memory *memory
+
+	// secret is the target as last read or written. It is nil if there is none, or if it belongs to another object.
+	secret *corev1.Secret
+	// wake is when to look again if nothing happens. It is zero if only a change in the cluster can help.
+	wake time.Time
+}
+
+// run brings the Secret into line. A problem.Problem is for the status, and any other error is retried.
+func (p *pass) run(ctx context.Context) error {
+	if err := p.claimSecret(ctx); err != nil {
+		p.memory.unwritten = nil
+		return err
+	}
+	m, now := p.memory, time.Now()
+	if m.disturbed(p.imp, p.secret) {
+		if at := m.repairAt(now); at.After(now) {
+			p.wake = at
+			return problem.New(SecretContested,
+				"%s keeps changing or deleting Secret %q, and a repair can cost an export, so the next one waits until %s. Stop that writer, or choose another spec.secretName.",
+				lastWriter(p.secret), p.imp.Spec.SecretName, at.UTC().Format(time.RFC3339))
+		}
+		m.due = now
+	}
+	m.saw(p.secret)
+	// Whether the Secret outlives the import must not wait for a source that may be down.
+	if imported(p.secret) {
+		if err := p.write(ctx, withOwner(p.secret, p.imp)); err != nil {
+			return err
+		}
+	}
+	credentials, err := p.credentials(ctx)
+	if err != nil {
+		return err
+	}
+	if credentials != nil && credentials.ResourceVersion != m.credentialsVersion {
+		m.credentialsVersion, m.due = credentials.ResourceVersion, now
+	}
+	// Most passes are echoes of certlet's own writes, or of changes that do not matter. They call nobody.
+	if !now.Before(m.due) {
+		end, err := p.poll(ctx, credentials)
+		if err != nil && problem.From(err) == nil {
+			return err
+		}
+		m.finishPoll(err, refreshInterval(p.imp), end, time.Now())
+	}
+	p.wake = m.due
+	return m.outcome
+}
+
+// claimSecret reads the target and settles that it is the import's to write.
+func (p *pass) claimSecret(ctx context.Context) error {
+	key := client.ObjectKey{Namespace: p.imp.Namespace, Name: p.imp.Spec.SecretName}
+	secret, err := p.cluster.Secrets.Get(ctx, key)
+	if err == nil && (digestOf(secret) != p.memory.secret || secret != nil && kube.Older(secret.ResourceVersion, p.memory.secretVersion)) {
+		// A cache that is behind must not be taken for damage.
+		secret, err = p.cluster.Secrets.Fetch(ctx, key)
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.cluster.CheckOwner(ctx, p.imp, key.Name, secret); err != nil {
+		return err
+	}
+	if err := checkTarget(p.imp, secret, p.memory.secretUID); err != nil {
+		return err
+	}
+	p.secret = secret
+	return nil
+}
+
+// ownSecret is the Secret that the status describes: nil for one that is still to be adopted.
+func (p *pass) ownSecret() *corev1.Secret {
+	if imported(p.secret) {
+		return p.secret
+	}
+	return nil
+}
+
+// credentials returns the import's credentials Secret, or nil if it may use the controller's identity.
+func (p *pass) credentials(ctx context.Context) (*corev1.Secret, error) {
+	name := p.imp.Spec.CredentialsSecretName()
+	if name == "" {
+		if slices.Contains(p.AmbientNamespaces, p.imp.Namespace) {
+			return nil, nil
+		}
+		return nil, problem.New(importsource.CredentialsRequired,
+			"The controller's own identity does not serve namespace %q. Set credentialsSecretRef, or have an administrator add the namespace to --ambient-credentials-namespaces.", p.imp.Namespace)
+	}
+	secret, err := p.cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: p.imp.Namespace, Name: name})
+	if err == nil && secret == nil {
+		return nil, problem.New(importsource.InvalidCredentials, "Secret %q does not exist in namespace %q. Create it, or correct credentialsSecretRef.", name, p.imp.Namespace)
+	}
+	return secret, err
+}
+
+// write makes the Secret equal to desired, in one request or none. It fails if the Secret has changed since it was
+// read. It patches, because an apply cannot remove what another writer added.
+func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
+	var err error
+	switch {
+	case p.secret == nil:
+		err = p.cluster.Create(ctx, desired)
+	case !equality.Semantic.DeepEqual(p.secret, desired):
+		if kube.HasOwner(desired.OwnerReferences, p.imp.UID) {
+			err = p.cluster.Secrets.ConfirmOwner(ctx, p.secret, p.imp)
+		}
+		if err == nil {
+			err = p.cluster.Patch(ctx, desired, client.MergeFromWithOptions(p.secret, client.MergeFromWithOptimisticLock{}))
+		}
+	}
+	switch {
+	case err == nil:
+		p.secret, p.memory.secretUID = desired, desired.UID
+		p.memory.saw(desired)
+		return nil
+	case kube.IsRace(err), ctx.Err() != nil:
+		return err
+	default:
+		p.wake = time.Now().Add(minRetryInterval)
+		return problem.New(SecretNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
+	}
+}
+
+// withoutKey returns the text of a refusal, in which an admission policy may have quoted the Secret.
+func withoutKey(err error, secret *corev1.Secret) string {
+	text, key := err.Error(), filesIn(secret).key
+	if len(key) > 0 && strings.Contains(text, base64.StdEncoding.EncodeToString(key)) || strings.Contains(text, "PRIVATE KEY") {
+		return fmt.Sprintf("%s (the answer quotes the key, and is withheld)", apierrors.ReasonForError(err))
+	}
+	return text
+}

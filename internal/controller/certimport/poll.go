@@ -1,0 +1,141 @@
+package certimport
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+)
+
+// sourceTimeout bounds all the calls of one poll, and leaves the pass time to write.
+const sourceTimeout = 30 * time.Second
+
+// poll makes the Secret equal to the source, and returns when the certificate's chain ends.
+func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time, error) {
+	fetched, err := p.fetch(ctx, credentials)
+	switch {
+	case ctx.Err() != nil:
+		return time.Time{}, ctx.Err() // certlet is stopping, which says nothing about the source
+	case err != nil:
+		return time.Time{}, asProblem(err)
+	}
+	wanted, err := fetched.files(fetched.key)
+	if err != nil {
+		return time.Time{}, err
+	}
+	changed := !reflect.DeepEqual(filesIn(p.secret), wanted)
+	if err := p.write(ctx, withFiles(p.secret, p.imp, fetched.id, wanted)); err != nil {
+		return time.Time{}, err
+	}
+	p.memory.unwritten = nil
+	if changed {
+		p.memory.wrote = time.Now()
+		p.cluster.Events.Normal(p.imp, Synced, fmt.Sprintf("Wrote %s, serial %s, to Secret %q.", fetched.id, serial(fetched.chain.Leaf()), p.secret.Name))
+	}
+	return fetched.chain.End(), nil
+}
+
+// fetch returns the source's certificate with its key, which it exports only if it is to be had nowhere else.
+func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, error) {
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
+	defer cancel()
+	source, err := p.Open(ctx, p.imp, credentials)
+	if err != nil {
+		return export{}, err
+	}
+	published, err := source.Current(ctx)
+	if err != nil {
+		return export{}, err
+	}
+	current, err := check(published, time.Now())
+	if err != nil {
+		return export{}, err
+	}
+
+	m, leaf := p.memory, current.chain.Leaf()
+	key, why := filesIn(p.secret).keyFor(leaf)
+	switch {
+	case key != nil:
+		return export{current, key}, nil
+	case m.unwritten != nil && m.unwritten.chain.Leaf().Equal(leaf):
+		return export{current, m.unwritten.key}, nil
+	case p.secret != nil && p.secret.Immutable != nil && *p.secret.Immutable:
+		return export{}, problem.New(SecretNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
+	}
+	if err := m.refused.stands(leaf, time.Now()); err != nil {
+		return export{}, err
+	}
+
+	exported, err := exportChecked(ctx, source, current)
+	p.audit(ctx, exported.certificate, why, err)
+	if err != nil {
+		if billed(asProblem(err)) {
+			m.refused.record(leaf, err, time.Now())
+		}
+		return export{}, err
+	}
+	m.unwritten = &exported
+	if got := exported.chain.Leaf(); !got.Equal(leaf) {
+		// After a renewal the next poll sees the new one. If it does not, each poll would find the Secret wrong and export.
+		m.refused.record(leaf, problem.New(importsource.SourceError,
+			"The source shows serial %s for %s, but exported serial %s. If it lasts, check any proxy between certlet and the source.",
+			serial(leaf), current.id, serial(got)), time.Now())
+	}
+	return exported, nil
+}
+
+// exportChecked exports a certificate. Even with an error, its result says which certificate that was.
+func exportChecked(ctx context.Context, source importsource.Source, current certificate) (export, error) {
+	result := export{certificate: current}
+	published, key, err := source.Export(ctx, current.id)
+	if err != nil {
+		return result, err
+	}
+	exported, err := check(published, time.Now())
+	if err != nil {
+		return result, err
+	}
+	// A renewal can fall between the two calls. Otherwise the chain is the one that every later poll will see.
+	if !exported.chain.Leaf().Equal(current.chain.Leaf()) {
+		result.certificate = exported
+	}
+	result.key = key
+	_, err = result.files(key)
+	return result, err
+}
+
+// billed reports whether an export that ended in this problem had been carried out.
+func billed(fault *problem.Problem) bool {
+	switch fault.Reason {
+	case importsource.MalformedKey, importsource.MalformedCertificate, importsource.KeyMismatch, importsource.NameMismatch, importsource.Expired:
+		return true
+	default:
+		return false
+	}
+}
+
+// audit logs the one line that each export call gets, whatever came of it.
+func (p *pass) audit(ctx context.Context, c certificate, why cause, err error) {
+	result := "OK"
+	if err != nil {
+		result = asProblem(err).Reason
+	}
+	leaf := c.chain.Leaf()
+	log.FromContext(ctx).Info("exported", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "issuer", leaf.Issuer.String(),
+		"reason", string(why), "source", c.id, "secret", p.imp.Spec.SecretName, "result", result)
+}
+
+// asProblem returns the Problem in a Source's error, which is not nil.
+func asProblem(err error) *problem.Problem {
+	if fault := problem.From(err); fault != nil {
+		return fault
+	}
+	return problem.New(importsource.SourceError, "%v", err)
+}
