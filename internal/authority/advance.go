@@ -35,7 +35,7 @@ func rotationCause(issuer Issuer, signing root, now time.Time) string {
 	annotations := issuer.GetAnnotations()
 	switch {
 	case strings.EqualFold(annotations[certletv1.RotateAnnotation], pki.Fingerprint(signing.cert())),
-		rotation.CondemnedBy(annotations).Has(signing.cert()):
+		rotation.DistrustRequestsIn(annotations).Has(signing.cert()):
 		return causeRequest
 	case !signing.fits(issuer):
 		return causeSpec
@@ -49,8 +49,8 @@ func rotationCause(issuer Issuer, signing root, now time.Time) string {
 // step works out a CA's next state. Apart from making a key for a new root, it
 // is a pure function of its arguments.
 func step(issuer Issuer, s state, timing rotation.Timing, survey rotation.Survey, now time.Time) (advance, error) {
-	condemned := rotation.CondemnedBy(issuer.GetAnnotations())
-	if s.next != nil && (condemned.Has(s.next.cert()) || !s.next.fits(issuer) || pki.Expired(s.next.cert(), now)) {
+	requested := rotation.DistrustRequestsIn(issuer.GetAnnotations())
+	if s.next != nil && (requested.Has(s.next.cert()) || !s.next.fits(issuer) || pki.Expired(s.next.cert(), now)) {
 		// It has signed nothing, so it can go at once.
 		s.retired.Distrusted, s.next = s.retired.Distrusted.With(s.next.cert()), nil
 	}
@@ -78,14 +78,14 @@ func step(issuer Issuer, s state, timing rotation.Timing, survey rotation.Survey
 
 	a.showSwitch(s, timing, survey, now)
 	var waits []rotation.Wait
-	s.retired, waits = s.retired.Retire(condemned, timing, survey, now)
+	s.retired, waits = s.retired.Retire(requested, timing, survey, now)
 	for _, wait := range waits {
 		a.follow(wait, now)
 	}
-	capped, dropped := s.ledger().Capped()
+	capped, dropped := s.history().Capped()
 	s.retired.Previous, a.dropped = capped.Previous, dropped
 
-	a.state, a.wake = s, schedule.Earliest(a.wake, s.ledger().NextExpiry())
+	a.state, a.wake = s, schedule.Earliest(a.wake, s.history().NextExpiry())
 	if s.next == nil {
 		a.wake = schedule.Earliest(a.wake, s.signing.halfLife())
 	}

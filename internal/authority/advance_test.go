@@ -114,7 +114,7 @@ func TestDistrustCoversANextRoot(t *testing.T) {
 	signing, next := l.state.signing.cert(), l.state.next.cert()
 	l.issuer.SetAnnotations(map[string]string{certletv1.DistrustAnnotation: pki.Fingerprint(signing) + ", " + pki.Fingerprint(next)})
 	l.until(t, func() bool { return l.state.retired.Distrusted.Has(signing) })
-	if roots := l.state.ledger().CA(l.state.signing.cert()); len(roots) != 1 || roots.Contains(next) || !l.state.retired.Distrusted.Has(next) {
+	if roots := l.state.history().CA(l.state.signing.cert()); len(roots) != 1 || roots.Contains(next) || !l.state.retired.Distrusted.Has(next) {
 		t.Errorf("%d roots are trusted", len(roots))
 	}
 }

@@ -49,8 +49,8 @@ type Store struct {
 // CA is an issuer with its keys.
 type CA struct {
 	// Secret is where the CA is stored.
-	Secret client.ObjectKey
-	Offer  rotation.Offer
+	Secret    client.ObjectKey
+	IssuingCA rotation.IssuingCA
 
 	issuer        Issuer
 	signing       root
@@ -98,11 +98,11 @@ func (s *Store) open(ctx context.Context, issuer Issuer) (*CA, error) {
 	}
 	return &CA{
 		Secret: s.secretKey(issuer),
-		Offer: rotation.Offer{
-			Chain:     state.signing.Chain,
-			Ledger:    state.ledger(),
-			Condemned: rotation.CondemnedBy(issuer.GetAnnotations()),
-			Settle:    settle(issuer, s.TrustSettle),
+		IssuingCA: rotation.IssuingCA{
+			Chain:    state.signing.Chain,
+			History:  state.history(),
+			Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()),
+			Settle:   settle(issuer, s.TrustSettle),
 		},
 		issuer:        issuer,
 		signing:       state.signing,

@@ -116,7 +116,7 @@ func (s requestSigner) sign(ctx context.Context, request signer.CertificateReque
 	}
 	log.FromContext(ctx).Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
 		"issuer", describe(issuer), "reason", "Requested", "requester", whole.Spec.Username)
-	return signer.PEMBundle{ChainPEM: chain.Presented().PEM(), CAPEM: ca.Offer.Roots().PEM()}, nil
+	return signer.PEMBundle{ChainPEM: chain.Presented().PEM(), CAPEM: ca.IssuingCA.Roots().PEM()}, nil
 }
 
 // ownerOf returns the Certificate that a request was made for, or nil.
@@ -147,7 +147,7 @@ func (s requestSigner) awaitTrust(ctx context.Context, request *cmapi.Certificat
 	if len(held) == 0 {
 		return nil // there is nothing to break
 	}
-	handover := rotation.Handover{Next: ca.Offer.Chain.Root(), Published: request.CreationTimestamp.Time, End: held.FirstToExpire().NotAfter}
+	handover := rotation.Handover{Next: ca.IssuingCA.Chain.Root(), Published: request.CreationTimestamp.Time, End: held.FirstToExpire().NotAfter}
 	wait := s.surveyor.Timing().AwaitTrust(handover, s.surveyor.OfCertificate(ctx, crt, nil, false))
 	if !wait.Over(now) {
 		return signer.PendingError{Err: errors.New(wait.String()), RequeueAfter: wait.Recheck(now).Sub(now)}

@@ -25,7 +25,7 @@ type state struct {
 	signing root
 	next    *root
 	// retired holds the retiring and distrusted roots, which have no keys.
-	retired rotation.Ledger
+	retired rotation.RootHistory
 }
 
 // root is a root with its key, and when it took its present place.
@@ -36,22 +36,22 @@ type root struct {
 
 func (r root) cert() *x509.Certificate { return r.Chain.Leaf() }
 
-// ledger lists the roots other than the signing one.
-func (s state) ledger() rotation.Ledger {
-	ledger := s.retired
+// root history lists the roots other than the signing one.
+func (s state) history() rotation.RootHistory {
+	history := s.retired
 	if s.next != nil {
-		ledger.Pending = []rotation.Entry{{Root: s.next.cert(), Since: s.next.since}}
+		history.Pending = []rotation.DatedRoot{{Root: s.next.cert(), Since: s.next.since}}
 	}
-	return ledger
+	return history
 }
 
 // storedState is the stored format.
 type storedState struct {
-	Version    int              `json:"version"`
-	Signing    *storedRoot      `json:"signing"`
-	Next       *storedRoot      `json:"next,omitempty"`
-	Retiring   []rotation.Entry `json:"retiring,omitempty"`
-	Distrusted rotation.Bans    `json:"distrusted,omitempty"`
+	Version    int                      `json:"version"`
+	Signing    *storedRoot              `json:"signing"`
+	Next       *storedRoot              `json:"next,omitempty"`
+	Retiring   []rotation.DatedRoot     `json:"retiring,omitempty"`
+	Distrusted rotation.DistrustedRoots `json:"distrusted,omitempty"`
 }
 
 type storedRoot struct {
@@ -89,7 +89,7 @@ func decodeState(data []byte) (state, error) {
 		// The decoder's own error can quote the input.
 		return state{}, fmt.Errorf("its %s is missing or damaged", stateKey)
 	}
-	s := state{retired: rotation.Ledger{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
+	s := state{retired: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
 	if s.signing, err = stored.Signing.open(); err != nil {
 		return state{}, fmt.Errorf("its signing root is damaged: %w", err)
 	}

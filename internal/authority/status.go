@@ -37,7 +37,7 @@ func statusOf(issuer Issuer, a advance, fault *problem.Problem, now time.Time) c
 		meta.RemoveStatusCondition(&status.Conditions, certletv1.ConditionRotating)
 	}
 
-	roots := a.state.ledger().CA(signing)
+	roots := a.state.history().CA(signing)
 	status.CABundle, status.Roots = roots.PEM(), nil
 	for _, cert := range roots {
 		root := certletv1.RootStatus{Fingerprint: pki.Fingerprint(cert), NotAfter: metav1.NewTime(cert.NotAfter), State: certletv1.RootRetiring}

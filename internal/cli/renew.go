@@ -86,13 +86,13 @@ func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, er
 	if secret.Annotations[certletv1.IssuanceAnnotation] == "" {
 		return nil, false, fmt.Errorf("certlet does not write Secret %q, so it cannot drop its roots: for a certlet issuer, use `certlet rotate --distrust`", secret.Name)
 	}
-	ledger := rotation.ReadLedger(secret.Annotations)
-	for _, entry := range ledger.Previous {
+	history := rotation.ReadHistory(secret.Annotations)
+	for _, entry := range history.Previous {
 		fingerprints = append(fingerprints, pki.Fingerprint(entry.Root))
 	}
 	if cas, _ := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey]); len(cas) > 0 {
 		chain, _ := pki.ParseCertificates(secret.Data[corev1.TLSCertKey])
-		if own = slices.IndexFunc(chain, cas[0].Equal) == 0; own || len(ledger.Pending) > 0 {
+		if own = slices.IndexFunc(chain, cas[0].Equal) == 0; own || len(history.Pending) > 0 {
 			fingerprints = append(fingerprints, pki.Fingerprint(cas[0]))
 		}
 	}

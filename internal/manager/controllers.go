@@ -47,7 +47,7 @@ func addControllers(mgr manager.Manager, cluster *kube.Cluster, monitor *mode.Mo
 		reissue.Setup(mgr, reissue.Options{Cluster: cluster, Mode: monitor, Authorities: authorities, Surveyor: surveyor}),
 		serving.Setup(mgr, serving.Options{Cluster: cluster, Mode: monitor, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
 		request.SetupDenials(mgr, cluster, monitor),
-		metrics.Setup(mgr, metrics.Sources{Cluster: cluster, Mode: monitor, Issuers: resolver, Targets: register}),
+		metrics.Setup(mgr, metrics.Options{Cluster: cluster, Mode: monitor, Issuers: resolver, Targets: register}),
 		certimport.Setup(mgr, cluster, certimport.Options{Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once}),
 	)
 	if err != nil || o.Mode.Mode == mode.Plugin {

@@ -25,7 +25,7 @@ const (
 // the first at start, and Go keeps what a burst took in case of another.
 type memoryTrimmer struct{ activity *kube.Activity }
 
-// NeedLeaderElection is false: a follower has its start behind it too.
+// NeedLeaderElection is false: a standby replica also allocates much at its start.
 func (memoryTrimmer) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable.

@@ -20,8 +20,8 @@ import (
 // cacheWait bounds a scrape's wait for caches that are still filling.
 const cacheWait = 5 * time.Second
 
-// Sources are what the metrics are read from.
-type Sources struct {
+// Options hold what the metrics are read from.
+type Options struct {
 	Cluster *kube.Cluster
 	Mode    kube.Mode
 	Issuers *issuer.Resolver
@@ -29,14 +29,14 @@ type Sources struct {
 }
 
 // Setup adds the metrics to those that mgr serves.
-func Setup(mgr manager.Manager, sources Sources) error {
-	return metrics.Registry.Register(&collector{Sources: sources, elected: mgr.Elected(), log: mgr.GetLogger().WithName("metrics")})
+func Setup(mgr manager.Manager, options Options) error {
+	return metrics.Registry.Register(&collector{Options: options, elected: mgr.Elected(), log: mgr.GetLogger().WithName("metrics")})
 }
 
-// collector is silent on a follower, so that a sum over replicas counts each
+// collector is silent on a replica that does not lead, so that a sum over replicas counts each
 // object once.
 type collector struct {
-	Sources
+	Options
 	elected <-chan struct{}
 	log     logr.Logger
 }

@@ -14,59 +14,61 @@ import (
 const (
 	// MaxRoots bounds a bundle. Go's verifier gives up after 100 signature
 	// checks, and roots that share a subject can each cost one.
-	MaxRoots = 64
-	maxBans  = 256
+	MaxRoots      = 64
+	maxDistrusted = 256
 )
 
-// Ban is a distrusted root. It is remembered until the root expires, so that
+// DistrustedRoot is a distrusted root. It is remembered until the root expires, so that
 // no merge brings the root back.
-type Ban struct {
+type DistrustedRoot struct {
 	Fingerprint string    `json:"fingerprint"`
 	Until       time.Time `json:"until"`
 }
 
-// Bans is a set of distrusted roots.
-type Bans []Ban
+// DistrustedRoots is a set of distrusted roots.
+type DistrustedRoots []DistrustedRoot
 
 // Has reports whether root is distrusted.
-func (b Bans) Has(root *x509.Certificate) bool {
+func (b DistrustedRoots) Has(root *x509.Certificate) bool {
 	if len(b) == 0 || root == nil {
 		return false
 	}
 	fingerprint := pki.Fingerprint(root)
-	return slices.ContainsFunc(b, func(ban Ban) bool { return ban.Fingerprint == fingerprint })
+	return slices.ContainsFunc(b, func(distrusted DistrustedRoot) bool { return distrusted.Fingerprint == fingerprint })
 }
 
 // With returns the set with root in it.
-func (b Bans) With(root *x509.Certificate) Bans {
-	return append(slices.Clip(b), Ban{pki.Fingerprint(root), root.NotAfter.UTC()})
+func (b DistrustedRoots) With(root *x509.Certificate) DistrustedRoots {
+	return append(slices.Clip(b), DistrustedRoot{pki.Fingerprint(root), root.NotAfter.UTC()})
 }
 
 // tidy sorts the set, so that the same bans always encode alike.
-func (b Bans) tidy(now time.Time) Bans {
-	b = slices.DeleteFunc(slices.Clone(b), func(ban Ban) bool { return !now.Before(ban.Until) })
-	slices.SortFunc(b, func(x, y Ban) int { return cmp.Or(x.Until.Compare(y.Until), cmp.Compare(x.Fingerprint, y.Fingerprint)) })
-	b = slices.CompactFunc(b, func(x, y Ban) bool { return x.Fingerprint == y.Fingerprint })
-	return b[max(len(b)-maxBans, 0):]
+func (b DistrustedRoots) tidy(now time.Time) DistrustedRoots {
+	b = slices.DeleteFunc(slices.Clone(b), func(distrusted DistrustedRoot) bool { return !now.Before(distrusted.Until) })
+	slices.SortFunc(b, func(x, y DistrustedRoot) int {
+		return cmp.Or(x.Until.Compare(y.Until), cmp.Compare(x.Fingerprint, y.Fingerprint))
+	})
+	b = slices.CompactFunc(b, func(x, y DistrustedRoot) bool { return x.Fingerprint == y.Fingerprint })
+	return b[max(len(b)-maxDistrusted, 0):]
 }
 
-// Condemned holds the fingerprints of roots that a user asked to distrust.
-type Condemned []string
+// DistrustRequests holds the fingerprints of roots that a user asked to distrust.
+type DistrustRequests []string
 
-// CondemnedBy reads the distrust annotation.
-func CondemnedBy(annotations map[string]string) Condemned {
+// DistrustRequestsIn reads the distrust annotation.
+func DistrustRequestsIn(annotations map[string]string) DistrustRequests {
 	return strings.FieldsFunc(strings.ToLower(annotations[certletv1.DistrustAnnotation]), func(r rune) bool { return r == ',' || r <= ' ' })
 }
 
 // Has reports whether root is one of them.
-func (c Condemned) Has(root *x509.Certificate) bool {
+func (c DistrustRequests) Has(root *x509.Certificate) bool {
 	return len(c) > 0 && root != nil && slices.Contains(c, pki.Fingerprint(root))
 }
 
 // Bundle is what a reader should trust and what it must not.
 type Bundle struct {
 	Roots      pki.Certificates
-	Distrusted Bans
+	Distrusted DistrustedRoots
 }
 
 // Join adds what another source says.

@@ -114,17 +114,17 @@ func (t Timing) AwaitTrust(h Handover, survey Survey) Wait {
 
 // AwaitSwitch works out when the certificates under a previous root have all
 // been replaced, or have had their time.
-func (t Timing) AwaitSwitch(old Entry, survey Survey) Wait {
+func (t Timing) AwaitSwitch(old DatedRoot, survey Survey) Wait {
 	return t.awaitUsers(Switch, old, survey, 0)
 }
 
 // AwaitRetire works out when a distrusted root can go: once the certificates
 // that replace its own have reached their pods.
-func (t Timing) AwaitRetire(old Entry, survey Survey) Wait {
+func (t Timing) AwaitRetire(old DatedRoot, survey Survey) Wait {
 	return t.awaitUsers(Retire, old, survey, max(t.Settle, Load))
 }
 
-func (t Timing) awaitUsers(step Step, old Entry, survey Survey, settle time.Duration) Wait {
+func (t Timing) awaitUsers(step Step, old DatedRoot, survey Survey, settle time.Duration) Wait {
 	w := Wait{Step: step, Root: old.Root, Until: old.Since, began: later(old.Since, t.Started)}
 	users := survey.Users(old.Root)
 	// The users may have a Trust step of their own to sit out.

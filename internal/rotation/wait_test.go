@@ -26,7 +26,7 @@ func TestTrustWaitsForAFleetThatIsStillCatchingUp(t *testing.T) {
 // One namespace can make the count fall again and again, by making and deleting
 // Certificates. That must not keep a distrusted root alive for all the others.
 func TestRetireEndsThoughItsUsersKeepFalling(t *testing.T) {
-	timing, old := Timing{Settle: 3 * time.Minute, Started: testNow}, Entry{newRoots(t, 1)[0], testNow}
+	timing, old := Timing{Settle: 3 * time.Minute, Started: testNow}, DatedRoot{newRoots(t, 1)[0], testNow}
 	for _, stragglers := range [][]string{nil, {"Secret/tenant/leaf"}} {
 		for after, over := range map[time.Duration]bool{30 * time.Minute: false, 2 * time.Hour: true} {
 			now := testNow.Add(after)

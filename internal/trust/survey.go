@@ -89,18 +89,18 @@ func (s *Surveyor) Timing() rotation.Timing {
 
 // OfAuthority surveys the readers of a certlet issuer's roots.
 func (s *Surveyor) OfAuthority(ctx context.Context, secret client.ObjectKey) rotation.Survey {
-	return view{s, ctx, secret, []inject.Source{{ObjectKey: secret}}, true}
+	return view{s, ctx, secret, []inject.Origin{{ObjectKey: secret}}, true}
 }
 
 // OfCertificate surveys the readers of a Certificate's Secret and of the CA
 // Secrets above it. inCACrt tells whether a new root is spread through ca.crt.
 func (s *Surveyor) OfCertificate(ctx context.Context, crt *cmapi.Certificate, lineage []client.ObjectKey, inCACrt bool) rotation.Survey {
 	secret := client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}
-	sources := []inject.Source{{Certificate: true, ObjectKey: client.ObjectKeyFromObject(crt)}, {ObjectKey: secret}}
+	origins := []inject.Origin{{Certificate: true, ObjectKey: client.ObjectKeyFromObject(crt)}, {ObjectKey: secret}}
 	for _, ancestor := range lineage {
-		sources = append(sources, inject.Source{ObjectKey: ancestor})
+		origins = append(origins, inject.Origin{ObjectKey: ancestor})
 	}
-	return view{s, ctx, secret, sources, inCACrt}
+	return view{s, ctx, secret, origins, inCACrt}
 }
 
 // view lives for one pass. It holds that pass's context, so that the code
@@ -109,12 +109,12 @@ type view struct {
 	*Surveyor
 	ctx     context.Context
 	secret  client.ObjectKey
-	sources []inject.Source
+	origins []inject.Origin
 	inCACrt bool
 }
 
 func (v view) Targets(next *x509.Certificate) rotation.Progress {
-	lacking, followed := v.register.Lacking(v.ctx, v.sources, next, v.inCACrt)
+	lacking, followed := v.register.Lacking(v.ctx, v.origins, next, v.inCACrt)
 	if !followed {
 		return rotation.Progress{}
 	}
@@ -125,16 +125,16 @@ func (v view) Peers(old, next *x509.Certificate) rotation.Progress {
 	return v.count(question{old: pki.Fingerprint(old), next: pki.Fingerprint(next)}, func(peers []corev1.Secret) []string {
 		wanted := pki.PEM(next)
 		var stragglers []string
-		sources := make([]inject.Source, 0, len(peers))
+		origins := make([]inject.Origin, 0, len(peers))
 		for i := range peers {
 			key := client.ObjectKeyFromObject(&peers[i])
 			if bytes.Contains(peers[i].Data[cmmeta.TLSCAKey], wanted) {
-				sources = append(sources, inject.Source{ObjectKey: key})
+				origins = append(origins, inject.Origin{ObjectKey: key})
 			} else {
 				stragglers = append(stragglers, "Secret/"+key.String())
 			}
 		}
-		lacking, _ := v.register.Lacking(v.ctx, sources, next, true)
+		lacking, _ := v.register.Lacking(v.ctx, origins, next, true)
 		return append(stragglers, lacking...)
 	})
 }

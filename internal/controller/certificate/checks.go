@@ -30,9 +30,9 @@ const (
 	reasonFailed               = "Failed"
 )
 
-// flawIn says why c is not what crt asks for, or is nil. The order and the
+// specMismatch says why c is not what crt asks for, or is nil. The order and the
 // reasons are cert-manager's.
-func flawIn(c content, crt *cmapi.Certificate) *problem.Problem {
+func specMismatch(c content, crt *cmapi.Certificate) *problem.Problem {
 	if c.unreadable != nil {
 		return c.unreadable
 	}
@@ -58,7 +58,7 @@ func flawIn(c content, crt *cmapi.Certificate) *problem.Problem {
 	if fields := differingNames(c.chain.Leaf(), crt.Spec); len(fields) > 0 {
 		return problem.New(reason, "The certificate does not match %s", strings.Join(fields, ", "))
 	}
-	if record != nil && record.Asked != askedFor(&crt.Spec) {
+	if record != nil && record.Asked != specDigest(&crt.Spec) {
 		return problem.New(reason, "The spec has changed since the certificate was issued")
 	}
 	return nil
@@ -92,9 +92,9 @@ func respelled(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
 	return spec
 }
 
-// checkFit is the test that a new certificate must pass before it is stored.
+// validateIssued is the test that a new certificate must pass before it is stored.
 // What passes has no flaw, so storing it cannot lead to another issuance.
-func checkFit(c content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
+func validateIssued(c content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
 	if c.unreadable != nil {
 		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used. %s", c.unreadable.Message)
 	}

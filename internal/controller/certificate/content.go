@@ -34,10 +34,10 @@ type content struct {
 	root     *x509.Certificate
 	anchored bool
 
-	owner  string // the Certificate that it was issued for
-	issuer cmmeta.IssuerReference
-	record *record
-	ledger rotation.Ledger
+	owner   string // the Certificate that it was issued for
+	issuer  cmmeta.IssuerReference
+	record  *record
+	history rotation.RootHistory
 }
 
 // readSecret takes nil for a Secret that does not exist.
@@ -47,7 +47,7 @@ func readSecret(secret *corev1.Secret) content {
 	}
 	c := newContent(secret.Data[corev1.TLSPrivateKeyKey], secret.Data[corev1.TLSCertKey], secret.Data[cmmeta.TLSCAKey])
 	c.owner, c.issuer = secret.Annotations[cmapi.CertificateNameKey], kube.IssuerOf(secret)
-	c.record, c.ledger = readRecord(secret.Annotations), rotation.ReadLedger(secret.Annotations)
+	c.record, c.history = readRecord(secret.Annotations), rotation.ReadHistory(secret.Annotations)
 	return c
 }
 
@@ -113,14 +113,14 @@ func (c content) under(ca pki.Chain) bool {
 	return c.anchored && len(c.chain) > len(ca) && pki.Certificates(c.chain[1:1+len(ca)]).Equal(pki.Certificates(ca))
 }
 
-// withLedger also brings ca.crt into line. A third party's is left as it came.
-func (c content) withLedger(ledger rotation.Ledger, underCA bool) content {
-	c.ledger = ledger
+// withHistory also brings ca.crt into line. A third party's is left as it came.
+func (c content) withHistory(history rotation.RootHistory, underCA bool) content {
+	c.history = history
 	switch {
 	case c.selfSigned:
 		c.cas = pki.Certificates{c.root}
 	case underCA && c.root != nil:
-		c.cas = ledger.CA(c.root)
+		c.cas = history.CA(c.root)
 	default:
 		return c
 	}

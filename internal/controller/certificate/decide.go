@@ -17,12 +17,12 @@ import (
 )
 
 // situation is all that a decision about one Certificate rests on.
-type situation struct {
-	crt  *cmapi.Certificate
-	held content
+type inputs struct {
+	crt     *cmapi.Certificate
+	current content
 	// offer is nil unless the issuer is a CA whose keys certlet has.
-	offer *rotation.Offer
-	// candidate is a new certificate that has passed checkFit, if one is at hand.
+	ca *rotation.IssuingCA
+	// candidate is a new certificate that has passed validateIssued, if one is at hand.
 	candidate *candidate
 	timing    rotation.Timing
 	survey    rotation.Survey
@@ -55,35 +55,35 @@ type plan struct {
 }
 
 // decide is the whole life cycle of a certificate, as a pure function.
-func decide(s situation, now time.Time) plan {
-	s.held = s.settled(now)
-	flaw := flawIn(s.held, s.crt)
-	p := plan{trigger: cmp.Or(flaw, s.due(now))}
+func decide(s inputs, now time.Time) plan {
+	s.current = s.settled(now)
+	mismatch := specMismatch(s.current, s.crt)
+	p := plan{trigger: cmp.Or(mismatch, s.due(now))}
 
 	next := s.successor(p.trigger)
 	var root *x509.Certificate
 	if next != nil {
 		root = next.root
-	} else if s.offer != nil {
-		root = s.offer.Chain.Root()
+	} else if s.ca != nil {
+		root = s.ca.Chain.Root()
 	}
-	ledger := s.held.ledger.Follow(s.held.root, root, s.offer, now)
+	history := s.current.history.Expecting(s.current.root, root, s.ca, now)
 
 	moving := p.trigger != nil || next != nil
-	if moving && s.needsTrust(next, root, ledger, now) {
-		wait := s.timing.AwaitTrust(s.handover(root, flaw, now), s.survey)
-		if moving = p.follow(wait, now); moving && len(wait.Stragglers) == 0 && !s.held.ledger.IsPending(root) {
+	if moving && s.needsTrust(next, root, history, now) {
+		wait := s.timing.AwaitTrust(s.handover(root, mismatch, now), s.survey)
+		if moving = p.follow(wait, now); moving && len(wait.Stragglers) == 0 && !s.current.history.IsPending(root) {
 			p.ended = nil // nobody had to be told
-		} else if !moving && !s.held.ledger.IsPending(root) {
+		} else if !moving && !s.current.history.IsPending(root) {
 			p.published = root
 		}
 	}
 
-	c := s.held
+	c := s.current
 	switch {
 	case moving && next != nil:
 		c, p.issued = s.stamped(*next, p.trigger), p.trigger != nil
-		ledger = ledger.Switched(s.outgoing(c), c.root, now)
+		history = history.Switched(s.outgoing(c), c.root, now)
 	case moving:
 		// The step has not ended until there is something to switch to.
 		p.wantsCandidate, p.ended = true, nil
@@ -93,24 +93,24 @@ func decide(s situation, now time.Time) plan {
 	}
 
 	var waits []rotation.Wait
-	ledger, waits = ledger.Retire(rotation.CondemnedBy(s.crt.Annotations), s.timing, s.survey, now)
+	history, waits = history.Retire(rotation.DistrustRequestsIn(s.crt.Annotations), s.timing, s.survey, now)
 	for _, wait := range waits {
 		p.follow(wait, now)
 	}
-	ledger, p.dropped = ledger.Capped()
+	history, p.dropped = history.Capped()
 
 	switch {
 	case p.issued:
-	case flaw == nil:
+	case mismatch == nil:
 		c = s.adopted(c)
-	case ledger.Annotation() == s.held.ledger.Annotation():
+	case history.Annotation() == s.current.history.Annotation():
 		return p // a flawed Secret is touched only to prepare its replacement
 	default:
 		c.owner = s.crt.Name // or no target would follow it
 	}
-	c = c.withLedger(ledger, s.offer != nil)
+	c = c.withHistory(history, s.ca != nil)
 	renewal, _ := renewalTime(c, &s.crt.Spec)
-	for _, t := range []time.Time{renewal, c.chain.End(), ledger.NextExpiry()} {
+	for _, t := range []time.Time{renewal, c.chain.End(), history.NextExpiry()} {
 		if t.After(now) {
 			p.wake = schedule.Earliest(p.wake, t)
 		}
@@ -133,27 +133,27 @@ func (p *plan) follow(wait rotation.Wait, now time.Time) bool {
 }
 
 // settled reads the held content in the light of the offer.
-func (s situation) settled(now time.Time) content {
-	c := s.held
-	if s.offer == nil || c.chain == nil {
+func (s inputs) settled(now time.Time) content {
+	c := s.current
+	if s.ca == nil || c.chain == nil {
 		return c
 	}
-	if c.under(s.offer.Chain) {
+	if c.under(s.ca.Chain) {
 		// An old root in ca.crt can lead the chain on past the CA's own end.
-		c.chain, c.root = c.chain[:1+len(s.offer.Chain)], s.offer.Chain.Root()
+		c.chain, c.root = c.chain[:1+len(s.ca.Chain)], s.ca.Chain.Root()
 	}
 	if c.record == nil && c.anchored && !c.selfSigned {
-		// cert-manager wrote it, and ca.crt is the only ledger that it keeps.
+		// cert-manager wrote it, and ca.crt is the only root history that it keeps.
 		for _, root := range c.cas {
-			c.ledger = c.ledger.Switched(root, c.root, now)
+			c.history = c.history.Switched(root, c.root, now)
 		}
 	}
 	return c
 }
 
 // due says why a certificate with no flaw is to be replaced, or is nil.
-func (s situation) due(now time.Time) *problem.Problem {
-	c := s.held
+func (s inputs) due(now time.Time) *problem.Problem {
+	c := s.current
 	if c.chain == nil {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (s situation) due(now time.Time) *problem.Problem {
 	if s.stillSigned() {
 		return nil
 	}
-	if s.offer != nil && s.crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
+	if s.ca != nil && s.crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
 		return problem.New(reasonCAChanged, "The issuer signs with another CA now")
 	}
 	if !renewal.IsZero() && !pki.Expired(c.chain.Leaf(), now) && !now.Before(c.chain.End()) {
@@ -182,88 +182,88 @@ func (s situation) due(now time.Time) *problem.Problem {
 
 // distrusted reports whether the held root is to go, and a new certificate
 // would be under another.
-func (s situation) distrusted() bool {
-	c := s.held
-	if s.offer == nil {
-		return c.selfSigned && rotation.CondemnedBy(s.crt.Annotations).Has(c.root)
+func (s inputs) distrusted() bool {
+	c := s.current
+	if s.ca == nil {
+		return c.selfSigned && rotation.DistrustRequestsIn(s.crt.Annotations).Has(c.root)
 	}
-	return !s.stillSigned() && (s.offer.Condemned.Has(c.root) || s.offer.Ledger.Distrusted.Has(c.root))
+	return !s.stillSigned() && (s.ca.Distrust.Has(c.root) || s.ca.History.Distrusted.Has(c.root))
 }
 
 // stillSigned reports whether the CA's present key signed the held leaf.
-func (s situation) stillSigned() bool {
-	return s.offer != nil && (s.held.under(s.offer.Chain) || pki.SignedBy(s.held.chain.Leaf(), s.offer.Chain.Leaf()))
+func (s inputs) stillSigned() bool {
+	return s.ca != nil && (s.current.under(s.ca.Chain) || pki.SignedBy(s.current.chain.Leaf(), s.ca.Chain.Leaf()))
 }
 
 // successor is what is to take the held content's place, if it is known. When
 // a CA is renewed with its key, that is the same leaf on the new chain.
-func (s situation) successor(trigger *problem.Problem) *content {
+func (s inputs) successor(trigger *problem.Problem) *content {
 	switch {
 	case trigger != nil && s.candidate != nil:
 		return &s.candidate.content
-	case trigger != nil || !s.stillSigned() || s.held.under(s.offer.Chain):
+	case trigger != nil || !s.stillSigned() || s.current.under(s.ca.Chain):
 		return nil
 	}
-	c := s.held
-	c.chain = s.offer.Chain.Over(c.chain.Leaf())
+	c := s.current
+	c.chain = s.ca.Chain.Over(c.chain.Leaf())
 	c.certPEM, c.root, c.anchored, c.selfSigned = c.chain.Presented().PEM(), c.chain.Root(), true, false
 	return &c
 }
 
 // needsTrust reports whether a reader of the held content could reject its
 // successor, which is under root and may not be signed yet.
-func (s situation) needsTrust(next *content, root *x509.Certificate, ledger rotation.Ledger, now time.Time) bool {
-	held := s.held
-	works := held.chain != nil && !held.temporary() && now.Before(held.chain.End()) && !ledger.Distrusted.Has(held.root)
-	if !works || root == nil || root.Equal(held.root) {
+func (s inputs) needsTrust(next *content, root *x509.Certificate, history rotation.RootHistory, now time.Time) bool {
+	current := s.current
+	works := current.chain != nil && !current.temporary() && now.Before(current.chain.End()) && !history.Distrusted.Has(current.root)
+	if !works || root == nil || root.Equal(current.root) {
 		return false
 	}
-	if next != nil && next.chain.Presented().Equal(held.chain.Presented()) {
+	if next != nil && next.chain.Presented().Equal(current.chain.Presented()) {
 		return false
 	}
 	// A root that was renewed with its key vouches for the same certificates.
-	sameKey := held.anchored && !held.selfSigned && (next == nil || !next.selfSigned) && pki.SignedBy(root, held.root)
+	sameKey := current.anchored && !current.selfSigned && (next == nil || !next.selfSigned) && pki.SignedBy(root, current.root)
 	return !sameKey
 }
 
-func (s situation) handover(root *x509.Certificate, flaw *problem.Problem, now time.Time) rotation.Handover {
-	h := rotation.Handover{Old: s.held.root, Next: root, Published: s.held.ledger.PendingSince(root, now), End: s.held.chain.End()}
+func (s inputs) handover(root *x509.Certificate, mismatch *problem.Problem, now time.Time) rotation.Handover {
+	h := rotation.Handover{Old: s.current.root, Next: root, Published: s.current.history.PendingSince(root, now), End: s.current.chain.End()}
 	// When the CA changed, its other leaves are moving too. When this Secret
 	// changes hands it moves alone, and the user is waiting.
-	alone := s.held.overwritten(s.crt) || flaw != nil && (flaw.Reason == reasonIncorrectIssuer || flaw.Reason == reasonIncorrectCertificate)
-	if s.offer != nil && s.held.anchored && !s.held.selfSigned && !alone {
-		h.Peers, h.Settle = true, s.offer.Settle
+	alone := s.current.overwritten(s.crt) || mismatch != nil && (mismatch.Reason == reasonIncorrectIssuer || mismatch.Reason == reasonIncorrectCertificate)
+	if s.ca != nil && s.current.anchored && !s.current.selfSigned && !alone {
+		h.Peers, h.Settle = true, s.ca.Settle
 	}
 	return h
 }
 
 // outgoing is the root to remember when next takes over, or nil.
-func (s situation) outgoing(next content) *x509.Certificate {
-	if !s.held.anchored || s.held.overwritten(s.crt) || slices.ContainsFunc(next.chain, s.held.root.Equal) {
+func (s inputs) outgoing(next content) *x509.Certificate {
+	if !s.current.anchored || s.current.overwritten(s.crt) || slices.ContainsFunc(next.chain, s.current.root.Equal) {
 		return nil
 	}
-	return s.held.root
+	return s.current.root
 }
 
 // stamped marks a successor as crt's, and as a new revision if it is one.
-func (s situation) stamped(next content, trigger *problem.Problem) content {
+func (s inputs) stamped(next content, trigger *problem.Problem) content {
 	if trigger == nil {
 		return next
 	}
 	next.owner, next.issuer = s.crt.Name, s.crt.Spec.IssuerRef
 	next.record = &record{
-		Serial: pki.Serial(next.chain.Leaf()), Revision: s.held.revision(s.crt) + 1,
-		Asked: askedFor(&s.crt.Spec), Signed: s.candidate.signed.UTC().Truncate(time.Second),
+		Serial: pki.Serial(next.chain.Leaf()), Revision: s.current.revision(s.crt) + 1,
+		Asked: specDigest(&s.crt.Spec), Signed: s.candidate.signed.UTC().Truncate(time.Second),
 	}
 	return next
 }
 
 // adopted marks flawless content as crt's. One found with no record gets one,
 // so that later edits of the spec are noticed.
-func (s situation) adopted(c content) content {
+func (s inputs) adopted(c content) content {
 	c.owner, c.issuer = s.crt.Name, s.crt.Spec.IssuerRef
 	if c.recorded() == nil {
-		c.record = &record{Serial: pki.Serial(c.chain.Leaf()), Revision: c.revision(s.crt), Asked: askedFor(&s.crt.Spec)}
+		c.record = &record{Serial: pki.Serial(c.chain.Leaf()), Revision: c.revision(s.crt), Asked: specDigest(&s.crt.Spec)}
 	}
 	return c
 }

@@ -173,13 +173,13 @@ func TestCertificateThatIsDueAtOnceIsNotRenewedAtOnce(t *testing.T) {
 }
 
 // A change in this sum would reissue every certificate at an upgrade.
-func TestAskedForIsStable(t *testing.T) {
+func TestSpecDigestIsStable(t *testing.T) {
 	spec := cmapi.CertificateSpec{
 		CommonName: "a", DNSNames: []string{"b", "a"}, IsCA: true, Subject: &cmapi.X509Subject{Organizations: []string{"o"}},
 		OtherNames:      []cmapi.OtherName{{OID: "1.2.3", UTF8Value: "v"}},
 		NameConstraints: &cmapi.NameConstraints{Permitted: &cmapi.NameConstraintItem{DNSDomains: []string{"a"}}},
 	}
-	if got, want := askedFor(&spec), "9cf71aaf9e11ca3ca9413a73"; got != want {
+	if got, want := specDigest(&spec), "9cf71aaf9e11ca3ca9413a73"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -27,7 +27,7 @@ type attempt struct {
 // signDirectly is the direct path. A candidate that has to wait for trust stays
 // in memory only: after a crash its root is withdrawn, and another is made.
 func (p *pass) signDirectly(signer *issuer.Signer) (attempt, error) {
-	if c := p.memory.candidate; c != nil && signer.Offer == nil && checkFit(c.content, p.crt, p.now) == nil && !burned(c.key, p.crt, p.held) {
+	if c := p.memory.candidate; c != nil && signer.IssuingCA == nil && validateIssued(c.content, p.crt, p.now) == nil && !keyIsDistrusted(c.key, p.crt, p.current) {
 		return attempt{candidate: c}, nil
 	}
 	key, err := p.nextKey()
@@ -38,7 +38,7 @@ func (p *pass) signDirectly(signer *issuer.Signer) (attempt, error) {
 	if fault != nil {
 		return attempt{failure: fault, retry: p.now.Add(issuer.ProblemRecheck)}, nil
 	}
-	if signer.Offer == nil {
+	if signer.IssuingCA == nil {
 		p.memory.candidate = c
 	}
 	return attempt{candidate: c}, nil
@@ -69,20 +69,20 @@ func sign(crt *cmapi.Certificate, signer *issuer.Signer, key crypto.Signer, now 
 		return failed(err)
 	}
 	c := &candidate{newContent(keyPEM, chain.Presented().PEM(), pki.PEM(chain.Root())), now}
-	if fault := checkFit(c.content, crt, now); fault != nil {
+	if fault := validateIssued(c.content, crt, now); fault != nil {
 		return nil, fault
 	}
 	return c, nil
 }
 
 // wantsTemporary reports whether crt asks for a stand-in and has nothing better.
-func wantsTemporary(crt *cmapi.Certificate, held content) bool {
-	return held.unreadable != nil && crt.Annotations[cmapi.IssueTemporaryCertificateAnnotation] == "true"
+func wantsTemporary(crt *cmapi.Certificate, current content) bool {
+	return current.unreadable != nil && crt.Annotations[cmapi.IssueTemporaryCertificateAnnotation] == "true"
 }
 
 // temporaryContent is a certificate from a throwaway CA, with which a server
 // can start before its real one is issued.
-func temporaryContent(crt *cmapi.Certificate, held content, key crypto.Signer) (content, error) {
+func temporaryContent(crt *cmapi.Certificate, current content, key crypto.Signer) (content, error) {
 	keyPEM, err := encodeKey(crt, key)
 	if err != nil {
 		return content{}, err
@@ -95,6 +95,6 @@ func temporaryContent(crt *cmapi.Certificate, held content, key crypto.Signer) (
 	if c.unreadable != nil {
 		return content{}, c.unreadable
 	}
-	c.owner, c.ledger = crt.Name, held.ledger
+	c.owner, c.history = crt.Name, current.history
 	return c, nil
 }

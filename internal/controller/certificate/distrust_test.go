@@ -24,7 +24,7 @@ func TestCertificateLeftUnderADistrustedRootIsNotReady(t *testing.T) {
 		t.Errorf("while its root is trusted it is %+v", ready)
 	}
 
-	w.ca.Annotations = map[string]string{certletv1.RootsAnnotation: rotation.Ledger{Distrusted: rotation.Bans{}.With(old)}.Annotation()}
+	w.ca.Annotations = map[string]string{certletv1.RootsAnnotation: rotation.RootHistory{Distrusted: rotation.DistrustedRoots{}.With(old)}.Annotation()}
 	w.run(time.Hour)
 	if w.verify(l, readSecret(l.secret).chain, l.bundle) == nil {
 		t.Fatal("its target still accepts it")
@@ -45,18 +45,18 @@ func TestDistrustDuringARenewalStillChangesTheKey(t *testing.T) {
 	w.run(time.Hour)
 	l := w.leaves[0]
 	l.crt.Spec.PrivateKey.RotationPolicy = cmapi.RotationPolicyNever
-	p := &pass{reconciler: &reconciler{}, crt: l.crt, memory: &memory{}, now: w.now, held: readSecret(l.secret)}
+	p := &pass{reconciler: &reconciler{}, crt: l.crt, memory: &memory{}, now: w.now, current: readSecret(l.secret)}
 	next := func() *candidate {
 		a, err := p.signDirectly(issuer.SelfSigned(&cmapi.SelfSignedIssuer{}))
 		w.must(err)
 		return a.candidate
 	}
-	if !pki.KeyMatches(p.held.key, next().key.Public()) {
+	if !pki.KeyMatches(p.current.key, next().key.Public()) {
 		t.Fatal("a plain renewal did not keep the key")
 	}
-	l.crt.Annotations = map[string]string{certletv1.DistrustAnnotation: pki.Fingerprint(p.held.root)}
+	l.crt.Annotations = map[string]string{certletv1.DistrustAnnotation: pki.Fingerprint(p.current.root)}
 	fresh := next()
-	if pki.KeyMatches(p.held.key, fresh.key.Public()) {
+	if pki.KeyMatches(p.current.key, fresh.key.Public()) {
 		t.Error("the distrusted certificate's successor has its key")
 	}
 	if next() != fresh {

@@ -163,26 +163,26 @@ func (l *lane) next() func() {
 // burned reports whether key is that of a held self-signed certificate which is
 // to be distrusted. Its successor needs another whatever the rotationPolicy, or
 // the distrust would mean nothing.
-func burned(key crypto.Signer, crt *cmapi.Certificate, held content) bool {
-	return held.selfSigned && rotation.CondemnedBy(crt.Annotations).Has(held.root) && pki.KeyMatches(key, held.root.PublicKey)
+func keyIsDistrusted(key crypto.Signer, crt *cmapi.Certificate, current content) bool {
+	return current.selfSigned && rotation.DistrustRequestsIn(crt.Annotations).Has(current.root) && pki.KeyMatches(key, current.root.PublicKey)
 }
 
 // reusedKey returns the held key if rotationPolicy Never calls for it.
-func reusedKey(crt *cmapi.Certificate, held content) (crypto.Signer, *problem.Problem) {
-	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || held.key == nil || burned(held.key, crt, held) {
+func reusedKey(crt *cmapi.Certificate, current content) (crypto.Signer, *problem.Problem) {
+	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.key == nil || keyIsDistrusted(current.key, crt, current) {
 		return nil, nil
 	}
-	if fields := cmpki.PrivateKeyMatchesSpec(held.key, crt.Spec); len(fields) > 0 {
+	if fields := cmpki.PrivateKeyMatchesSpec(current.key, crt.Spec); len(fields) > 0 {
 		return nil, problem.New("CannotRegenerateKey",
 			"The key in the Secret does not match %s, and rotationPolicy is Never; set it to Always, or undo the change", strings.Join(fields, ", "))
 	}
-	return held.key, nil
+	return current.key, nil
 }
 
 // nextKey returns the key for the next certificate, or nil while it is being
 // made. A new key is kept until it is used, so that retries cost no more.
 func (p *pass) nextKey() (crypto.Signer, error) {
-	if key, fault := reusedKey(p.crt, p.held); fault != nil {
+	if key, fault := reusedKey(p.crt, p.current); fault != nil {
 		return nil, fault
 	} else if key != nil {
 		return key, nil

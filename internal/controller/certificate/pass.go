@@ -33,15 +33,15 @@ type pass struct {
 	now    time.Time
 
 	// secret is nil if there is none. held follows the pass's own write.
-	secret *corev1.Secret
-	held   content
+	secret  *corev1.Secret
+	current content
 	outcome
 }
 
 // run fills in the outcome. An error that it returns is worth a retry.
 func (p *pass) run(ctx context.Context) error {
 	signer, s, err := p.read(ctx)
-	if p.blocked = problem.From(err); p.blocked != nil {
+	if p.configErr = problem.From(err); p.configErr != nil {
 		return p.whileBlocked(ctx)
 	} else if err != nil {
 		return err
@@ -51,56 +51,56 @@ func (p *pass) run(ctx context.Context) error {
 	p.trigger, p.waiting = plan.trigger, plan.waiting
 	p.failure, p.counted, p.keySecret = attempt.failure, attempt.counted, attempt.keySecret
 	p.wake = schedule.Earliest(p.wake, plan.wake, attempt.retry)
-	if s.offer != nil {
-		p.wake = schedule.Earliest(p.wake, s.offer.Chain.End())
+	if s.ca != nil {
+		p.wake = schedule.Earliest(p.wake, s.ca.Chain.End())
 	}
 	if err == nil {
 		err = p.carryOut(ctx, plan, attempt)
 	}
-	if p.setback = problem.From(err); p.setback != nil || err == nil {
+	if p.transientErr = problem.From(err); p.transientErr != nil || err == nil {
 		return nil
 	}
-	p.setback = p.wordings.Steady(p.crt.UID, problem.New("WriteFailed", "%v. certlet keeps trying", err), p.now)
+	p.transientErr = p.wordings.Steady(p.crt.UID, problem.New("WriteFailed", "%v. certlet keeps trying", err), p.now)
 	return err
 }
 
 // read returns a Problem for what only the user can put right.
-func (p *pass) read(ctx context.Context) (*issuer.Signer, situation, error) {
+func (p *pass) read(ctx context.Context) (*issuer.Signer, inputs, error) {
 	if err := validate.Certificate(&p.crt.Spec); err != nil {
-		return nil, situation{}, problem.New("InvalidSpec", "The spec is invalid: %v", err)
+		return nil, inputs{}, problem.New("InvalidSpec", "The spec is invalid: %v", err)
 	}
 	key := client.ObjectKey{Namespace: p.crt.Namespace, Name: p.crt.Spec.SecretName}
 	var err error
 	if p.secret, err = p.Cluster.Secrets.Get(ctx, key); err != nil {
-		return nil, situation{}, err
+		return nil, inputs{}, err
 	}
 	if err := p.Cluster.CheckOwner(ctx, p.crt, key.Name, p.secret); err != nil {
-		return nil, situation{}, err
+		return nil, inputs{}, err
 	}
-	p.held = readSecret(p.secret)
-	p.outcome.held = &p.held
+	p.current = readSecret(p.secret)
+	p.outcome.current = &p.current
 
 	signer, err := p.Resolver.Resolve(ctx, key.Namespace, p.crt.Spec.IssuerRef, p.now)
 	if err != nil {
-		return nil, situation{}, err
+		return nil, inputs{}, err
 	}
 	lineage, err := p.Resolver.Lineage(ctx, signer, p.now)
 	if err != nil {
-		return nil, situation{}, err
+		return nil, inputs{}, err
 	}
-	s := situation{crt: p.crt, held: p.held, timing: p.Surveyor.Timing()}
+	s := inputs{crt: p.crt, current: p.current, timing: p.Surveyor.Timing()}
 	// A certificate that is its own CA would follow itself for ever.
 	if signer != nil && !slices.Contains(lineage, key) {
-		s.offer = signer.Offer
+		s.ca = signer.IssuingCA
 	}
-	s.survey = p.Surveyor.OfCertificate(kube.Untracked(ctx), p.crt, lineage, s.offer != nil)
+	s.survey = p.Surveyor.OfCertificate(kube.Untracked(ctx), p.crt, lineage, s.ca != nil)
 	return signer, s, nil
 }
 
 // whileBlocked leaves an existing certificate alone.
 func (p *pass) whileBlocked(ctx context.Context) error {
 	p.wake = p.now.Add(issuer.ProblemRecheck)
-	if p.outcome.held == nil || !wantsTemporary(p.crt, p.held) {
+	if p.outcome.current == nil || !wantsTemporary(p.crt, p.current) {
 		return nil
 	}
 	key, err := p.nextKey()
@@ -114,7 +114,7 @@ func (p *pass) whileBlocked(ctx context.Context) error {
 }
 
 // plan decides, and decides again if it can get the candidate that it needs.
-func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s situation) (plan, attempt, error) {
+func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s inputs) (plan, attempt, error) {
 	first := decide(s, p.now)
 	if !first.wantsCandidate {
 		if first.trigger == nil {
@@ -125,7 +125,7 @@ func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s situation) (pl
 	}
 	if first.trigger.Reason == reasonCAChanged {
 		if turn := p.turn(); turn.After(p.now) {
-			first.wake, first.waiting = turn, &rotation.Wait{Step: rotation.Switch, Root: p.held.chain.Root()}
+			first.wake, first.waiting = turn, &rotation.Wait{Step: rotation.Switch, Root: p.current.chain.Root()}
 			return first, attempt{}, nil
 		}
 	}
@@ -147,7 +147,7 @@ func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s situation) (pl
 // turn is when this Certificate may follow its CA.
 func (p *pass) turn() time.Time {
 	if p.memory.turn.IsZero() {
-		p.memory.turn = p.pacer.Turn(p.held.chain.End(), p.now)
+		p.memory.turn = p.pacer.Turn(p.current.chain.End(), p.now)
 	}
 	return p.memory.turn
 }
@@ -161,7 +161,7 @@ func (p *pass) carryOut(ctx context.Context, plan plan, a attempt) error {
 		if wrote {
 			p.report(ctx, plan)
 		}
-	} else if a.key != nil && wantsTemporary(p.crt, p.held) {
+	} else if a.key != nil && wantsTemporary(p.crt, p.current) {
 		if err := p.writeTemporary(ctx, a.key); err != nil {
 			return err
 		}
@@ -180,7 +180,7 @@ func (p *pass) carryOut(ctx context.Context, plan plan, a attempt) error {
 }
 
 func (p *pass) writeTemporary(ctx context.Context, key crypto.Signer) error {
-	c, err := temporaryContent(p.crt, p.held, key)
+	c, err := temporaryContent(p.crt, p.current, key)
 	if err != nil {
 		return problem.New(reasonFailed, "A temporary certificate cannot be made: %v", err)
 	}
@@ -194,7 +194,7 @@ func (p *pass) writeTemporary(ctx context.Context, key crypto.Signer) error {
 func (p *pass) write(ctx context.Context, c content) (wrote bool, err error) {
 	l := layoutOf(p.crt, c, p.OwnerReferences)
 	if l.appliedTo(p.secret, p.crt) {
-		p.held, p.memory.secretVersion = c, p.secret.ResourceVersion
+		p.current, p.memory.secretVersion = c, p.secret.ResourceVersion
 		return false, nil
 	}
 	if l.owned {
@@ -217,7 +217,7 @@ func (p *pass) write(ctx context.Context, c content) (wrote bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("cannot write Secret %q: %w", p.crt.Spec.SecretName, err)
 	}
-	p.held, p.memory.secretVersion, p.memory.applied = c, version, sum
+	p.current, p.memory.secretVersion, p.memory.applied = c, version, sum
 	return true, nil
 }
 
@@ -258,10 +258,10 @@ func (p *pass) report(ctx context.Context, plan plan) {
 	if !plan.issued {
 		return
 	}
-	leaf := p.held.chain.Leaf()
+	leaf := p.current.chain.Leaf()
 	logger.Info("issued", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", plan.trigger.Reason, "notAfter", leaf.NotAfter)
 	// Ready says all there is to say of a first issuance.
-	if p.held.record.Revision > 1 {
+	if p.current.record.Revision > 1 {
 		p.Cluster.Events.Normal(p.crt, "Issuing", fmt.Sprintf("The certificate has been successfully issued (%s)", plan.trigger.Reason))
 	}
 }

@@ -59,7 +59,7 @@ func TestPromises(t *testing.T) {
 			},
 			"lost Secret": func(t *rapid.T) {
 				l := anyLeaf.Draw(t, "leaf")
-				l.secret, h.served[l] = nil, nil // its ledger goes with it
+				l.secret, h.served[l] = nil, nil // its root history goes with it
 				h.causes++
 			},
 			"wiped target": func(t *rapid.T) {
@@ -110,7 +110,7 @@ func (h *history) checkWrite(l *leaf, before, after content) {
 // checkTargets is the rest of promise 1: old roots stay until they expire.
 func (h *history) checkTargets() {
 	for _, l := range h.leaves {
-		held := l.bundle
+		current := l.bundle
 		h.inject(l)
 		if len(l.bundle) > rotation.MaxRoots {
 			h.t.Fatalf("a bundle has %d roots", len(l.bundle))
@@ -123,7 +123,7 @@ func (h *history) checkTargets() {
 				h.t.Fatalf("a target rejects a certificate that a server may still hold: %v", err)
 			}
 		}
-		l.bundle = held // the injector may lag
+		l.bundle = current // the injector may lag
 	}
 }
 

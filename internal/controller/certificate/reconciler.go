@@ -152,7 +152,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	switch {
 	case errors.Is(err, errSlowed):
 		return kube.WakeAt(p.wake, now), nil
-	case kube.IsRace(err) || err != nil && p.blocked == nil && p.setback == nil:
+	case kube.IsRace(err) || err != nil && p.configErr == nil && p.transientErr == nil:
 		return reconcile.Result{}, err // nothing is known that the status could show
 	}
 
@@ -164,7 +164,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		r.writes.Wrote(key, crt.ResourceVersion)
 	}
 	var problems []*problem.Problem
-	if fault := cmp.Or(p.blocked, p.failure, p.setback); fault != nil {
+	if fault := cmp.Or(p.configErr, p.failure, p.transientErr); fault != nil {
 		problems = append(problems, fault)
 	}
 	return requeue(crt, schedule.Earliest(p.wake, r.warnings.Report(r.Cluster.Events, key, crt, problems, now)), now), err

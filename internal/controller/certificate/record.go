@@ -42,12 +42,12 @@ func (r *record) annotation() string {
 	return string(text)
 }
 
-// askedFor sums up the parts of a spec that shape a certificate but cannot be
+// specDigest sums up the parts of a spec that shape a certificate but cannot be
 // read back from it for certain, since an issuer may answer with other values.
 //
 // The sum of a given spec must never change, or an upgrade reissues every
 // certificate. A new field may be added only if it is left out when unset.
-func askedFor(spec *cmapi.CertificateSpec) string {
+func specDigest(spec *cmapi.CertificateSpec) string {
 	asked := struct {
 		CommonName      string                 `json:"commonName,omitempty"`
 		Subject         *cmapi.X509Subject     `json:"subject,omitempty"`

@@ -28,7 +28,7 @@ const ownerField = "controller"
 // request is the request path: it takes the CertificateRequest of the next
 // revision one step further. local tells that certlet itself will answer it.
 func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
-	revision := p.held.revision(p.crt) + 1
+	revision := p.current.revision(p.crt) + 1
 	name, err := requestName(p.crt, revision)
 	if err != nil {
 		return attempt{}, err
@@ -68,7 +68,7 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 		return pending, err
 	}
 	c := &candidate{newContent(keyPEM, request.Status.Certificate, request.Status.CA), p.now}
-	if fault := checkFit(c.content, p.crt, p.now); fault != nil {
+	if fault := validateIssued(c.content, p.crt, p.now); fault != nil {
 		return attempt{failure: withRetry(fault, p.crt, backoff), counted: true}, nil
 	}
 	pending.candidate = c
@@ -118,7 +118,7 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 			continue
 		}
 		key, err := pki.ParseKey(secret.Data[corev1.TLSPrivateKeyKey])
-		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !burned(key, p.crt, p.held) {
+		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !keyIsDistrusted(key, p.crt, p.current) {
 			return key, candidate, nil
 		}
 	}
@@ -177,7 +177,7 @@ func (p *pass) pruneRequests(ctx context.Context) error {
 	if err := p.Cluster.List(ctx, &requests, client.InNamespace(p.crt.Namespace), client.MatchingFields{ownerField: string(p.crt.UID)}); err != nil {
 		return err
 	}
-	for _, request := range surplusRequests(p.crt, p.held, requests.Items) {
+	for _, request := range surplusRequests(p.crt, p.current, requests.Items) {
 		if err := p.deleteRequest(ctx, &request); err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func newRequest(crt *cmapi.Certificate, name string, revision int, key crypto.Si
 	annotations[cmapi.CertificateNameKey] = crt.Name
 	annotations[cmapi.CertificateRequestRevisionAnnotationKey] = strconv.Itoa(revision)
 	annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey] = keySecret
-	annotations[certletv1.AskedAnnotation] = askedFor(&crt.Spec)
+	annotations[certletv1.AskedAnnotation] = specDigest(&crt.Spec)
 	if failures := failuresOf(crt); failures > 0 {
 		annotations[certletv1.AttemptAnnotation] = strconv.Itoa(failures)
 	}
@@ -125,7 +125,7 @@ func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, bac
 // cert-manager's comparison misses name constraints and a duration that is added
 // or removed, and an answer would be recorded as if it had them.
 func outdated(request *cmapi.CertificateRequest, crt *cmapi.Certificate) bool {
-	if asked, ok := request.Annotations[certletv1.AskedAnnotation]; ok && asked != askedFor(&crt.Spec) {
+	if asked, ok := request.Annotations[certletv1.AskedAnnotation]; ok && asked != specDigest(&crt.Spec) {
 		return true
 	}
 	differences, err := cmpki.RequestMatchesSpec(request, respelled(crt.Spec))
@@ -204,8 +204,8 @@ func requestedFor(request *cmapi.CertificateRequest, key crypto.Signer) bool {
 
 // surplusRequests picks those past the history limit, and those of an issuance
 // that was given up, unless its failure is still on show.
-func surplusRequests(crt *cmapi.Certificate, held content, requests []cmapi.CertificateRequest) []cmapi.CertificateRequest {
-	current := held.revision(crt)
+func surplusRequests(crt *cmapi.Certificate, current content, requests []cmapi.CertificateRequest) []cmapi.CertificateRequest {
+	stored := current.revision(crt)
 	revisionOf := func(request cmapi.CertificateRequest) int {
 		revision, _ := strconv.Atoi(request.Annotations[cmapi.CertificateRequestRevisionAnnotationKey])
 		return revision
@@ -215,10 +215,10 @@ func surplusRequests(crt *cmapi.Certificate, held content, requests []cmapi.Cert
 	var surplus []cmapi.CertificateRequest
 	for _, request := range requests {
 		switch revision := revisionOf(request); {
-		case revision < 1 || revision == current+1 && failedAsItStands(crt):
-		case revision > current || keep == 0:
+		case revision < 1 || revision == stored+1 && failedAsItStands(crt):
+		case revision > stored || keep == 0:
 			surplus = append(surplus, request)
-		case revision == current && (!requestedFor(&request, held.key) || outdated(&request, crt)):
+		case revision == stored && (!requestedFor(&request, current.key) || outdated(&request, crt)):
 			// The direct path overtook it. After a handback, cert-manager would find
 			// that the Secret does not match it, and reissue.
 			surplus = append(surplus, request)

@@ -37,7 +37,7 @@ func TestJudgeRequest(t *testing.T) {
 		c.Status.FailedIssuanceAttempts, c.Status.LastFailureTime = new(1), &metav1.Time{Time: now.Add(-ago)}
 		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, &problem.Problem{Reason: reason})
 	}
-	const runs, replaced, counted, waits, blocked = "runs", "replaced", "counted", "waits", "blocked"
+	const runs, replaced, counted, waits, configErr = "runs", "replaced", "counted", "waits", "blocked"
 	for name, tc := range map[string]struct {
 		change func(certificate, request) request
 		want   string
@@ -48,7 +48,7 @@ func TestJudgeRequest(t *testing.T) {
 		"failed long ago":       {func(c certificate, r request) request { count(c, "Failed", time.Hour); return fail(r) }, replaced},
 		"failed and gone":       {func(c certificate, _ request) request { count(c, "Failed", time.Minute); return nil }, waits},
 		"gone, spec edited":     {func(c certificate, _ request) request { count(c, "Failed", time.Minute); c.Generation++; return nil }, runs},
-		"somebody else's":       {func(_ certificate, r request) request { r.OwnerReferences, r.Annotations = nil, nil; return r }, blocked},
+		"somebody else's":       {func(_ certificate, r request) request { r.OwnerReferences, r.Annotations = nil, nil; return r }, configErr},
 		"no longer in the way":  {func(c certificate, _ request) request { count(c, reasonNotOwned, time.Minute); return nil }, runs},
 		"from before a restore": {func(c certificate, r request) request { c.UID = "new"; return r }, replaced},
 		"renewed by hand": {func(c certificate, r request) request {
@@ -85,7 +85,7 @@ func TestJudgeRequest(t *testing.T) {
 		case !v.retry.IsZero():
 			got = waits
 		case v.failure != nil:
-			got = blocked
+			got = configErr
 		}
 		if got != tc.want {
 			t.Errorf("%s: %s, want %s", name, got, tc.want)
@@ -96,20 +96,20 @@ func TestJudgeRequest(t *testing.T) {
 func TestRequestThatTheSecretDoesNotAnswerIsSurplus(t *testing.T) {
 	w, l := issuedWorld(t)
 	_, other := issuedWorld(t)
-	held, edited := readSecret(l.secret), l.crt.DeepCopy()
+	current, edited := readSecret(l.secret), l.crt.DeepCopy()
 	edited.Spec.DNSNames = []string{"before.test"}
 	for name, tc := range map[string]struct {
 		crt     *cmapi.Certificate
 		from    content
 		surplus int
 	}{
-		"answered":         {l.crt, held, 0},
+		"answered":         {l.crt, current, 0},
 		"for another key":  {l.crt, readSecret(other.secret), 1},
-		"for another spec": {edited, held, 1},
+		"for another spec": {edited, current, 1},
 	} {
-		request, err := newRequest(tc.crt, "leaf-1", held.revision(l.crt), tc.from.key, "key")
+		request, err := newRequest(tc.crt, "leaf-1", current.revision(l.crt), tc.from.key, "key")
 		w.must(err)
-		if got := surplusRequests(l.crt, held, []cmapi.CertificateRequest{*request}); len(got) != tc.surplus {
+		if got := surplusRequests(l.crt, current, []cmapi.CertificateRequest{*request}); len(got) != tc.surplus {
 			t.Errorf("%s: %d are surplus, want %d", name, len(got), tc.surplus)
 		}
 	}

@@ -95,7 +95,7 @@ func (l layout) annotate(c content) {
 		cmapi.SubjectPostalCodesAnnotationKey:         csv(leaf.Subject.PostalCode),
 		cmapi.SubjectSerialNumberAnnotationKey:        leaf.Subject.SerialNumber,
 		certletv1.IssuanceAnnotation:                  c.record.annotation(),
-		certletv1.RootsAnnotation:                     c.ledger.Annotation(),
+		certletv1.RootsAnnotation:                     c.history.Annotation(),
 	} {
 		delete(l.annotations, key) // a template cannot supply one either
 		if value != "" {
@@ -125,8 +125,8 @@ func (l layout) appliedTo(secret *corev1.Secret, crt *cmapi.Certificate) bool {
 	}
 	applied := appliedFields(secret)
 	same := func(a, b string) bool { return a == b }
-	sameData := func(wanted, held []byte) bool {
-		return wanted == nil && len(held) > 0 || wanted != nil && bytes.Equal(wanted, held)
+	sameData := func(wanted, current []byte) bool {
+		return wanted == nil && len(current) > 0 || wanted != nil && bytes.Equal(wanted, current)
 	}
 	owners := applied.Metadata.OwnerReferences
 	_, ownedByThis := owners[`k:{"uid":"`+string(crt.UID)+`"}`]
@@ -136,10 +136,10 @@ func (l layout) appliedTo(secret *corev1.Secret, crt *cmapi.Certificate) bool {
 		(l.owned && ownedByThis && owners.size() == 1 || !l.owned && owners.size() == 0)
 }
 
-func matches[V any](wanted, held map[string]V, applied fieldSet, same func(wanted, held V) bool) bool {
+func matches[V any](wanted, current map[string]V, applied fieldSet, same func(wanted, held V) bool) bool {
 	for key, value := range wanted {
 		_, ours := applied["f:"+key]
-		if found, ok := held[key]; !ok || !ours || !same(value, found) {
+		if found, ok := current[key]; !ok || !ours || !same(value, found) {
 			return false
 		}
 	}

@@ -19,13 +19,13 @@ import (
 type outcome struct {
 	// held is what the Secret holds now. It is nil if the Secret is not this
 	// Certificate's to look at.
-	held *content
+	current *content
 	// blocked is why nothing could be decided: the spec, the issuer, a rival.
-	blocked *problem.Problem
+	configErr *problem.Problem
 	// trigger is set while an issuance is due and not done.
 	trigger *problem.Problem
 	// failure ended an attempt, and setback only delays one or some other write.
-	failure, setback *problem.Problem
+	failure, transientErr *problem.Problem
 	// counted tells that the failure is a request's that the status has yet to count.
 	counted   bool
 	keySecret string
@@ -37,10 +37,10 @@ type outcome struct {
 func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.CertificateStatus {
 	s := statusBuilder{crt.Status.DeepCopy(), crt.Generation, now}
 	s.NotBefore, s.NotAfter, s.RenewalTime = nil, nil, nil
-	if o.held != nil && o.held.chain != nil {
-		leaf := o.held.chain.Leaf()
+	if o.current != nil && o.current.chain != nil {
+		leaf := o.current.chain.Leaf()
 		s.NotBefore, s.NotAfter = &metav1.Time{Time: leaf.NotBefore}, &metav1.Time{Time: leaf.NotAfter}
-		if renewal, _ := renewalTime(*o.held, &crt.Spec); !renewal.IsZero() {
+		if renewal, _ := renewalTime(*o.current, &crt.Spec); !renewal.IsZero() {
 			s.RenewalTime = &metav1.Time{Time: renewal}
 		}
 	}
@@ -54,31 +54,31 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	} else {
 		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
 	}
-	if o.blocked == nil {
+	if o.configErr == nil {
 		s.showIssuance(crt, o)
 	}
 	return *s.CertificateStatus
 }
 
 func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem {
-	if o.blocked != nil {
-		return o.blocked
+	if o.configErr != nil {
+		return o.configErr
 	}
-	fault := flawIn(*o.held, crt)
+	fault := specMismatch(*o.current, crt)
 	if fault == nil {
-		if err := o.held.chain.CheckDates(now); err != nil {
+		if err := o.current.chain.CheckDates(now); err != nil {
 			fault = problem.New(reasonExpired, "The certificate cannot be used: %v", err)
-		} else if o.held.ledger.Distrusted.Has(o.held.root) {
-			fault = problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(o.held.root))
-		} else if _, err := renewalTime(*o.held, &crt.Spec); err != nil {
+		} else if o.current.history.Distrusted.Has(o.current.root) {
+			fault = problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(o.current.root))
+		} else if _, err := renewalTime(*o.current, &crt.Spec); err != nil {
 			fault = problem.New("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
 		}
 	}
 	switch {
 	case fault != nil && o.failure != nil:
 		return problem.New(fault.Reason, "%s. %s", fault.Message, o.failure.Message)
-	case o.setback != nil && (fault != nil || o.trigger == nil):
-		return o.setback
+	case o.transientErr != nil && (fault != nil || o.trigger == nil):
+		return o.transientErr
 	default:
 		return fault
 	}
@@ -91,8 +91,8 @@ type statusBuilder struct {
 }
 
 func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
-	before, pending := certstatus.Condition(crt, cmapi.CertificateConditionIssuing), issuing(crt, *o.held)
-	if revision := o.held.revision(crt); revision > statusRevision(crt) {
+	before, pending := certstatus.Condition(crt, cmapi.CertificateConditionIssuing), issuing(crt, *o.current)
+	if revision := o.current.revision(crt); revision > statusRevision(crt) {
 		s.Revision, s.LastFailureTime, s.FailedIssuanceAttempts = &revision, nil, nil
 		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
 	}
@@ -112,8 +112,8 @@ func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
 			s.LastFailureTime, s.FailedIssuanceAttempts = &metav1.Time{Time: s.now}, new(ptr.Deref(s.FailedIssuanceAttempts, 0)+1)
 		}
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, o.failure)
-	case o.setback != nil:
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.setback.Message})
+	case o.transientErr != nil:
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.transientErr.Message})
 	case pending:
 	case o.trigger.Reason != reasonCAChanged || o.keySecret != "":
 		// Issuing=True would outlast a change of CA that is then undone.

@@ -114,8 +114,8 @@ func (w *world) crash() {
 
 // pass is a pass of the controller. Without writeStatus it dies between its two writes.
 func (w *world) pass(l *leaf, writeStatus bool) plan {
-	held := readSecret(l.secret)
-	o := outcome{held: &held}
+	current := readSecret(l.secret)
+	o := outcome{current: &current}
 	signer, err := issuer.SelfSigned(&cmapi.SelfSignedIssuer{}), error(nil)
 	if w.ca != nil {
 		var ca issuer.CA
@@ -124,13 +124,13 @@ func (w *world) pass(l *leaf, writeStatus bool) plan {
 		}
 	}
 	var p plan
-	if o.blocked = problem.From(err); o.blocked == nil {
-		p = w.plan(l, held, signer)
+	if o.configErr = problem.From(err); o.configErr == nil {
+		p = w.plan(l, current, signer)
 		o.trigger, o.waiting = p.trigger, p.waiting
 	}
 	if p.content != nil {
-		w.write(l, held, *p.content)
-		held = *p.content
+		w.write(l, current, *p.content)
+		current = *p.content
 	}
 	if p.issued {
 		l.issuances++
@@ -142,13 +142,13 @@ func (w *world) pass(l *leaf, writeStatus bool) plan {
 	return p
 }
 
-func (w *world) plan(l *leaf, held content, signer *issuer.Signer) plan {
-	s := situation{crt: l.crt, held: held, offer: signer.Offer, timing: rotation.Timing{Settle: testSettle, Started: w.started}, survey: worldSurvey{w, l}}
+func (w *world) plan(l *leaf, current content, signer *issuer.Signer) plan {
+	s := inputs{crt: l.crt, current: current, ca: signer.IssuingCA, timing: rotation.Timing{Settle: testSettle, Started: w.started}, survey: worldSurvey{w, l}}
 	p := decide(s, w.now)
 	if !p.wantsCandidate || l.stuck {
 		return p
 	}
-	if l.candidate == nil || signer.Offer != nil || checkFit(l.candidate.content, l.crt, w.now) != nil {
+	if l.candidate == nil || signer.IssuingCA != nil || validateIssued(l.candidate.content, l.crt, w.now) != nil {
 		key, err := cmpki.GeneratePrivateKeyForCertificate(l.crt)
 		w.must(err)
 		var fault *problem.Problem
@@ -176,7 +176,7 @@ func (w *world) inject(l *leaf) {
 		return
 	}
 	roots, _ := pki.ParseCertificates(l.secret.Data["ca.crt"])
-	if bundle := rotation.ReadLedger(l.secret.Annotations).Bundle(roots); len(bundle.Roots) > 0 {
+	if bundle := rotation.ReadHistory(l.secret.Annotations).Bundle(roots); len(bundle.Roots) > 0 {
 		l.bundle, _ = bundle.MergeInto(l.bundle, w.now)
 	}
 }

@@ -20,27 +20,27 @@ type plan struct {
 }
 
 type entryPlan struct {
-	wish
+	desiredBundle
 	held pki.Certificates
 	// merged is empty for an entry that is to be left alone.
 	merged pki.Certificates
 }
 
-func decide(t *target.Target, wishes []wish, now time.Time) plan {
+func decide(t *target.Target, desired []desiredBundle, now time.Time) plan {
 	var p plan
-	for i, w := range wishes {
+	for i, want := range desired {
 		// A placeholder or a damaged block is no loss, so the error is of no use.
 		held, _ := pki.ParseCertificates(t.Entries[i].Bundle)
-		entry := entryPlan{wish: w, held: held}
-		if len(w.bundle.Roots) > 0 {
+		entry := entryPlan{desiredBundle: want, held: held}
+		if len(want.bundle.Roots) > 0 {
 			var dropped int
-			entry.merged, dropped = w.bundle.MergeInto(held, now)
+			entry.merged, dropped = want.bundle.MergeInto(held, now)
 			p.dropped = max(p.dropped, dropped)
 		}
 		if first := entry.merged.Unexpired(now).FirstToExpire(); first != nil {
 			p.expiry = schedule.Earliest(p.expiry, first.NotAfter)
 		}
-		if j := slices.IndexFunc(held, w.bundle.Distrusted.Has); j >= 0 {
+		if j := slices.IndexFunc(held, want.bundle.Distrusted.Has); j >= 0 {
 			p.distrusted = pki.ShortFingerprint(held[j])
 		}
 		p.entries = append(p.entries, entry)

@@ -79,15 +79,15 @@ func (r *reconciler) reconcile(ctx context.Context, key target.Key) (reconcile.R
 		return reconcile.Result{}, nil
 	}
 
-	wishes, problems, err := r.read(r.tracker.Begin(ctx, key), t)
+	desired, problems, err := r.read(r.tracker.Begin(ctx, key), t)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := decide(t, wishes, now)
+	p := decide(t, desired, now)
 	repair := r.register.record(t, p)
 	var wake time.Time
 	if wantsCainjector(t) && !r.Mode.Injecting() {
-		problems = r.standBack(t, p)
+		problems = r.deferToCainjector(t, p)
 	} else if wake, err = r.write(ctx, t, p, repair, now); err != nil {
 		if kube.IsRace(err) || apierrors.IsNotFound(err) {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -97,21 +97,21 @@ func (r *reconciler) reconcile(ctx context.Context, key target.Key) (reconcile.R
 	return kube.WakeAt(schedule.Earliest(wake, p.expiry, r.warnings.Report(r.Cluster.Events, key, t.Meta, problems, now)), now), err
 }
 
-// read gathers each entry's wish. An entry with a problem holds up no other.
-func (r *reconciler) read(ctx context.Context, t *target.Target) ([]wish, []*problem.Problem, error) {
+// read gathers each entry's desiredBundle. An entry with a problem holds up no other.
+func (r *reconciler) read(ctx context.Context, t *target.Target) ([]desiredBundle, []*problem.Problem, error) {
 	cainjector, certlet := wantsCainjector(t), r.wantsCertlet(t)
-	wishes := make([]wish, len(t.Entries))
+	desired := make([]desiredBundle, len(t.Entries))
 	if t.Insecure && (cainjector || certlet) {
-		return wishes, []*problem.Problem{problem.New("InsecureSkipTLSVerify",
+		return desired, []*problem.Problem{problem.New("InsecureSkipTLSVerify",
 			"spec.insecureSkipTLSVerify is true, and the API server allows no caBundle beside it; remove it")}, nil
 	}
 	var faults []error
 	for i, entry := range t.Entries {
 		if cainjector {
-			faults = append(faults, r.fromCainjectorAnnotations(ctx, t, &wishes[i]))
+			faults = append(faults, r.fromCainjectorAnnotations(ctx, t, &desired[i]))
 		}
 		if certlet {
-			faults = append(faults, r.fromCertletAnnotations(ctx, t, entry, &wishes[i]))
+			faults = append(faults, r.fromCertletAnnotations(ctx, t, entry, &desired[i]))
 		}
 	}
 	var problems []*problem.Problem
@@ -122,7 +122,7 @@ func (r *reconciler) read(ctx context.Context, t *target.Target) ([]wish, []*pro
 			return nil, nil, err
 		}
 	}
-	return wishes, problems, nil
+	return desired, problems, nil
 }
 
 // write returns when to try again if it holds the write back.
@@ -154,8 +154,8 @@ func (r *reconciler) write(ctx context.Context, t *target.Target, p plan, repair
 	return time.Time{}, nil
 }
 
-// standBack lists what is worth saying of a target that is cainjector's.
-func (r *reconciler) standBack(t *target.Target, p plan) []*problem.Problem {
+// deferToCainjector lists what is worth saying of a target that is cainjector's.
+func (r *reconciler) deferToCainjector(t *target.Target, p plan) []*problem.Problem {
 	var problems []*problem.Problem
 	if r.wantsCertlet(t) {
 		problems = append(problems, problem.New("TwoInjectors",

@@ -23,7 +23,7 @@ type Register struct {
 
 	mu        sync.Mutex
 	records   map[target.Key]record
-	followers map[Source]sets.Set[target.Key]
+	followers map[Origin]sets.Set[target.Key]
 }
 
 type digest = [sha256.Size]byte
@@ -32,19 +32,19 @@ type record struct {
 	State
 	cainjector bool
 	entries    []entryRecord
-	// reached sums up the sources as they were when the target last matched them.
+	// reached sums up the origins as they were when the target last matched them.
 	reached digest
 }
 
 type entryRecord struct {
-	follows []Source
+	follows []Origin
 	held    []digest
 }
 
 // State is how a target stands.
 type State struct {
 	Key target.Key
-	// InSync is false if an entry's bundle is not what its sources ask for, or
+	// InSync is false if an entry's bundle is not what its origins ask for, or
 	// if they cannot be read.
 	InSync bool
 	// Expiry is when the first of its bundles is left with no valid root. It
@@ -53,14 +53,14 @@ type State struct {
 }
 
 func newRegister(targets *target.Store, mode kube.Mode) *Register {
-	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[Source]sets.Set[target.Key]{}}
+	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[Origin]sets.Set[target.Key]{}}
 }
 
 // record notes how t stands. It reports whether the target has matched these
-// same sources before, in which case a write now undoes somebody else's.
+// same origins before, in which case a write now undoes somebody else's.
 func (r *Register) record(t *target.Target, p plan) (repair bool) {
 	rec := record{State: State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
-	sources, written := sha256.New(), true
+	origins, written := sha256.New(), true
 	for _, entry := range p.entries {
 		var held []digest
 		var last time.Time
@@ -71,17 +71,17 @@ func (r *Register) record(t *target.Target, p plan) (repair bool) {
 			}
 		}
 		for _, root := range entry.bundle.Roots {
-			sources.Write(root.Raw)
+			origins.Write(root.Raw)
 		}
-		for _, ban := range entry.bundle.Distrusted {
-			sources.Write([]byte(ban.Fingerprint))
+		for _, distrusted := range entry.bundle.Distrusted {
+			origins.Write([]byte(distrusted.Fingerprint))
 		}
 		rec.entries = append(rec.entries, entryRecord{entry.follows, held})
 		rec.Expiry = schedule.Earliest(rec.Expiry, last)
 		written = written && (len(entry.merged) == 0 || entry.held.Equal(entry.merged))
 		rec.InSync = rec.InSync && written && (len(entry.merged) > 0 || len(entry.follows) == 0 && !rec.cainjector)
 	}
-	wanted := digest(sources.Sum(nil))
+	wanted := digest(origins.Sum(nil))
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -93,11 +93,11 @@ func (r *Register) record(t *target.Target, p plan) (repair bool) {
 	r.remove(t.Key)
 	r.records[t.Key] = rec
 	for _, entry := range rec.entries {
-		for _, source := range entry.follows {
-			if r.followers[source] == nil {
-				r.followers[source] = sets.New[target.Key]()
+		for _, origin := range entry.follows {
+			if r.followers[origin] == nil {
+				r.followers[origin] = sets.New[target.Key]()
 			}
-			r.followers[source].Insert(t.Key)
+			r.followers[origin].Insert(t.Key)
 		}
 	}
 	return repair
@@ -111,20 +111,20 @@ func (r *Register) forget(key target.Key) {
 
 func (r *Register) remove(key target.Key) {
 	for _, entry := range r.records[key].entries {
-		for _, source := range entry.follows {
-			if r.followers[source].Delete(key).Len() == 0 {
-				delete(r.followers, source)
+		for _, origin := range entry.follows {
+			if r.followers[origin].Delete(key).Len() == 0 {
+				delete(r.followers, origin)
 			}
 		}
 	}
 	delete(r.records, key)
 }
 
-// Lacking names the targets that follow one of the sources and do not hold
+// Lacking names the targets that follow one of the origins and do not hold
 // root, and reports whether any target follows them at all. A target that the
 // injector has yet to look at might, so it counts. Targets that are left to
 // cainjector count only if root is in ca.crt, which is all that it reads.
-func (r *Register) Lacking(ctx context.Context, sources []Source, root *x509.Certificate, inCACrt bool) (lacking []string, followed bool) {
+func (r *Register) Lacking(ctx context.Context, origins []Origin, root *x509.Certificate, inCACrt bool) (lacking []string, followed bool) {
 	annotated, err := r.targets.Keys(ctx, kinds)
 	if err != nil {
 		return []string{"the targets, which cannot be listed"}, true
@@ -140,15 +140,15 @@ func (r *Register) Lacking(ctx context.Context, sources []Source, root *x509.Cer
 			behind.Insert(key.String())
 		}
 	}
-	for _, source := range sources {
-		for key := range r.followers[source] {
+	for _, origin := range origins {
+		for key := range r.followers[origin] {
 			rec := r.records[key]
 			if rec.cainjector && !counts {
 				continue
 			}
 			followed = true
 			if slices.ContainsFunc(rec.entries, func(e entryRecord) bool {
-				return slices.Contains(e.follows, source) && !slices.Contains(e.held, wanted)
+				return slices.Contains(e.follows, origin) && !slices.Contains(e.held, wanted)
 			}) {
 				behind.Insert(key.String())
 			}

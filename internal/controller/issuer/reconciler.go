@@ -82,8 +82,8 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	switch {
 	case fault != nil:
 		return reconcile.Result{RequeueAfter: ProblemRecheck}, nil
-	case signer.Offer != nil:
-		return kube.WakeAt(signer.Offer.Chain.End(), now), nil
+	case signer.IssuingCA != nil:
+		return kube.WakeAt(signer.IssuingCA.Chain.End(), now), nil
 	default:
 		return reconcile.Result{}, nil
 	}

@@ -26,8 +26,8 @@ import (
 
 // Signer is an issuer that certlet serves.
 type Signer struct {
-	// Offer is nil for a selfSigned issuer.
-	Offer *rotation.Offer
+	// IssuingCA is nil for a selfSigned issuer.
+	IssuingCA *rotation.IssuingCA
 	// Secret holds the CA, if there is one.
 	Secret client.ObjectKey
 	// Sign issues a certificate. Only a selfSigned issuer needs key.
@@ -54,7 +54,7 @@ func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.Iss
 		if err != nil {
 			return nil, err
 		}
-		return &Signer{Offer: &ca.Offer, Secret: ca.Secret, Sign: func(request pki.Request, _ crypto.Signer, now time.Time) (pki.Chain, error) {
+		return &Signer{IssuingCA: &ca.IssuingCA, Secret: ca.Secret, Sign: func(request pki.Request, _ crypto.Signer, now time.Time) (pki.Chain, error) {
 			return ca.Sign(request, namespace, now)
 		}}, nil
 	}
@@ -130,7 +130,7 @@ func unservedType(spec *cmapi.IssuerSpec) string {
 // far as each names the issuer that made it.
 func (r *Resolver) Lineage(ctx context.Context, signer *Signer, now time.Time) ([]client.ObjectKey, error) {
 	var lineage []client.ObjectKey
-	for signer != nil && signer.Offer != nil && !slices.Contains(lineage, signer.Secret) && len(lineage) < pki.MaxChainLength {
+	for signer != nil && signer.IssuingCA != nil && !slices.Contains(lineage, signer.Secret) && len(lineage) < pki.MaxChainLength {
 		lineage = append(lineage, signer.Secret)
 		secret, err := r.Cluster.Secrets.Get(ctx, signer.Secret)
 		if err != nil {

@@ -37,8 +37,8 @@ func SelfSigned(spec *cmapi.SelfSignedIssuer) *Signer {
 // CA is the content of a `ca` issuer's Secret.
 type CA struct {
 	pki.KeyPair
-	secret client.ObjectKey
-	ledger rotation.Ledger
+	secret  client.ObjectKey
+	history rotation.RootHistory
 }
 
 // ReadCA returns a Problem for a Secret that holds no CA, whatever its dates.
@@ -55,7 +55,7 @@ func ReadCA(secret *corev1.Secret) (CA, error) {
 	if cert := pair.Chain.Leaf(); !cert.IsCA || cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
 		return CA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
-	return CA{pair, key, rotation.ReadLedger(secret.Annotations)}, nil
+	return CA{pair, key, rotation.ReadHistory(secret.Annotations)}, nil
 }
 
 // Signer returns a Problem for a CA that is not valid at now.
@@ -64,8 +64,8 @@ func (c CA) Signer(spec *cmapi.CAIssuer, settle time.Duration, now time.Time) (*
 		return nil, problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: %v. Renew or replace the CA", c.secret, err)
 	}
 	return &Signer{
-		Offer:  &rotation.Offer{Chain: c.Chain, Ledger: c.ledger, Settle: settle},
-		Secret: c.secret,
+		IssuingCA: &rotation.IssuingCA{Chain: c.Chain, History: c.history, Settle: settle},
+		Secret:    c.secret,
 		Sign: func(request pki.Request, _ crypto.Signer, now time.Time) (pki.Chain, error) {
 			template, err := request.Template(now)
 			if err != nil {

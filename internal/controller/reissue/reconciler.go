@@ -84,12 +84,12 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		return reconcile.Result{}, err
 	}
 	now := time.Now()
-	lag := lagOf(crt, secret, &ca.Offer)
+	lag := lagOf(crt, secret, &ca.IssuingCA)
 	if lag == nil {
 		r.pursuits.rest(key)
 		return reconcile.Result{}, nil
 	}
-	p := r.pursuits.pursue(key, ca.Offer.Roots(), now)
+	p := r.pursuits.pursue(key, ca.IssuingCA.Roots(), now)
 	if certstatus.Issuing(crt) {
 		return reconcile.Result{}, nil
 	}
@@ -97,7 +97,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	var trust rotation.Wait
 	if lag.step == rotation.Switch {
 		// The issuer has seen to this, unless its CA is a new one altogether.
-		trust = r.Surveyor.Timing().AwaitTrust(rotation.Handover{Next: ca.Offer.Chain.Root(), Published: p.since, End: lag.end},
+		trust = r.Surveyor.Timing().AwaitTrust(rotation.Handover{Next: ca.IssuingCA.Chain.Root(), Published: p.since, End: lag.end},
 			r.Surveyor.OfCertificate(kube.Untracked(ctx), crt, nil, false))
 		if !trust.Over(now) {
 			return kube.WakeAt(trust.Recheck(now), now), nil
@@ -111,7 +111,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	}
 
 	// The cache can show an issuance as over before it shows the Secret.
-	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, secret, &ca.Offer) == nil {
+	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, secret, &ca.IssuingCA) == nil {
 		return reconcile.Result{}, err
 	}
 	reason := "Rotation" + string(lag.step)
@@ -130,7 +130,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if len(trust.Stragglers) > 0 {
 		r.Cluster.Events.Warn(crt, trust.LeftBehind())
 	}
-	log.FromContext(ctx).Info("rotation", "step", lag.step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(ca.Offer.Chain.Root()))
+	log.FromContext(ctx).Info("rotation", "step", lag.step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(ca.IssuingCA.Chain.Root()))
 	return reconcile.Result{}, nil
 }
 
@@ -154,7 +154,7 @@ type lag struct {
 
 // lagOf is nil if a reissue would bring nothing, or if cert-manager has a
 // reason of its own for one.
-func lagOf(crt *cmapi.Certificate, secret *corev1.Secret, offer *rotation.Offer) *lag {
+func lagOf(crt *cmapi.Certificate, secret *corev1.Secret, ca *rotation.IssuingCA) *lag {
 	if secret == nil || secret.Annotations[cmapi.CertificateNameKey] != crt.Name || kube.IssuerOf(secret) != crt.Spec.IssuerRef {
 		return nil
 	}
@@ -163,14 +163,14 @@ func lagOf(crt *cmapi.Certificate, secret *corev1.Secret, offer *rotation.Offer)
 		return nil
 	}
 	own := pair.Chain.Root()
-	if crt.Annotations[certletv1.FollowCAAnnotation] == "false" && !offer.Ledger.Distrusted.Has(own) &&
-		(!offer.Condemned.Has(own) || own.Equal(offer.Chain.Root())) {
+	if crt.Annotations[certletv1.FollowCAAnnotation] == "false" && !ca.History.Distrusted.Has(own) &&
+		(!ca.Distrust.Has(own) || own.Equal(ca.Chain.Root())) {
 		return nil
 	}
 	held, _ := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey])
-	wanted, end := offer.Roots(), pair.Chain.End()
-	if !pki.SignedBy(pair.Chain.Leaf(), offer.Chain.Leaf()) {
-		return &lag{rotation.Switch, "the issuer signs with root " + pki.ShortFingerprint(offer.Chain.Root()) + " now", end}
+	wanted, end := ca.Roots(), pair.Chain.End()
+	if !pki.SignedBy(pair.Chain.Leaf(), ca.Chain.Leaf()) {
+		return &lag{rotation.Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now", end}
 	}
 	if missing := wanted.Without(held.Contains); len(missing) > 0 {
 		return &lag{rotation.Trust, "ca.crt lacks root " + pki.ShortFingerprint(missing[0]), end}

@@ -51,25 +51,25 @@ func TestLag(t *testing.T) {
 		t.Fatal(err)
 	}
 	one, both := pki.Certificates{old.Chain.Root()}, pki.Certificates{old.Chain.Root(), next.Chain.Root()}
-	steady := rotation.Offer{Chain: old.Chain}
-	published := rotation.Offer{Chain: old.Chain, Ledger: rotation.Ledger{Pending: []rotation.Entry{{Root: next.Chain.Root()}}}}
-	switched := rotation.Offer{Chain: next.Chain, Ledger: rotation.Ledger{Previous: []rotation.Entry{{Root: old.Chain.Root()}}}}
-	distrusted := rotation.Offer{Chain: next.Chain, Ledger: rotation.Ledger{Distrusted: rotation.Bans{}.With(old.Chain.Root())}}
+	steady := rotation.IssuingCA{Chain: old.Chain}
+	published := rotation.IssuingCA{Chain: old.Chain, History: rotation.RootHistory{Pending: []rotation.DatedRoot{{Root: next.Chain.Root()}}}}
+	switched := rotation.IssuingCA{Chain: next.Chain, History: rotation.RootHistory{Previous: []rotation.DatedRoot{{Root: old.Chain.Root()}}}}
+	distrusted := rotation.IssuingCA{Chain: next.Chain, History: rotation.RootHistory{Distrusted: rotation.DistrustedRoots{}.With(old.Chain.Root())}}
 
 	for name, tc := range map[string]struct {
-		offer          rotation.Offer
+		ca             rotation.IssuingCA
 		held           pki.Certificates
 		follow, issuer string
 		want           rotation.Step
 	}{
-		"up to date":                 {offer: steady, held: one},
-		"a root is published":        {offer: published, held: one, want: rotation.Trust},
-		"and has arrived":            {offer: published, held: both},
-		"the issuer has switched":    {offer: switched, held: both, want: rotation.Switch},
-		"a root too many":            {offer: steady, held: both, want: rotation.Retire},
-		"opted out":                  {offer: switched, held: one, follow: "false"},
-		"opted out, but distrusted":  {offer: distrusted, held: one, follow: "false", want: rotation.Switch},
-		"moving to another's issuer": {offer: switched, held: one, issuer: "other"},
+		"up to date":                 {ca: steady, held: one},
+		"a root is published":        {ca: published, held: one, want: rotation.Trust},
+		"and has arrived":            {ca: published, held: both},
+		"the issuer has switched":    {ca: switched, held: both, want: rotation.Switch},
+		"a root too many":            {ca: steady, held: both, want: rotation.Retire},
+		"opted out":                  {ca: switched, held: one, follow: "false"},
+		"opted out, but distrusted":  {ca: distrusted, held: one, follow: "false", want: rotation.Switch},
+		"moving to another's issuer": {ca: switched, held: one, issuer: "other"},
 	} {
 		crt := &cmapi.Certificate{
 			ObjectMeta: metav1.ObjectMeta{Name: "web", Annotations: map[string]string{certletv1.FollowCAAnnotation: tc.follow}},
@@ -84,7 +84,7 @@ func TestLag(t *testing.T) {
 			Data: map[string][]byte{"tls.key": key, "tls.crt": pki.PEM(leaf.Chain.Leaf()), "ca.crt": tc.held.PEM()},
 		}
 		var got rotation.Step
-		if lag := lagOf(crt, secret, &tc.offer); lag != nil {
+		if lag := lagOf(crt, secret, &tc.ca); lag != nil {
 			got = lag.step
 		}
 		if got != tc.want {

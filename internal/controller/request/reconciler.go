@@ -78,7 +78,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	switch fault := problem.From(err); {
 	case err == nil:
 		err = r.issue(ctx, request, signed, now)
-	case errors.As(err, new(hopeless)):
+	case errors.As(err, new(permanentError)):
 		err = r.fail(ctx, request, fault, now)
 	case fault != nil:
 		return reconcile.Result{RequeueAfter: issuer.ProblemRecheck}, client.IgnoreNotFound(r.postpone(ctx, request, fault, now))

@@ -22,14 +22,14 @@ type answer struct {
 	roots pki.Certificates
 }
 
-// hopeless marks a Problem that lies in the request itself, which cannot be
+// permanentError marks a Problem that lies in the request itself, which cannot be
 // edited. Any other Problem leaves the request pending.
-type hopeless struct{ error }
+type permanentError struct{ error }
 
-func (h hopeless) Unwrap() error { return h.error }
+func (h permanentError) Unwrap() error { return h.error }
 
 func failf(reason, format string, args ...any) error {
-	return hopeless{problem.New(reason, format, args...)}
+	return permanentError{problem.New(reason, format, args...)}
 }
 
 // sign answers an approved request to an Issuer or ClusterIssuer.
@@ -46,7 +46,7 @@ func (r *reconciler) sign(ctx context.Context, request *cmapi.CertificateRequest
 		return answer{}, err
 	}
 	var key crypto.Signer
-	if signer.Offer == nil {
+	if signer.IssuingCA == nil {
 		if key, err = r.privateKey(ctx, request); err != nil {
 			return answer{}, err
 		}
@@ -58,10 +58,10 @@ func (r *reconciler) sign(ctx context.Context, request *cmapi.CertificateRequest
 			request.Annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey])
 	case err != nil:
 		return answer{}, failf("SigningError", "The request cannot be signed: %v", err)
-	case signer.Offer == nil:
+	case signer.IssuingCA == nil:
 		return answer{chain, pki.Certificates(chain)}, nil
 	default:
-		return answer{chain, signer.Offer.Roots()}, nil
+		return answer{chain, signer.IssuingCA.Roots()}, nil
 	}
 }
 

@@ -52,11 +52,11 @@ func shaped(crt *cmapi.Certificate, names []string, issuer cmmeta.IssuerReferenc
 	return crt
 }
 
-// withOwners adds the sources' owners to held. Once settled it also drops the
+// withOwners adds the applicants' owners to held. Once settled it also drops the
 // former ones; until then they are what will take the Certificate with them.
-func withOwners(held []metav1.OwnerReference, sources []source, settled bool) []metav1.OwnerReference {
+func withOwners(held []metav1.OwnerReference, applicants []applicant, settled bool) []metav1.OwnerReference {
 	var wanted []metav1.OwnerReference
-	for _, s := range sources {
+	for _, s := range applicants {
 		wanted = append(wanted, s.owners...)
 	}
 	owners := slices.DeleteFunc(slices.Clone(held), func(ref metav1.OwnerReference) bool { return settled && !kube.HasOwner(wanted, ref.UID) })

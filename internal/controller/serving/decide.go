@@ -23,7 +23,7 @@ import (
 type state struct {
 	key           client.ObjectKey
 	clusterDomain string
-	sources       []source
+	applicants    []applicant
 	// certificate has the Secret's name, and may be somebody else's. It and
 	// secret are nil if they do not exist.
 	certificate *cmapi.Certificate
@@ -40,22 +40,22 @@ type plan struct {
 	// certificate is what should exist, or nil to write none.
 	certificate                     *cmapi.Certificate
 	deleteCertificate, deleteSecret bool
-	leases                          leases
-	// refusal is for every source, and dissent for the source of that UID.
-	refusal *problem.Problem
-	dissent map[types.UID]*problem.Problem
+	hostExpiries                    hostExpiries
+	// refusal is for every applicant, and issuerConflicts for the applicant of that UID.
+	refusal         *problem.Problem
+	issuerConflicts map[types.UID]*problem.Problem
 }
 
-func decide(s state, known leases, now time.Time) plan {
+func decide(s state, known hostExpiries, now time.Time) plan {
 	asked := s.askedHosts()
 	if s.mistyped {
 		asked = append(asked, s.heldHosts()...)
 	}
-	if len(s.sources) == 0 {
-		return s.wane(known, asked, now)
+	if len(s.applicants) == 0 {
+		return s.planCleanup(known, asked, now)
 	}
 
-	p := plan{leases: known.renew(asked, s.heldHosts(), now)}
+	p := plan{hostExpiries: known.renew(asked, s.heldHosts(), now)}
 	crt := s.ownCertificate()
 	switch {
 	case crt == nil:
@@ -67,24 +67,24 @@ func decide(s state, known leases, now time.Time) plan {
 		p.refusal = s.checkSecret()
 		p.deleteCertificate = p.refusal != nil
 	}
-	issuer, dissent := s.elect()
-	p.dissent = dissent
+	issuer, issuerConflicts := s.chooseIssuer()
+	p.issuerConflicts = issuerConflicts
 	if p.refusal == nil && issuer.Name != "" {
-		names := dnsNames(p.leases.hosts(), s.key.Namespace, s.clusterDomain)
-		p.certificate = shaped(crt, names, issuer, withOwners(crt.OwnerReferences, s.sources, !s.mistyped && p.leases.nextEnd().IsZero()))
+		names := dnsNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain)
+		p.certificate = shaped(crt, names, issuer, withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()))
 	}
 	return p
 }
 
-// wane plans for a Secret that nothing asks for.
-func (s state) wane(known leases, asked []host, now time.Time) plan {
+// planCleanup plans for a Secret that nothing asks for.
+func (s state) planCleanup(known hostExpiries, asked []host, now time.Time) plan {
 	crt := s.ownCertificate()
 	if crt != nil && len(crt.OwnerReferences) == 0 || crt == nil && (len(known) == 0 || s.secret == nil) {
-		// All gone, restored ahead of its sources, or orphaned on purpose.
+		// All gone, restored ahead of its applicants, or orphaned on purpose.
 		return plan{}
 	}
-	p := plan{leases: known.renew(asked, s.heldHosts(), now)}
-	if len(p.leases) == 0 {
+	p := plan{hostExpiries: known.renew(asked, s.heldHosts(), now)}
+	if len(p.hostExpiries) == 0 {
 		p.deleteCertificate = crt != nil && crt.DeletionTimestamp == nil
 		// The garbage collector misses a Secret whose Certificate went before it
 		// was made the owner.
@@ -102,8 +102,8 @@ func (s state) ownCertificate() *cmapi.Certificate {
 
 func (s state) askedHosts() []host {
 	var hosts []host
-	for _, source := range s.sources {
-		hosts = append(hosts, source.hosts...)
+	for _, applicant := range s.applicants {
+		hosts = append(hosts, applicant.hosts...)
 	}
 	return hosts
 }
@@ -132,19 +132,19 @@ func (s state) heldIssuer() cmmeta.IssuerReference {
 	return cmmeta.IssuerReference{}
 }
 
-// elect picks the issuer: the present one while any source asks for it, else
-// the oldest source's. With no valid annotation it stays as it is, which may
+// chooseIssuer picks the issuer: the present one while any applicant asks for it, else
+// the oldest applicant's. With no valid annotation it stays as it is, which may
 // be empty. Those who are outvoted keep their names, as they mount the Secret
 // either way.
-func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*problem.Problem) {
+func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Problem) {
 	type vote struct {
-		source
+		applicant
 		issuer cmmeta.IssuerReference
 	}
 	var votes []vote
-	for _, source := range s.sources {
-		if issuer, fault := issuerOf(source.meta); fault == nil {
-			votes = append(votes, vote{source, issuer})
+	for _, applicant := range s.applicants {
+		if issuer, fault := issuerOf(applicant.meta); fault == nil {
+			votes = append(votes, vote{applicant, issuer})
 		}
 	}
 	held := s.heldIssuer()
@@ -155,15 +155,15 @@ func (s state) elect() (cmmeta.IssuerReference, map[types.UID]*problem.Problem) 
 		return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.String(), b.String()))
 	})
 	winner := votes[max(0, slices.IndexFunc(votes, func(v vote) bool { return v.issuer == held }))]
-	dissent := map[types.UID]*problem.Problem{}
+	issuerConflicts := map[types.UID]*problem.Problem{}
 	for _, v := range votes {
 		if v.issuer != winner.issuer {
-			dissent[v.meta.UID] = problem.New(reasonIssuerConflict,
+			issuerConflicts[v.meta.UID] = problem.New(reasonIssuerConflict,
 				"It asks for %s/%s, but shares Secret %s with %s, whose %s/%s is used; give them the same %s, or a Secret each",
 				v.issuer.Kind, v.issuer.Name, s.key, winner, winner.issuer.Kind, winner.issuer.Name, certletv1.IssuerAnnotation)
 		}
 	}
-	return winner.issuer, dissent
+	return winner.issuer, issuerConflicts
 }
 
 // checkRivals holds even under certlet.dev/adopt: a live writer would only
@@ -193,7 +193,7 @@ func (s state) checkSecret() *problem.Problem {
 		return problem.New(reasonNotWritable, "Secret %s has the type %q, and must be %s or %s; name another Secret", s.key, secret.Type, corev1.SecretTypeTLS, corev1.SecretTypeOpaque)
 	case ptr.Deref(secret.Immutable, false):
 		return problem.New(reasonNotWritable, "Secret %s is immutable; delete it, or name another Secret", s.key)
-	case populated && !slices.ContainsFunc(s.sources, source.adopts):
+	case populated && !slices.ContainsFunc(s.applicants, applicant.adopts):
 		return problem.New(reasonSecretInUse, `Secret %s holds data that was not written for this annotation; name another Secret, delete it, or add %s: "true" to take it over`,
 			s.key, certletv1.AdoptAnnotation)
 	default:

@@ -25,32 +25,32 @@ var (
 )
 
 // service is as old as its name is long.
-func service(name string, annotations map[string]string) source {
+func service(name string, annotations map[string]string) applicant {
 	meta := kube.Metadata(&corev1.Service{})
 	meta.ObjectMeta = metav1.ObjectMeta{
 		Namespace: secretKey.Namespace, Name: name, UID: types.UID(name), Annotations: annotations,
 		CreationTimestamp: metav1.NewTime(start.Add(-time.Duration(len(name)) * time.Hour)),
 	}
-	return source{meta: meta, hosts: hostsOf(name, false), owners: []metav1.OwnerReference{ownerReference(meta)}}
+	return applicant{meta: meta, hosts: hostsOf(name, false), owners: []metav1.OwnerReference{ownerReference(meta)}}
 }
 
-func withIssuer(name, issuer string) source {
+func withIssuer(name, issuer string) applicant {
 	return service(name, map[string]string{certletv1.IssuerAnnotation: issuer})
 }
 
-func asking(sources ...source) state {
-	return state{key: secretKey, clusterDomain: "cluster.local", sources: sources}
+func asking(applicants ...applicant) state {
+	return state{key: secretKey, clusterDomain: "cluster.local", applicants: applicants}
 }
 
-// issued is the state once the sources' Certificate is made and issued.
-func issued(sources ...source) (state, leases) {
-	s := asking(sources...)
+// issued is the state once the applicants' Certificate is made and issued.
+func issued(applicants ...applicant) (state, hostExpiries) {
+	s := asking(applicants...)
 	p := decide(s, nil, start)
 	s.certificate = p.certificate
 	s.certificate.UID, s.certificate.Status.Revision = "certificate", new(1)
 	template := s.certificate.Spec.SecretTemplate
 	s.secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secretKey.Name, Labels: template.Labels, Annotations: template.Annotations}}
-	return s, p.leases
+	return s, p.hostExpiries
 }
 
 func wantHosts(t *testing.T, p plan, want ...host) {
@@ -70,8 +70,8 @@ func TestCertificateIsValidAndStable(t *testing.T) {
 	if err := validate.Certificate(&s.certificate.Spec); err != nil {
 		t.Error(err)
 	}
-	slices.Reverse(s.sources)
-	if p := decide(s, known, start.Add(24*time.Hour)); !equality.Semantic.DeepEqual(p.certificate, s.certificate) || !p.leases.nextEnd().IsZero() {
+	slices.Reverse(s.applicants)
+	if p := decide(s, known, start.Add(24*time.Hour)); !equality.Semantic.DeepEqual(p.certificate, s.certificate) || !p.hostExpiries.nextEnd().IsZero() {
 		t.Errorf("with nothing changed, the plan is %+v", p)
 	}
 }
@@ -83,16 +83,16 @@ func TestNameOutlastsAGap(t *testing.T) {
 	}{"seen to go": {false, syncGrace}, "never seen": {true, restoreGrace}} {
 		t.Run(name, func(t *testing.T) {
 			s, known := issued(service("a", nil), service("b", nil))
-			if s.sources = s.sources[:1]; test.restarted {
+			if s.applicants = s.applicants[:1]; test.restarted {
 				known = nil
 			}
-			known = decide(s, known, start).leases
+			known = decide(s, known, start).hostExpiries
 			late := decide(s, known, start.Add(test.grace-time.Second))
 			wantHosts(t, late, "a", "b")
-			if !late.leases.nextEnd().Equal(start.Add(test.grace)) || len(late.certificate.OwnerReferences) != 2 {
-				t.Errorf("the lease ends at %s, and the owners are %v", late.leases.nextEnd(), late.certificate.OwnerReferences)
+			if !late.hostExpiries.nextEnd().Equal(start.Add(test.grace)) || len(late.certificate.OwnerReferences) != 2 {
+				t.Errorf("the lease ends at %s, and the owners are %v", late.hostExpiries.nextEnd(), late.certificate.OwnerReferences)
 			}
-			over := decide(s, late.leases, start.Add(test.grace))
+			over := decide(s, late.hostExpiries, start.Add(test.grace))
 			wantHosts(t, over, "a")
 			if len(over.certificate.OwnerReferences) != 1 {
 				t.Errorf("the owners are %v", over.certificate.OwnerReferences)
@@ -101,31 +101,31 @@ func TestNameOutlastsAGap(t *testing.T) {
 	}
 }
 
-func TestWhatGoesWithTheLastSource(t *testing.T) {
+func TestWhatGoesWithTheLastApplicant(t *testing.T) {
 	for name, test := range map[string]struct {
-		change              func(*state, *leases)
+		change              func(*state, *hostExpiries)
 		certificate, secret bool
 	}{
-		"both":                          {func(*state, *leases) {}, true, true},
-		"after a restart too":           {func(_ *state, l *leases) { *l = nil }, true, true},
-		"a Secret that was left behind": {func(s *state, _ *leases) { s.certificate = nil }, false, true},
-		"not a restored Secret":         {func(s *state, l *leases) { s.certificate, *l = nil, nil }, false, false},
-		"not a restored Certificate":    {func(s *state, _ *leases) { s.certificate.OwnerReferences = nil }, false, false},
-		"nothing after a typo":          {func(s *state, _ *leases) { s.mistyped = true }, false, false},
-		"not a foreign Secret":          {func(s *state, _ *leases) { s.secret.Labels = nil }, true, false},
-		"not a Certificate that its user took": {func(s *state, _ *leases) {
+		"both":                          {func(*state, *hostExpiries) {}, true, true},
+		"after a restart too":           {func(_ *state, l *hostExpiries) { *l = nil }, true, true},
+		"a Secret that was left behind": {func(s *state, _ *hostExpiries) { s.certificate = nil }, false, true},
+		"not a restored Secret":         {func(s *state, l *hostExpiries) { s.certificate, *l = nil, nil }, false, false},
+		"not a restored Certificate":    {func(s *state, _ *hostExpiries) { s.certificate.OwnerReferences = nil }, false, false},
+		"nothing after a typo":          {func(s *state, _ *hostExpiries) { s.mistyped = true }, false, false},
+		"not a foreign Secret":          {func(s *state, _ *hostExpiries) { s.secret.Labels = nil }, true, false},
+		"not a Certificate that its user took": {func(s *state, _ *hostExpiries) {
 			s.certificate.Labels, s.rivals = nil, []kube.Claim{{Kind: cmapi.CertificateKind, Name: "tls"}}
 		}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, known := issued(service("a", nil))
-			s.sources = nil
+			s.applicants = nil
 			test.change(&s, &known)
 			first := decide(s, known, start)
 			if first.deleteCertificate || first.deleteSecret {
 				t.Error("it deletes at once")
 			}
-			if p := decide(s, first.leases, start.Add(syncGrace)); p.deleteCertificate != test.certificate || p.deleteSecret != test.secret || p.certificate != nil {
+			if p := decide(s, first.hostExpiries, start.Add(syncGrace)); p.deleteCertificate != test.certificate || p.deleteSecret != test.secret || p.certificate != nil {
 				t.Errorf("the plan is %+v", p)
 			}
 		})
@@ -174,22 +174,22 @@ func TestPendingCertificateGivesWayToAForeignSecret(t *testing.T) {
 	}
 }
 
-func TestIssuerElection(t *testing.T) {
+func TestChoiceOfIssuer(t *testing.T) {
 	young, old := withIssuer("a", "Issuer/young"), withIssuer("older", "ClusterIssuer/old")
 	invalid := withIssuer("oldest", "Vault/x")
 	wantIssuer := func(s state, want string, dissenters ...types.UID) {
 		t.Helper()
-		issuer, dissent := s.elect()
-		if issuer.Name != want || len(dissent) != len(dissenters) || len(dissenters) > 0 && dissent[dissenters[0]] == nil {
-			t.Errorf("the issuer is %v against %v, want %s against %v", issuer, dissent, want, dissenters)
+		issuer, issuerConflicts := s.chooseIssuer()
+		if issuer.Name != want || len(issuerConflicts) != len(dissenters) || len(dissenters) > 0 && issuerConflicts[dissenters[0]] == nil {
+			t.Errorf("the issuer is %v against %v, want %s against %v", issuer, issuerConflicts, want, dissenters)
 		}
 	}
 	wantIssuer(asking(young, old, invalid), "old", "a")
 
 	s, _ := issued(young)
-	s.sources = []source{old, young}
+	s.applicants = []applicant{old, young}
 	wantIssuer(s, "young", "older")
-	s.sources = []source{invalid}
+	s.applicants = []applicant{invalid}
 	wantIssuer(s, "young")
 
 	if p := decide(asking(invalid), nil, start); p.certificate != nil {

@@ -51,20 +51,20 @@ func hostsIn(names []string, namespace string) []host {
 	return hosts
 }
 
-// leases says until when each host stays in a certificate. The time is zero
+// hostExpiries says until when each host stays in a certificate. The time is zero
 // while something asks for the host. They are kept in memory only: a restart
 // makes the waits longer, which is the safe way to be wrong.
-type leases map[host]time.Time
+type hostExpiries map[host]time.Time
 
-// renew returns the leases that run at now. held is what the certificate has.
-func (l leases) renew(asked, held []host, now time.Time) leases {
-	next := leases{}
+// renew returns the hostExpiries that run at now. held is what the certificate has.
+func (l hostExpiries) renew(asked, held []host, now time.Time) hostExpiries {
+	next := hostExpiries{}
 	for _, h := range held {
 		next[h] = now.Add(restoreGrace)
 	}
 	maps.Copy(next, l)
 	for h, until := range next {
-		// With no source at all, no restore is half done.
+		// With no applicant at all, no restore is half done.
 		if until.IsZero() || len(asked) == 0 {
 			next[h] = schedule.Earliest(until, now.Add(syncGrace))
 		}
@@ -76,7 +76,9 @@ func (l leases) renew(asked, held []host, now time.Time) leases {
 	return next
 }
 
-func (l leases) hosts() []host { return slices.Sorted(maps.Keys(l)) }
+func (l hostExpiries) hosts() []host { return slices.Sorted(maps.Keys(l)) }
 
 // nextEnd is zero if every host is asked for.
-func (l leases) nextEnd() time.Time { return schedule.Earliest(slices.Collect(maps.Values(l))...) }
+func (l hostExpiries) nextEnd() time.Time {
+	return schedule.Earliest(slices.Collect(maps.Values(l))...)
+}

@@ -30,8 +30,8 @@ func indexValues(obj metav1.Object, openShift bool) []string {
 	return nil
 }
 
-// sourceKinds holds the empty metadata of each kind that can ask for a Secret.
-func sourceKinds() []client.Object {
+// applicantKinds holds the empty metadata of each kind that can ask for a Secret.
+func applicantKinds() []client.Object {
 	kinds := []client.Object{kube.Metadata(&corev1.Service{})}
 	for _, kind := range target.Callers {
 		kinds = append(kinds, kube.Metadata(kind.New()))
@@ -42,7 +42,7 @@ func sourceKinds() []client.Object {
 func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, error) {
 	s := state{key: key, clusterDomain: r.ClusterDomain}
 	var err error
-	if s.sources, err = r.sourcesOf(ctx, key); err != nil {
+	if s.applicants, err = r.applicantsFor(ctx, key); err != nil {
 		return s, err
 	}
 	crt := new(cmapi.Certificate)
@@ -59,7 +59,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 	}
 
 	own := s.ownCertificate()
-	if len(s.sources) > 0 && (own == nil || own.Status.Revision == nil && s.secret != nil && !generated(s.secret)) {
+	if len(s.applicants) > 0 && (own == nil || own.Status.Revision == nil && s.secret != nil && !generated(s.secret)) {
 		// Whose Secret it is must not rest on a cache: a chart creates or deletes
 		// its own within moments of annotating.
 		if s.secret, err = r.Cluster.Secrets.Fetch(ctx, key); err != nil {
@@ -76,7 +76,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 // asking lists the targets, and the Services in the namespace, that have this value in secretField.
 func (r *reconciler) asking(ctx context.Context, namespace, value string) ([]subject, error) {
 	var found []subject
-	for _, kind := range sourceKinds() {
+	for _, kind := range applicantKinds() {
 		gvk := kind.GetObjectKind().GroupVersionKind()
 		var list metav1.PartialObjectMetadataList
 		list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
@@ -94,31 +94,31 @@ func (r *reconciler) asking(ctx context.Context, namespace, value string) ([]sub
 	return found, nil
 }
 
-func (r *reconciler) sourcesOf(ctx context.Context, secret client.ObjectKey) ([]source, error) {
+func (r *reconciler) applicantsFor(ctx context.Context, secret client.ObjectKey) ([]applicant, error) {
 	subjects, err := r.asking(ctx, secret.Namespace, secret.Name)
 	if err != nil {
 		return nil, err
 	}
-	var sources []source
+	var applicants []applicant
 	for _, at := range subjects {
-		s, err := r.sourceAt(ctx, at, secret)
+		s, err := r.applicantAt(ctx, at, secret)
 		if err != nil {
 			return nil, err
 		}
 		if len(s.hosts) > 0 {
-			sources = append(sources, s)
+			applicants = append(applicants, s)
 		}
 	}
-	return sources, nil
+	return applicants, nil
 }
 
-// sourceAt returns a source with no hosts if the object asks nothing of the Secret.
-func (r *reconciler) sourceAt(ctx context.Context, at subject, secret client.ObjectKey) (source, error) {
+// applicantAt returns an applicant with no hosts if the object asks nothing of the Secret.
+func (r *reconciler) applicantAt(ctx context.Context, at subject, secret client.ObjectKey) (applicant, error) {
 	meta, called, err := r.annotated(ctx, at)
 	if meta == nil {
-		return source{}, err
+		return applicant{}, err
 	}
-	s := source{meta: meta}
+	s := applicant{meta: meta}
 	// Helm leaves CRDs behind, so one lets its Service speak for it. That also
 	// keeps conversion working while the CRD is being deleted.
 	lingers := at.kind == string(target.CRD)

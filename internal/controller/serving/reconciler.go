@@ -71,7 +71,7 @@ type reconciler struct {
 func Setup(mgr manager.Manager, options Options) error {
 	r := &reconciler{Options: options, headless: lru.New(rememberedServices), memories: map[client.ObjectKey]*memory{}}
 	c := r.Cluster
-	sources := append(r.tracker.Sources(c, append(sourceKinds(), &corev1.Secret{}, &cmapi.Certificate{})...),
+	applicants := append(r.tracker.Sources(c, append(applicantKinds(), &corev1.Secret{}, &cmapi.Certificate{})...),
 		kube.Feed(func(_ context.Context, q kube.Queue[subject]) { r.queue = q }),
 		kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue[subject]) {
 			if generated(crt) {
@@ -82,16 +82,16 @@ func Setup(mgr manager.Manager, options Options) error {
 		kube.Watch(c, &certletv1.CertificateImport{}, func(imp *certletv1.CertificateImport, q kube.Queue[subject]) {
 			r.claimChanged(imp.Namespace, imp.Spec.SecretName, q)
 		}))
-	for _, kind := range sourceKinds() {
+	for _, kind := range applicantKinds() {
 		c.Index(kind, secretField, func(obj client.Object) []string { return indexValues(obj, r.OpenShift) })
 		name := kind.GetObjectKind().GroupVersionKind().Kind
-		sources = append(sources, kube.Watch(c, kind, func(obj client.Object, q kube.Queue[subject]) {
+		applicants = append(applicants, kube.Watch(c, kind, func(obj client.Object, q kube.Queue[subject]) {
 			if secret, fault := secretNameOf(obj, r.OpenShift); secret != "" || fault != nil {
 				q.Add(subject{name, client.ObjectKeyFromObject(obj)})
 			}
 		}))
 	}
-	if err := (kube.Controller[subject]{Name: "serving", Workers: 4, Reconcile: r.reconcile, Sources: sources}).Register(mgr, c); err != nil {
+	if err := (kube.Controller[subject]{Name: "serving", Workers: 4, Reconcile: r.reconcile, Sources: applicants}).Register(mgr, c); err != nil {
 		return err
 	}
 	return setupSecretOwners(mgr, c, r.Mode)
@@ -109,7 +109,7 @@ func (r *reconciler) claimChanged(namespace, secretName string, q kube.Queue[sub
 
 func (r *reconciler) reconcile(ctx context.Context, key subject) (reconcile.Result, error) {
 	ctx, now := r.tracker.Begin(ctx, key), time.Now()
-	pass := r.reconcileSource
+	pass := r.reconcileApplicant
 	if key.kind == secretKind {
 		pass = r.reconcileSecret
 	}
@@ -117,7 +117,7 @@ func (r *reconciler) reconcile(ctx context.Context, key subject) (reconcile.Resu
 	return kube.WakeAt(wake, now), err
 }
 
-func (r *reconciler) reconcileSource(ctx context.Context, key subject, now time.Time) (time.Time, error) {
+func (r *reconciler) reconcileApplicant(ctx context.Context, key subject, now time.Time) (time.Time, error) {
 	meta, called, err := r.annotated(ctx, key)
 	if err != nil {
 		return time.Time{}, err

@@ -22,10 +22,10 @@ import (
 
 // memory is what one Secret's pass leaves for the next.
 type memory struct {
-	leases leases
+	hostExpiries hostExpiries
 	// written is the Certificate as certlet last wanted it.
 	written *cmapi.Certificate
-	// warnings are by the UID of a source, and warned lists their keys.
+	// warnings are by the UID of an applicant, and warned lists their keys.
 	warnings kube.Warnings[types.UID]
 	warned   sets.Set[types.UID]
 }
@@ -60,7 +60,7 @@ func (r *reconciler) reconcileSecret(ctx context.Context, key subject, now time.
 		return time.Time{}, nil
 	}
 
-	p := decide(s, m.leases, now)
+	p := decide(s, m.hostExpiries, now)
 	retry, err := r.write(ctx, s, p, m, now)
 	switch {
 	case kube.IsRace(err):
@@ -73,10 +73,10 @@ func (r *reconciler) reconcileSecret(ctx context.Context, key subject, now time.
 	}
 	// A lease that has ended must stay on record until the write has gone through.
 	if err == nil && retry.IsZero() {
-		m.leases = p.leases
+		m.hostExpiries = p.hostExpiries
 	}
-	wake := schedule.Earliest(retry, p.leases.nextEnd(), m.report(r.Cluster.Events, s, p, now))
-	if len(s.sources) == 0 && len(m.leases) == 0 && err == nil {
+	wake := schedule.Earliest(retry, p.hostExpiries.nextEnd(), m.report(r.Cluster.Events, s, p, now))
+	if len(s.applicants) == 0 && len(m.hostExpiries) == 0 && err == nil {
 		r.forget(key)
 	}
 	return wake, err
@@ -84,10 +84,10 @@ func (r *reconciler) reconcileSecret(ctx context.Context, key subject, now time.
 
 func (m *memory) report(events kube.Events, s state, p plan, now time.Time) (wake time.Time) {
 	warned := sets.New[types.UID]()
-	for _, source := range s.sources {
-		uid := source.meta.UID
+	for _, applicant := range s.applicants {
+		uid := applicant.meta.UID
 		warned.Insert(uid)
-		wake = schedule.Earliest(wake, m.warnings.Report(events, uid, source.meta, present(cmp.Or(p.refusal, p.dissent[uid])), now))
+		wake = schedule.Earliest(wake, m.warnings.Report(events, uid, applicant.meta, present(cmp.Or(p.refusal, p.issuerConflicts[uid])), now))
 	}
 	for gone := range m.warned.Difference(warned) {
 		m.warnings.Report(events, gone, nil, nil, now)
@@ -113,7 +113,7 @@ func (r *reconciler) write(ctx context.Context, s state, p plan, m *memory, now 
 	if m.written != nil && equality.Semantic.DeepEqual(m.written.Spec, wanted.Spec) && equality.Semantic.DeepEqual(m.written.OwnerReferences, wanted.OwnerReferences) {
 		if delay := r.damper.Delay(s.key, now); delay > 0 {
 			if r.damper.Newsworthy(s.key, now) {
-				r.Cluster.Events.Warn(s.sources[0].meta, problem.New("Contested",
+				r.Cluster.Events.Warn(s.applicants[0].meta, problem.New("Contested",
 					"Another writer keeps changing or deleting Certificate %s, so certlet repairs it only every %s; have that tool leave it alone", s.key, kube.RepairInterval))
 			}
 			return now.Add(delay), nil
@@ -125,7 +125,7 @@ func (r *reconciler) write(ctx context.Context, s state, p plan, m *memory, now 
 		if err := r.Cluster.Create(ctx, stored); err != nil {
 			return time.Time{}, err
 		}
-		r.Cluster.Events.Normal(s.sources[0].meta, "CertificateCreated", fmt.Sprintf("Created Certificate %s, which writes the Secret of that name", s.key))
+		r.Cluster.Events.Normal(s.applicants[0].meta, "CertificateCreated", fmt.Sprintf("Created Certificate %s, which writes the Secret of that name", s.key))
 	} else if err := r.Cluster.Patch(ctx, stored, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{})); err != nil {
 		return time.Time{}, client.IgnoreNotFound(err)
 	}

@@ -34,16 +34,16 @@ const (
 // controller has already explained.
 var errNotOurs = errors.New("reported elsewhere")
 
-// Source is a Certificate or a Secret that an entry follows.
-type Source struct {
+// Origin is a Certificate or a Secret that an entry follows.
+type Origin struct {
 	Certificate bool
 	client.ObjectKey
 }
 
-// wish is what one entry's annotations ask for.
-type wish struct {
-	// follows holds even the sources that cannot be read yet.
-	follows []Source
+// desiredBundle is what one entry's annotations ask for.
+type desiredBundle struct {
+	// follows holds even the origins that cannot be read yet.
+	follows []Origin
 	bundle  rotation.Bundle
 }
 
@@ -68,13 +68,13 @@ func (r *reconciler) wantsOpenShift(t *target.Target) bool {
 }
 
 // fromCainjectorAnnotations follows them in cainjector's order of precedence.
-func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Target, w *wish) error {
+func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Target, want *desiredBundle) error {
 	if value, ok := t.Meta.Annotations[cmapi.WantInjectFromSecretAnnotation]; ok {
 		key, err := parseReference(cmapi.WantInjectFromSecretAnnotation, value)
 		if err != nil {
 			return err
 		}
-		return r.fromSecret(ctx, key, w, func(secret *corev1.Secret) error {
+		return r.fromSecret(ctx, key, want, func(secret *corev1.Secret) error {
 			if secret.Annotations[cmapi.AllowsInjectionFromSecretAnnotation] == "true" {
 				return nil
 			}
@@ -86,13 +86,13 @@ func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Ta
 		if err != nil {
 			return err
 		}
-		return r.fromCertificate(ctx, key, w)
+		return r.fromCertificate(ctx, key, want)
 	}
 	roots, err := pki.ParseCertificates(r.APIServerCA)
 	if err != nil {
 		return problem.New(reasonUnresolved, "certlet's kubeconfig holds no CA for the API server (%v); give it one", err)
 	}
-	w.bundle = w.bundle.Join(rotation.Bundle{Roots: roots})
+	want.bundle = want.bundle.Join(rotation.Bundle{Roots: roots})
 	return nil
 }
 
@@ -108,26 +108,26 @@ func parseReference(annotation, value string) (client.ObjectKey, error) {
 	return client.ObjectKey{}, problem.New(reasonInvalid, "%s is %q, and must be NAMESPACE/NAME%s", annotation, value, hint)
 }
 
-func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Target, entry target.Entry, w *wish) error {
+func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
 	value, injected := t.Meta.Annotations[certletv1.InjectAnnotation]
 	secretName, serving := t.Meta.Annotations[certletv1.ServingSecretAnnotation]
 	switch {
 	case t.Kind == target.ConfigMap:
-		return r.forConfigMap(ctx, t, entry, w)
+		return r.forConfigMap(ctx, t, entry, want)
 	case injected && value != "true" && value != "false":
 		return problem.New(reasonInvalid, `%s is %q, and on a %s must be "true"`, certletv1.InjectAnnotation, value, t.Kind)
 	case entry.Service == nil:
 		return problem.New(reasonUnresolved, "%s calls a URL, not a Service, so certlet cannot tell its CA; use %s", describe(entry), cmapi.WantInjectAnnotation)
 	case !serving:
-		return r.fromService(ctx, entry, w)
+		return r.fromService(ctx, entry, want)
 	case len(validation.IsDNS1123Subdomain(secretName)) > 0:
 		return errNotOurs
 	default:
-		return r.fromServingSecret(ctx, client.ObjectKey{Namespace: entry.Service.Namespace, Name: secretName}, w)
+		return r.fromServingSecret(ctx, client.ObjectKey{Namespace: entry.Service.Namespace, Name: secretName}, want)
 	}
 }
 
-func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry target.Entry, w *wish) error {
+func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
 	value := t.Meta.Annotations[certletv1.InjectAnnotation]
 	if entry.Name == target.OpenShiftConfigMapKey {
 		if value = "false"; r.wantsOpenShift(t) {
@@ -138,17 +138,17 @@ func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry t
 	case value == "false":
 		return errNotOurs
 	case value == "true":
-		return r.fromAuthority(ctx, "", issuerref.Default, w)
+		return r.fromAuthority(ctx, "", issuerref.Default, want)
 	case len(validation.IsDNS1123Subdomain(value)) > 0:
 		return problem.New(reasonInvalid, `%s is %q, and must be "true" or the name of a Certificate in this namespace`, certletv1.InjectAnnotation, value)
 	default:
-		return r.fromCertificate(ctx, client.ObjectKey{Namespace: t.Namespace, Name: value}, w)
+		return r.fromCertificate(ctx, client.ObjectKey{Namespace: t.Namespace, Name: value}, want)
 	}
 }
 
 // fromService takes the Secret that the Service names, or else that of the
 // oldest Certificate for the Service's name.
-func (r *reconciler) fromService(ctx context.Context, entry target.Entry, w *wish) error {
+func (r *reconciler) fromService(ctx context.Context, entry target.Entry, want *desiredBundle) error {
 	key := entry.Service.ObjectKey
 	service := kube.Metadata(&corev1.Service{})
 	if err := r.Cluster.Get(ctx, key, service); client.IgnoreNotFound(err) != nil {
@@ -156,7 +156,7 @@ func (r *reconciler) fromService(ctx context.Context, entry target.Entry, w *wis
 	}
 	name := service.Annotations[target.ServiceAnnotation(service.Annotations, r.OpenShift)]
 	if len(validation.IsDNS1123Subdomain(name)) == 0 {
-		if err := r.fromServingSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name}, w); !errors.Is(err, errNotOurs) {
+		if err := r.fromServingSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name}, want); !errors.Is(err, errNotOurs) {
 			return err
 		}
 	}
@@ -173,20 +173,20 @@ func (r *reconciler) fromService(ctx context.Context, entry target.Entry, w *wis
 	oldest := slices.MinFunc(covering, func(a, b cmapi.Certificate) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	return r.fromCertificate(ctx, client.ObjectKeyFromObject(&oldest), w)
+	return r.fromCertificate(ctx, client.ObjectKeyFromObject(&oldest), want)
 }
 
 // fromServingSecret leaves a Secret that no Certificate writes to the
 // controller that makes those Certificates, which says why it made none.
-func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey, w *wish) error {
-	err := r.fromSecret(ctx, key, w, func(secret *corev1.Secret) error {
+func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey, want *desiredBundle) error {
+	err := r.fromSecret(ctx, key, want, func(secret *corev1.Secret) error {
 		if secret.Annotations[cmapi.CertificateNameKey] == "" {
 			return errNotOurs
 		}
 		return nil
 	})
 	var crt cmapi.Certificate // a generated one has its Secret's name
-	if r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy) == nil && crt.Spec.SecretName == key.Name && r.fromNextIssuer(ctx, &crt, w) {
+	if r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy) == nil && crt.Spec.SecretName == key.Name && r.fromNextIssuer(ctx, &crt, want) {
 		return nil
 	}
 	if problem.From(err) != nil {
@@ -197,22 +197,22 @@ func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey
 	return err
 }
 
-func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, w *wish) error {
-	w.follows = append(w.follows, Source{Certificate: true, ObjectKey: key})
+func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, want *desiredBundle) error {
+	want.follows = append(want.follows, Origin{Certificate: true, ObjectKey: key})
 	var crt cmapi.Certificate
 	if err := r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return problem.New(reasonUnresolved, "Certificate %s does not exist; create it, or correct the annotation", key)
 	} else if err != nil {
 		return err
 	}
-	err := r.fromSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}, w, func(secret *corev1.Secret) error {
+	err := r.fromSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}, want, func(secret *corev1.Secret) error {
 		if owner := secret.Annotations[cmapi.CertificateNameKey]; owner != crt.Name {
 			return problem.New(reasonForbidden, "Secret %s/%s was not issued for Certificate %q: its %s is %q. See the Certificate's status",
 				secret.Namespace, secret.Name, crt.Name, cmapi.CertificateNameKey, owner)
 		}
 		return nil
 	})
-	if r.fromNextIssuer(ctx, &crt, w) {
+	if r.fromNextIssuer(ctx, &crt, want) {
 		return nil
 	}
 	return err
@@ -221,17 +221,17 @@ func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, 
 // fromNextIssuer adds the roots of the certlet issuer that is about to take
 // crt's Secret over from another, and reports whether there is one. Where
 // cert-manager writes the Secret, nothing in it announces them.
-func (r *reconciler) fromNextIssuer(ctx context.Context, crt *cmapi.Certificate, w *wish) bool {
+func (r *reconciler) fromNextIssuer(ctx context.Context, crt *cmapi.Certificate, want *desiredBundle) bool {
 	if !issuerref.IsCertlet(crt.Spec.IssuerRef) {
 		return false
 	}
 	secret, err := r.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
 	return err == nil && kube.ChangesIssuer(secret, crt) && r.Cluster.CheckOwner(ctx, crt, secret.Name, secret) == nil &&
-		r.fromAuthority(ctx, crt.Namespace, crt.Spec.IssuerRef, w) == nil
+		r.fromAuthority(ctx, crt.Namespace, crt.Spec.IssuerRef, want) == nil
 }
 
-func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, w *wish, allowed func(*corev1.Secret) error) error {
-	w.follows = append(w.follows, Source{ObjectKey: key})
+func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want *desiredBundle, allowed func(*corev1.Secret) error) error {
+	want.follows = append(want.follows, Origin{ObjectKey: key})
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
 	if err != nil {
 		return err
@@ -243,16 +243,16 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, w *wi
 		return err
 	}
 	roots, damage := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey])
-	bundle := rotation.ReadLedger(secret.Annotations).Bundle(roots)
+	bundle := rotation.ReadHistory(secret.Annotations).Bundle(roots)
 	if len(bundle.Roots) == 0 {
 		return problem.New(reasonUnresolved, "The ca.crt of Secret %s cannot be injected: %v. Put the CA's certificate there, as PEM", key, damage)
 	}
-	w.bundle = w.bundle.Join(bundle)
+	want.bundle = want.bundle.Join(bundle)
 
 	// The Secret may be cert-manager's to write, or be stuck. Its issuer still
 	// knows which root comes next and which are distrusted.
 	if ref := kube.IssuerOf(secret); issuerref.IsCertlet(ref) {
-		if err := r.fromAuthority(ctx, key.Namespace, ref, w); err != nil && problem.From(err) == nil {
+		if err := r.fromAuthority(ctx, key.Namespace, ref, want); err != nil && problem.From(err) == nil {
 			return err
 		}
 	}
@@ -262,13 +262,13 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, w *wi
 	return nil
 }
 
-func (r *reconciler) fromAuthority(ctx context.Context, namespace string, ref cmmeta.IssuerReference, w *wish) error {
+func (r *reconciler) fromAuthority(ctx context.Context, namespace string, ref cmmeta.IssuerReference, want *desiredBundle) error {
 	ca, err := r.Authorities.Open(ctx, namespace, ref)
 	if err != nil {
 		return err
 	}
-	w.follows = append(w.follows, Source{ObjectKey: ca.Secret})
-	w.bundle = w.bundle.Join(ca.Offer.Ledger.Bundle(pki.Certificates(ca.Offer.Chain)))
+	want.follows = append(want.follows, Origin{ObjectKey: ca.Secret})
+	want.bundle = want.bundle.Join(ca.IssuingCA.History.Bundle(pki.Certificates(ca.IssuingCA.Chain)))
 	return nil
 }
 

@@ -27,8 +27,8 @@ const (
 	reasonWriteFailed    = "CertificateNotWritten"
 )
 
-// source is an annotated Service or target, as it bears on one Secret.
-type source struct {
+// applicant is an annotated Service or target, as it bears on one Secret.
+type applicant struct {
 	meta *metav1.PartialObjectMetadata
 	// hosts are the Services that it wants named.
 	hosts []host
@@ -36,9 +36,9 @@ type source struct {
 	owners []metav1.OwnerReference
 }
 
-func (s source) String() string { return s.meta.Kind + " " + s.meta.Name }
+func (s applicant) String() string { return s.meta.Kind + " " + s.meta.Name }
 
-func (s source) adopts() bool { return s.meta.Annotations[certletv1.AdoptAnnotation] == "true" }
+func (s applicant) adopts() bool { return s.meta.Annotations[certletv1.AdoptAnnotation] == "true" }
 
 // secretNameOf returns the Secret that obj asks for. It is empty if obj asks
 // for none, or has a Problem.

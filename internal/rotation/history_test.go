@@ -29,21 +29,21 @@ func newRoots(t testing.TB, count int) pki.Certificates {
 	return roots
 }
 
-func storedLedger(r pki.Certificates) string {
+func storedHistory(r pki.Certificates) string {
 	der := base64.StdEncoding.EncodeToString
 	return fmt.Sprintf(`{"previous":[{"root":%q,"since":"2041-03-07T11:00:00Z"}],"pending":[{"root":%q,"since":"2041-03-07T11:00:00.25Z"}],`+
 		`"distrusted":[{"fingerprint":%q,"until":"2041-03-08T11:00:00Z"}]}`, der(r[0].Raw), der(r[1].Raw), pki.Fingerprint(r[2]))
 }
 
-func readText(text string) Ledger {
-	return ReadLedger(map[string]string{certletv1.RootsAnnotation: text})
+func readText(text string) RootHistory {
+	return ReadHistory(map[string]string{certletv1.RootsAnnotation: text})
 }
 
-func TestStoredLedgerOpens(t *testing.T) {
+func TestStoredHistoryOpens(t *testing.T) {
 	r := newRoots(t, 4)
-	ledger := readText(storedLedger(r))
-	if !ledger.CA(r[3]).Equal(pki.Certificates{r[3], r[1], r[0]}) || !ledger.Distrusted.Has(r[2]) || ledger.Annotation() != storedLedger(r) {
-		t.Errorf("it opens as %s", ledger.Annotation())
+	history := readText(storedHistory(r))
+	if !history.CA(r[3]).Equal(pki.Certificates{r[3], r[1], r[0]}) || !history.Distrusted.Has(r[2]) || history.Annotation() != storedHistory(r) {
+		t.Errorf("it opens as %s", history.Annotation())
 	}
 }
 
@@ -57,7 +57,7 @@ func TestMerge(t *testing.T) {
 		dropped int
 	}{
 		"old, then new":          {held: r[1:3], bundle: Bundle{Roots: r[:2]}, want: pki.Certificates{r[1], r[2], r[0]}},
-		"distrusted":             {held: r[:2], bundle: Bundle{r[1:3], Bans{}.With(r[0]).With(r[2])}, want: r[1:2]},
+		"distrusted":             {held: r[:2], bundle: Bundle{r[1:3], DistrustedRoots{}.With(r[0]).With(r[2])}, want: r[1:2]},
 		"expired":                {held: r[:1], bundle: Bundle{Roots: r[69:]}, after: 24*time.Hour - 70*time.Second, want: r[69:]},
 		"never empty":            {held: r[:1], bundle: Bundle{Roots: r[1:2]}, after: 48 * time.Hour, want: r[1:2]},
 		"the oldest go":          {held: r[:69], bundle: Bundle{Roots: r[69:]}, want: r[6:], dropped: 6},
@@ -69,56 +69,56 @@ func TestMerge(t *testing.T) {
 	}
 }
 
-// A full ledger under a full CA must not trade roots in and out on each pass.
-func TestFullLedgerComesToRest(t *testing.T) {
+// A full root history under a full CA must not trade roots in and out on each pass.
+func TestFullHistoryComesToRest(t *testing.T) {
 	r := newRoots(t, 100)
-	own, offer := r[99], &Offer{Chain: pki.Chain{r[99]}}
-	var ledger Ledger
+	own, ca := r[99], &IssuingCA{Chain: pki.Chain{r[99]}}
+	var history RootHistory
 	for i, root := range r[:99] {
 		if i%2 == 0 {
-			ledger = ledger.Switched(root, own, testNow)
+			history = history.Switched(root, own, testNow)
 		} else {
-			offer.Ledger = offer.Ledger.Switched(root, own, testNow)
+			ca.History = ca.History.Switched(root, own, testNow)
 		}
 	}
-	first, _ := ledger.Follow(own, own, offer, testNow).Capped()
-	second, _ := readText(first.Annotation()).Follow(own, own, offer, testNow.Add(time.Minute)).Capped()
+	first, _ := history.Expecting(own, own, ca, testNow).Capped()
+	second, _ := readText(first.Annotation()).Expecting(own, own, ca, testNow.Add(time.Minute)).Capped()
 	if !first.Bundle(r[99:]).Roots.Equal(r[100-MaxRoots:]) || first.Annotation() != second.Annotation() {
 		t.Errorf("%d roots, then %d", len(first.Previous), len(second.Previous))
 	}
 }
 
-func TestLedgerFitsInAnAnnotation(t *testing.T) {
-	r := newRoots(t, maxBans+10)
-	var ledger Ledger
+func TestHistoryFitsInAnAnnotation(t *testing.T) {
+	r := newRoots(t, maxDistrusted+10)
+	var history RootHistory
 	for i, root := range r {
-		ledger.Distrusted = ledger.Distrusted.With(root)
+		history.Distrusted = history.Distrusted.With(root)
 		if i < MaxRoots-1 {
-			ledger.Previous = append(ledger.Previous, Entry{&x509.Certificate{Raw: make([]byte, 5000+i), NotAfter: root.NotAfter}, testNow})
+			history.Previous = append(history.Previous, DatedRoot{&x509.Certificate{Raw: make([]byte, 5000+i), NotAfter: root.NotAfter}, testNow})
 		}
 	}
-	ledger, dropped := ledger.tidy(nil, testNow).Capped()
-	if size := len(ledger.Annotation()); size > 240<<10 || dropped == 0 || len(ledger.Distrusted) != maxBans || !ledger.Distrusted.Has(r[len(r)-1]) {
-		t.Errorf("%d bytes, %d roots dropped, %d distrusted", size, dropped, len(ledger.Distrusted))
+	history, dropped := history.tidy(nil, testNow).Capped()
+	if size := len(history.Annotation()); size > 240<<10 || dropped == 0 || len(history.Distrusted) != maxDistrusted || !history.Distrusted.Has(r[len(r)-1]) {
+		t.Errorf("%d bytes, %d roots dropped, %d distrusted", size, dropped, len(history.Distrusted))
 	}
 }
 
 func TestCAThatGoesBackIsTrustedAgain(t *testing.T) {
 	r := newRoots(t, 2)
-	ledger := Ledger{Distrusted: Bans{}.With(r[0])}.Follow(r[1], r[0], &Offer{Chain: pki.Chain{r[0]}}, testNow)
-	if ledger.Distrusted.Has(r[0]) || !ledger.IsPending(r[0]) {
-		t.Errorf("the ledger is %s", ledger.Annotation())
+	history := RootHistory{Distrusted: DistrustedRoots{}.With(r[0])}.Expecting(r[1], r[0], &IssuingCA{Chain: pki.Chain{r[0]}}, testNow)
+	if history.Distrusted.Has(r[0]) || !history.IsPending(r[0]) {
+		t.Errorf("the root history is %s", history.Annotation())
 	}
 }
 
-func FuzzReadLedger(f *testing.F) {
+func FuzzReadHistory(f *testing.F) {
 	r := newRoots(f, 4)
-	for _, seed := range []string{storedLedger(r), `{"previous":[null]}`, `{"pending":[{}]}`, "null"} {
+	for _, seed := range []string{storedHistory(r), `{"previous":[null]}`, `{"pending":[{}]}`, "null"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		ledger, _ := readText(text).Follow(r[3], nil, nil, testNow).Capped()
-		if got := readText(ledger.Annotation()); !got.CA(r[3]).Equal(ledger.CA(r[3])) {
+		history, _ := readText(text).Expecting(r[3], nil, nil, testNow).Capped()
+		if got := readText(history.Annotation()); !got.CA(r[3]).Equal(history.CA(r[3])) {
 			t.Errorf("%q does not survive encoding", text)
 		}
 	})

@@ -1,0 +1,226 @@
+package rotation
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/x509"
+	"encoding/json"
+	"slices"
+	"time"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// maxHistoryDER keeps a root history, as base64, inside the 256 KiB that all of an
+// object's annotations share.
+const maxHistoryDER = 140 << 10
+
+// RootHistory is the roots that a Secret remembers beside its own. Its JSON form is
+// a stored format. No method changes its receiver.
+type RootHistory struct {
+	// Previous roots may still be in use by a reader that lags. Oldest first.
+	Previous []DatedRoot `json:"previous,omitempty"`
+	// Pending roots are being spread before anything is signed with them.
+	Pending    []DatedRoot     `json:"pending,omitempty"`
+	Distrusted DistrustedRoots `json:"distrusted,omitempty"`
+}
+
+// DatedRoot is a root, and when it became previous or pending.
+type DatedRoot struct {
+	Root  *x509.Certificate
+	Since time.Time
+}
+
+type storedDatedRoot struct {
+	Root  []byte    `json:"root"` // DER
+	Since time.Time `json:"since"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (e DatedRoot) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedDatedRoot{e.Root.Raw, e.Since.UTC().Truncate(time.Millisecond)})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (e *DatedRoot) UnmarshalJSON(data []byte) error {
+	var stored storedDatedRoot
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	root, err := x509.ParseCertificate(stored.Root)
+	*e = DatedRoot{root, stored.Since}
+	return err
+}
+
+// ReadHistory decodes a leaf Secret's root history. A damaged one reads as empty:
+// targets keep what they hold, so nothing breaks at once.
+func ReadHistory(annotations map[string]string) RootHistory {
+	var history RootHistory
+	if text := annotations[certletv1.RootsAnnotation]; text == "" || json.Unmarshal([]byte(text), &history) != nil {
+		return RootHistory{}
+	}
+	return history
+}
+
+// Annotation encodes the root history, as "" if it is empty.
+func (h RootHistory) Annotation() string {
+	if len(h.Previous)+len(h.Pending)+len(h.Distrusted) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(h) // fails only for a year past 9999, which X.509 cannot hold
+	return string(text)
+}
+
+// IssuingCA is what a CA tells the Secrets under it.
+type IssuingCA struct {
+	// Chain leads from the certificate that signs now to its root.
+	Chain pki.Chain
+	// RootHistory is the CA's own, which its leaves inherit.
+	History RootHistory
+	// DistrustRequests roots are about to be distrusted.
+	Distrust DistrustRequests
+	// Settle is how long leaves need a new root in ca.crt before it is used.
+	Settle time.Duration
+}
+
+// Roots lists the CA's trusted roots, the signing one first.
+func (o *IssuingCA) Roots() pki.Certificates { return o.History.CA(o.Chain.Root()) }
+
+// Expecting returns the root history of a Secret that is under own and is to move to
+// next; either may be nil. Under a CA it also takes on what offer says.
+func (h RootHistory) Expecting(own, next *x509.Certificate, ca *IssuingCA, now time.Time) RootHistory {
+	used := pki.Certificates{}.With(next)
+	coming := used
+	out := RootHistory{Previous: slices.Clone(h.Previous), Distrusted: h.Distrusted}
+	if ca != nil {
+		used = used.With(ca.Chain.Root())
+		coming = used.With(roots(ca.History.Pending)...)
+		out.Distrusted = slices.Concat(out.Distrusted, ca.History.Distrusted)
+		for _, entry := range ca.History.Previous {
+			out.Previous = appendNew(out.Previous, entry.Root, now)
+		}
+	}
+	for _, entry := range h.Pending {
+		switch {
+		case coming.Contains(entry.Root):
+			out.Pending = append(out.Pending, entry)
+		case entry.Root.Equal(own):
+		case ca == nil:
+			// Nothing was ever stored under this root, and its key may be lost.
+			out.Distrusted = out.Distrusted.With(entry.Root)
+		default:
+			// The CA went another way, but may have signed for others with it.
+			out.Previous = appendNew(out.Previous, entry.Root, now)
+		}
+	}
+	for _, root := range coming {
+		out.Pending = appendNew(out.Pending, root, now)
+	}
+	// A CA that goes back to a root trusts it again.
+	out.Distrusted = slices.DeleteFunc(slices.Clone(out.Distrusted), func(distrusted DistrustedRoot) bool {
+		return slices.ContainsFunc(used, DistrustedRoots{distrusted}.Has)
+	})
+	return out.tidy(own, now)
+}
+
+// Switched returns the root history after a move from old, which may be nil, to next.
+func (h RootHistory) Switched(old, next *x509.Certificate, now time.Time) RootHistory {
+	if old != nil {
+		h.Previous = appendNew(h.Previous, old, now)
+	}
+	return h.tidy(next, now)
+}
+
+// Retire distrusts the condemned previous roots that nothing needs any more.
+// It returns the wait of each condemned root, over or not.
+func (h RootHistory) Retire(requested DistrustRequests, timing Timing, survey Survey, now time.Time) (RootHistory, []Wait) {
+	var waits []Wait
+	for _, entry := range h.Previous {
+		if !requested.Has(entry.Root) {
+			continue
+		}
+		wait := timing.AwaitRetire(entry, survey)
+		if wait.Over(now) {
+			h.Distrusted = h.Distrusted.With(entry.Root)
+		}
+		waits = append(waits, wait)
+	}
+	return h.tidy(nil, now), waits
+}
+
+// Capped drops the oldest previous roots past the limits, and says how many.
+func (h RootHistory) Capped() (_ RootHistory, dropped int) {
+	size := 0
+	for _, entry := range slices.Concat(h.Previous, h.Pending) {
+		size += len(entry.Root.Raw)
+	}
+	for len(h.Previous) > 0 && (1+len(h.Previous)+len(h.Pending) > MaxRoots || size > maxHistoryDER) {
+		size -= len(h.Previous[0].Root.Raw)
+		h.Previous, dropped = h.Previous[1:], dropped+1
+	}
+	return h, dropped
+}
+
+// tidy leaves each root in one place, and in an order that does not depend on
+// the path by which it came.
+func (h RootHistory) tidy(own *x509.Certificate, now time.Time) RootHistory {
+	out := RootHistory{Distrusted: h.Distrusted.tidy(now)}
+	gone := func(e DatedRoot) bool {
+		return e.Root.Equal(own) || pki.Expired(e.Root, now) || out.Distrusted.Has(e.Root)
+	}
+	out.Pending = slices.DeleteFunc(slices.Clone(h.Pending), gone)
+	pending := roots(out.Pending)
+	out.Previous = slices.DeleteFunc(slices.Clone(h.Previous), func(e DatedRoot) bool { return gone(e) || pending.Contains(e.Root) })
+	slices.SortFunc(out.Previous, func(a, b DatedRoot) int {
+		return cmp.Or(a.Root.NotBefore.Compare(b.Root.NotBefore), bytes.Compare(a.Root.Raw, b.Root.Raw))
+	})
+	return out
+}
+
+// IsPending reports whether root is being spread.
+func (h RootHistory) IsPending(root *x509.Certificate) bool { return roots(h.Pending).Contains(root) }
+
+// PendingSince is when root was first spread, or now if it has yet to be.
+func (h RootHistory) PendingSince(root *x509.Certificate, now time.Time) time.Time {
+	for _, entry := range h.Pending {
+		if entry.Root.Equal(root) {
+			return entry.Since
+		}
+	}
+	return now
+}
+
+// CA lists the roots for a ca.crt. The Secret's own comes first, since some
+// readers take only the first entry.
+func (h RootHistory) CA(own *x509.Certificate) pki.Certificates {
+	return pki.Certificates{own}.With(roots(h.Pending)...).With(roots(h.Previous)...)
+}
+
+// Bundle lists the roots for a target, old then new, given those of ca.crt.
+func (h RootHistory) Bundle(current pki.Certificates) Bundle {
+	return Bundle{roots(h.Previous).With(current...).With(roots(h.Pending)...), h.Distrusted}
+}
+
+// NextExpiry is when a root next leaves the root history by itself, or zero.
+func (h RootHistory) NextExpiry() time.Time {
+	if first := roots(slices.Concat(h.Previous, h.Pending)).FirstToExpire(); first != nil {
+		return first.NotAfter
+	}
+	return time.Time{}
+}
+
+func roots(entries []DatedRoot) pki.Certificates {
+	certs := make(pki.Certificates, len(entries))
+	for i, entry := range entries {
+		certs[i] = entry.Root
+	}
+	return certs
+}
+
+func appendNew(entries []DatedRoot, root *x509.Certificate, now time.Time) []DatedRoot {
+	if slices.ContainsFunc(entries, func(e DatedRoot) bool { return e.Root.Equal(root) }) {
+		return entries
+	}
+	return append(slices.Clip(entries), DatedRoot{root, now})
+}
