@@ -12,8 +12,6 @@ import (
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
@@ -34,52 +32,40 @@ type Surveyor interface {
 type reconciler struct {
 	*Store
 	surveyor Surveyor
-	tracker  kube.Tracker[client.ObjectKey]
-	writes   kube.Writes[client.ObjectKey]
-	damper   kube.Damper[client.ObjectKey]
-	wordings kube.Wordings[client.ObjectKey]
 }
 
-// Setup registers the controllers of certlet's issuers and of the requests to them.
-func Setup(mgr manager.Manager, store *Store, surveyor Surveyor) error {
+type pass = kube.Pass[kube.NoMemory]
+
+// New returns the controller, which acts in both modes.
+func New(store *Store, surveyor Surveyor) kube.Loop {
 	r, c := &reconciler{Store: store, surveyor: surveyor}, store.Cluster
-	err := kube.Controller[client.ObjectKey]{
-		Name:      "authority",
-		Workers:   4,
-		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &corev1.Secret{}),
+	return kube.Controller[kube.NoMemory]{
+		Name:    "authority",
+		Workers: 4,
+		Triggers: []kube.Trigger{
 			kube.Watch(c, &certletv1.CertletIssuer{}, kube.Itself),
-			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself)),
-	}.Register(mgr, c)
-	if err != nil {
+			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself),
+		},
+		Reads:     []client.Object{&corev1.Secret{}},
+		Reconcile: r.reconcile,
+	}.Loop(c)
+}
+
+func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
+	issuer, now := newIssuer(pass.Key.ObjectKey), pass.Now
+	if found, err := pass.Load(ctx, issuer); !found || issuer.GetDeletionTimestamp() != nil {
 		return err
 	}
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return store.serveRequests(ctx, mgr, surveyor) }))
-}
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	issuer := newIssuer(key)
-	if err := r.Cluster.Get(kube.Untracked(ctx), key, issuer); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
-	}
-	if r.writes.Stale(key, issuer.GetResourceVersion()) {
-		return reconcile.Result{}, nil
-	}
-	if issuer.GetUID() == "" || issuer.GetDeletionTimestamp() != nil {
-		r.tracker.Forget(key)
-		return reconcile.Result{}, nil
-	}
-
-	now := time.Now()
-	a, err := r.keep(r.tracker.Begin(ctx, key), issuer, now)
+	a, err := r.keep(ctx, pass, issuer)
 	if kube.IsRace(err) {
-		return reconcile.Result{}, err
+		return err
 	}
 	fault := problem.From(err)
 	if fault != nil {
 		err = nil
 	} else if err != nil {
-		fault = r.wordings.Steady(key, problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.secretKey(issuer), err), now)
+		fault = pass.StableMessage(problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.secretKey(issuer), err))
 	}
 	if err != nil && a.state.signing.Chain != nil && a.state.signing.Chain.CheckDates(now) == nil {
 		// Only a step could not be stored. The root that is there still signs.
@@ -92,18 +78,18 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 	if !equality.Semantic.DeepEqual(before, after) {
 		*issuer.GetStatus() = after
 		if err := r.Cluster.Status().Update(ctx, issuer); err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+			return client.IgnoreNotFound(err)
 		}
-		r.writes.Wrote(key, issuer.GetResourceVersion())
 		r.reportStatus(issuer, before, a, fault)
 	}
-	return kube.WakeAt(a.wake, now), err
+	pass.WakeAt(a.wake)
+	return err
 }
 
 // keep brings the CA Secret up to date. A Secret that cannot be read is never
 // overwritten: it may hold the only copy of a key.
-func (r *reconciler) keep(ctx context.Context, issuer Issuer, now time.Time) (advance, error) {
-	key := r.secretKey(issuer)
+func (r *reconciler) keep(ctx context.Context, pass *pass, issuer Issuer) (advance, error) {
+	key, now := r.secretKey(issuer), pass.Now
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
 	if err != nil {
 		return advance{}, err
@@ -111,8 +97,8 @@ func (r *reconciler) keep(ctx context.Context, issuer Issuer, now time.Time) (ad
 	var before state
 	if secret != nil {
 		before, err = r.read(secret)
-	} else if delay := r.damper.Delay(key, now); delay > 0 {
-		return advance{wake: now.Add(delay)}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
+	} else if pass.RepairDelay(key.Name) > 0 {
+		return advance{}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
 	} else {
 		before.signing, err = newRoot(issuer, now)
 	}

@@ -33,9 +33,9 @@ import (
 // forever keeps a request pending for as long as its error is recoverable.
 const forever = 100 * 365 * 24 * time.Hour
 
-// serveRequests starts issuer-lib's CertificateRequest controller once the
+// ServeRequests starts issuer-lib's CertificateRequest controller once the
 // cluster has the CRDs that it cannot do without.
-func (s *Store) serveRequests(ctx context.Context, mgr manager.Manager, surveyor Surveyor) error {
+func (s *Store) ServeRequests(ctx context.Context, mgr manager.Manager, surveyor Surveyor) error {
 	namespaced, clusterWide := &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}
 	if s.Cluster.Await(ctx, &cmapi.CertificateRequest{}, namespaced, clusterWide) != nil {
 		return nil //nolint:nilerr // the manager is stopping

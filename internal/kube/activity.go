@@ -29,7 +29,7 @@ type Passes struct{ Total, Failed uint64 }
 // job is one key of one controller.
 type job struct {
 	controller string
-	key        any // controllers have key types of their own
+	key        Key
 }
 
 // Begin marks the start of some work. The result marks its end, and may be

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -25,15 +25,16 @@ import (
 // syncTimeout bounds a read's wait for a cache that is still filling.
 const syncTimeout = 15 * time.Second
 
-// Cluster is a controller's view of the cluster. Reads come from the caches
-// and are noted by the context's Tracker. A kind whose CRD is absent reads as
-// having no objects, so no controller waits for a CRD.
+// Cluster is a controller's view of the cluster. Reads come from the caches. A
+// kind whose CRD is absent reads as having no objects, so no controller waits
+// for a CRD. Under the context of a pass, the loop sees each read and write.
 type Cluster struct {
 	client.Client
 	// Live reads from the API server.
 	Live    client.Reader
 	Secrets *Secrets
 	Events  Events
+	Now     func() time.Time
 	// Activity tells when the controllers have nothing left to do.
 	Activity Activity
 
@@ -43,6 +44,29 @@ type Cluster struct {
 	mu sync.Mutex
 	// indexes are added on a kind's first use, since its CRD may come late.
 	indexes map[string][]index
+}
+
+// Connection is what a Cluster is made of.
+type Connection struct {
+	Writer client.Client
+	Live   client.Reader
+	// Objects and Metadata are the two caches that CacheOptions describes.
+	Objects, Metadata cache.Cache
+	Recorder          record.EventRecorder
+	Now               func() time.Time
+	// Namespaces, if any, are all that certlet serves.
+	Namespaces []string
+}
+
+// Connect makes a Cluster of its parts.
+func Connect(conn Connection) *Cluster {
+	c := &Cluster{
+		Client: client.WithFieldOwner(conn.Writer, FieldManager), Live: conn.Live, Events: Events{conn.Recorder}, Now: conn.Now,
+		objects: conn.Objects, metadata: conn.Metadata, namespaces: conn.Namespaces, indexes: map[string][]index{},
+	}
+	c.Secrets = newSecrets(c)
+	c.indexClaims()
+	return c
 }
 
 type index struct {
@@ -59,17 +83,11 @@ func NewCluster(mgr manager.Manager, namespaces []string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{
-		Client:     client.WithFieldOwner(mgr.GetClient(), FieldManager),
-		Live:       mgr.GetAPIReader(),
-		Events:     Events{mgr.GetEventRecorderFor(FieldManager)}, //nolint:staticcheck,nolintlint // its successor merges Events whose messages differ
-		objects:    mgr.GetCache(),
-		metadata:   metadata,
-		namespaces: namespaces,
-		indexes:    map[string][]index{},
-	}
-	c.Secrets = newSecrets(c)
-	c.indexClaims()
+	c := Connect(Connection{
+		Writer: mgr.GetClient(), Live: mgr.GetAPIReader(), Objects: mgr.GetCache(), Metadata: metadata,
+		Recorder: mgr.GetEventRecorderFor(FieldManager), //nolint:staticcheck,nolintlint // its successor merges Events whose messages differ
+		Now:      time.Now, Namespaces: namespaces,
+	})
 	return c, mgr.Add(managedCache{metadata})
 }
 
@@ -104,18 +122,22 @@ func (c *Cluster) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 	if err := c.checkServed(key.Namespace); err != nil {
 		return err
 	}
-	kind := kindOf(obj)
-	note(ctx, ref{kind, key})
+	read := Key{kindOf(obj), key}
+	if err := Track(ctx, read); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	err := c.cacheFor(obj).Get(ctx, key, obj, opts...)
 	if meta.IsNoMatchError(err) {
-		return apierrors.NewNotFound(schema.GroupResource{Resource: kind}, key.Name)
+		return apierrors.NewNotFound(schema.GroupResource{Resource: read.Kind}, key.Name)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return checkFresh(ctx, read, obj.GetResourceVersion())
 }
 
-// List reads from the cache. A Tracker notes only a list of a whole namespace
+// List reads from the cache. The loop tracks only a list of a whole namespace
 // or of the whole cluster, not one that selects by field.
 func (c *Cluster) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	options := new(client.ListOptions).ApplyOptions(opts)
@@ -127,7 +149,7 @@ func (c *Cluster) List(ctx context.Context, list client.ObjectList, opts ...clie
 	defer cancel()
 	var err error
 	if options.FieldSelector == nil {
-		note(ctx, ref{kind, client.ObjectKey{Namespace: options.Namespace}})
+		err = Track(ctx, Key{kind, client.ObjectKey{Namespace: options.Namespace}})
 	} else {
 		err = c.addIndexes(ctx, kind)
 	}
@@ -138,6 +160,25 @@ func (c *Cluster) List(ctx context.Context, list client.ObjectList, opts ...clie
 		return nil
 	}
 	return err
+}
+
+// Create creates obj.
+func (c *Cluster) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	return noteWrite(ctx, obj, c.Client.Create(ctx, obj, opts...))
+}
+
+// Patch patches obj.
+func (c *Cluster) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	return noteWrite(ctx, obj, c.Client.Patch(ctx, obj, patch, opts...))
+}
+
+// Status writes statuses.
+func (c *Cluster) Status() client.SubResourceWriter { return statusWriter{c.Client.Status()} }
+
+type statusWriter struct{ client.SubResourceWriter }
+
+func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	return noteWrite(ctx, obj, w.SubResourceWriter.Update(ctx, obj, opts...))
 }
 
 // Serves reports whether certlet may work in the namespace.
@@ -167,12 +208,6 @@ func Metadata(obj client.Object) *metav1.PartialObjectMetadata {
 	partial := new(metav1.PartialObjectMetadata)
 	partial.SetGroupVersionKind(gvkOf(obj))
 	return partial
-}
-
-// Older reports whether resource version a came before b.
-func Older(a, b string) bool {
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return err == nil && order < 0
 }
 
 func kindOf(obj runtime.Object) string { return gvkOf(obj).Kind }

@@ -91,7 +91,9 @@ func (c *Cluster) CheckOwner(ctx context.Context, obj client.Object, name string
 		}
 		// Look again after noting the winner, in case it left in between.
 		noted = winner
-		note(ctx, ref{winner.Kind, client.ObjectKey{Namespace: key.Namespace, Name: winner.Name}})
+		if err := Track(ctx, Key{winner.Kind, client.ObjectKey{Namespace: key.Namespace, Name: winner.Name}}); err != nil {
+			return err
+		}
 	}
 }
 

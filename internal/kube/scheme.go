@@ -1,5 +1,3 @@
-// Package kube is what certlet's controllers share for talking to a cluster:
-// small caches, watches that follow what was read, Events and pacing.
 package kube
 
 import (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
@@ -21,15 +22,19 @@ const rememberedSecrets = 128
 
 // Secrets reads and writes Secrets. Those with cert-manager's label come from
 // the cache; others are fetched when their cached version changes. A read
-// never returns something older than a write made through it.
+// never returns something older than a write made through it, whichever
+// controller made that write.
 type Secrets struct {
 	cluster *Cluster
 	fetched *lru.Cache
-	writes  Writes[client.ObjectKey]
+
+	mu sync.Mutex
+	// written holds the version of each write that the caches have yet to show.
+	written map[client.ObjectKey]string
 }
 
 func newSecrets(c *Cluster) *Secrets {
-	return &Secrets{cluster: c, fetched: lru.New(rememberedSecrets)}
+	return &Secrets{cluster: c, fetched: lru.New(rememberedSecrets), written: map[client.ObjectKey]string{}}
 }
 
 // Get returns nil if there is no such Secret. The result is shared: do not
@@ -37,7 +42,7 @@ func newSecrets(c *Cluster) *Secrets {
 func (s *Secrets) Get(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
 	secret := new(corev1.Secret)
 	err := s.cluster.Get(ctx, key, secret, client.UnsafeDisableDeepCopy)
-	if err == nil && !s.writes.Stale(key, secret.ResourceVersion) {
+	if err == nil && !s.behind(key, secret.ResourceVersion) {
 		return secret, nil
 	}
 	if client.IgnoreNotFound(err) != nil {
@@ -51,7 +56,7 @@ func (s *Secrets) Get(ctx context.Context, key client.ObjectKey) (*corev1.Secret
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	if !s.writes.Stale(key, partial.ResourceVersion) {
+	if !s.behind(key, partial.ResourceVersion) {
 		if err != nil {
 			return nil, nil
 		}
@@ -67,13 +72,36 @@ func (s *Secrets) Fetch(ctx context.Context, key client.ObjectKey) (*corev1.Secr
 	secret := new(corev1.Secret)
 	switch err := s.cluster.Live.Get(ctx, key, secret); {
 	case apierrors.IsNotFound(err):
-		s.writes.Stale(key, "")
+		s.forgetWrite(key)
 		return nil, nil
 	case err != nil:
 		return nil, err
 	}
 	s.fetched.Add(key, secret)
 	return secret, nil
+}
+
+func (s *Secrets) noteWrite(key client.ObjectKey, version string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.written[key] = version
+}
+
+func (s *Secrets) forgetWrite(key client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.written, key)
+}
+
+// behind reports whether a cached version is from before the Secret's last write.
+func (s *Secrets) behind(key client.ObjectKey, version string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if Older(version, s.written[key]) {
+		return true
+	}
+	delete(s.written, key)
+	return false
 }
 
 // createOnly is a resource version that no stored Secret has. An apply that
@@ -92,8 +120,24 @@ func (s *Secrets) Apply(ctx context.Context, manager string, desired *corev1ac.S
 	if err := s.cluster.Apply(ctx, desired, client.FieldOwner(manager), client.ForceOwnership); err != nil {
 		return "", err
 	}
-	s.writes.Wrote(client.ObjectKey{Namespace: *desired.Namespace, Name: *desired.Name}, *desired.ResourceVersion)
+	s.noteWrite(client.ObjectKey{Namespace: *desired.Namespace, Name: *desired.Name}, *desired.ResourceVersion)
 	return *desired.ResourceVersion, nil
+}
+
+// Update makes the Secret that was read as current equal to desired, or creates
+// it if current is nil. Unlike Apply, it can remove what another writer added.
+// It returns a conflict if the Secret is no longer as it was read.
+func (s *Secrets) Update(ctx context.Context, desired, current *corev1.Secret) error {
+	var err error
+	if current == nil {
+		err = s.cluster.Client.Create(ctx, desired)
+	} else {
+		err = s.cluster.Client.Patch(ctx, desired, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
+	}
+	if err == nil {
+		s.noteWrite(client.ObjectKeyFromObject(desired), desired.ResourceVersion)
+	}
+	return err
 }
 
 // ConfirmOwner comes before a write that makes owner an owner of secret, which

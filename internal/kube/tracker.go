@@ -1,98 +1,95 @@
 package kube
 
 import (
-	"context"
+	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// ref is an object that was read. With no name it is a whole namespace.
-type ref struct {
-	kind string
-	key  client.ObjectKey
-}
-
-// Tracker queues a key again when anything changes that its last pass read,
+// tracker queues a key again when anything changes that its last pass read,
 // found or not. A read is noted before it is made, so no change is missed and
-// objects converge in any order of creation. The zero value is ready to use.
-type Tracker[K comparable] struct {
-	mu      sync.Mutex
-	reads   map[K][]ref
-	readers map[ref]sets.Set[K]
+// objects converge in any order of creation.
+type tracker struct {
+	// watched has an empty object of each kind that may be read.
+	watched map[string]client.Object
+
+	mu     sync.Mutex
+	byKey  map[Key]*readSet
+	byRead map[Key]sets.Set[*readSet]
 }
 
-type noteKey struct{}
-
-// Begin forgets what key has read. Reads through a Cluster under the returned
-// context count as key's.
-func (t *Tracker[K]) Begin(ctx context.Context, key K) context.Context {
-	t.Forget(key)
-	return context.WithValue(ctx, noteKey{}, func(r ref) { t.add(key, r) })
+// readSet is what one key's last pass read. A read with no name is a list of
+// a whole namespace or, with no namespace either, of the whole cluster.
+type readSet struct {
+	key   Key
+	reads []Key
 }
 
-// Untracked returns a context whose reads no Tracker notes.
-func Untracked(ctx context.Context) context.Context {
-	return context.WithValue(ctx, noteKey{}, nil)
-}
-
-func note(ctx context.Context, r ref) {
-	if add, ok := ctx.Value(noteKey{}).(func(ref)); ok {
-		add(r)
+func newTracker(kinds []client.Object) *tracker {
+	t := &tracker{watched: map[string]client.Object{}, byKey: map[Key]*readSet{}, byRead: map[Key]sets.Set[*readSet]{}}
+	for _, obj := range kinds {
+		t.watched[kindOf(obj)] = obj
 	}
+	return t
 }
 
-func (t *Tracker[K]) add(key K, r ref) {
+func (t *tracker) add(key, read Key) error {
+	if t.watched[read.Kind] == nil {
+		return fmt.Errorf("a bug in certlet: the controller reads %s, and does not list that kind in its Reads", read)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.reads == nil {
-		t.reads, t.readers = map[K][]ref{}, map[ref]sets.Set[K]{}
+	if t.byKey[key] == nil {
+		t.byKey[key] = &readSet{key: key}
 	}
-	if t.readers[r] == nil {
-		t.readers[r] = sets.New[K]()
+	if t.byRead[read] == nil {
+		t.byRead[read] = sets.New[*readSet]()
 	}
-	if !t.readers[r].Has(key) {
-		t.readers[r].Insert(key)
-		t.reads[key] = append(t.reads[key], r)
+	if set := t.byKey[key]; !t.byRead[read].Has(set) {
+		t.byRead[read].Insert(set)
+		set.reads = append(set.reads, read)
 	}
+	return nil
 }
 
-// Forget drops what key has read.
-func (t *Tracker[K]) Forget(key K) {
+func (t *tracker) forget(key Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.reads[key] {
-		if t.readers[r].Delete(key).Len() == 0 {
-			delete(t.readers, r)
+	set := t.byKey[key]
+	if set == nil {
+		return
+	}
+	for _, read := range set.reads {
+		if t.byRead[read].Delete(set).Len() == 0 {
+			delete(t.byRead, read)
 		}
 	}
-	delete(t.reads, key)
+	delete(t.byKey, key)
 }
 
-// Sources watches the kinds of objs for the keys that read them.
-func (t *Tracker[K]) Sources(c *Cluster, objs ...client.Object) []source.TypedSource[K] {
-	var sources []source.TypedSource[K]
-	for _, obj := range objs {
-		kind := kindOf(obj)
-		changed := func(obj client.Object, q Queue[K]) { q.Add(t.readersOf(kind, obj)...) }
-		sources = append(sources, Watch(c, obj, changed))
-		if _, isSecret := obj.(*corev1.Secret); isSecret {
-			sources = append(sources, Watch(c, client.Object(Metadata(obj)), changed))
+func (t *tracker) triggers(c *Cluster) []Trigger {
+	var triggers []Trigger
+	for kind, empty := range t.watched {
+		changed := func(obj client.Object, q Queue) { q.Add(t.keysThatRead(kind, obj)...) }
+		triggers = append(triggers, Watch(c, empty, changed))
+		if _, isSecret := empty.(*corev1.Secret); isSecret {
+			// Each of the two caches has some of the Secrets.
+			triggers = append(triggers, Watch(c, client.Object(Metadata(empty)), changed))
 		}
 	}
-	return sources
+	return triggers
 }
 
-func (t *Tracker[K]) readersOf(kind string, obj client.Object) []K {
+func (t *tracker) keysThatRead(kind string, obj client.Object) []Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var keys []K
-	for _, key := range []client.ObjectKey{client.ObjectKeyFromObject(obj), {Namespace: obj.GetNamespace()}, {}} {
-		for reader := range t.readers[ref{kind, key}] {
-			keys = append(keys, reader)
+	var keys []Key
+	for _, read := range []client.ObjectKey{client.ObjectKeyFromObject(obj), {Namespace: obj.GetNamespace()}, {}} {
+		for set := range t.byRead[Key{kind, read}] {
+			keys = append(keys, set.key)
 		}
 	}
 	return keys

@@ -2,69 +2,24 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 )
-
-// Priorities of queued work.
-const (
-	// Background is for objects that were merely found at start.
-	Background = -100
-	// Normal is for changes.
-	Normal = 0
-	// Urgent is for work that something is down without.
-	Urgent = 100
-)
-
-// Queue is a controller's queue of keys.
-type Queue[K comparable] struct {
-	queue      priorityqueue.PriorityQueue[K]
-	priority   int
-	superseded bool
-}
-
-// Superseded reports whether the object at hand is the old version of an update.
-func (q Queue[K]) Superseded() bool { return q.superseded }
-
-// Add queues keys at the priority of the event at hand.
-func (q Queue[K]) Add(keys ...K) { q.AddAt(q.priority, keys...) }
-
-// AddAt queues keys at a priority of their own.
-func (q Queue[K]) AddAt(priority int, keys ...K) {
-	if len(keys) > 0 {
-		q.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
-	}
-}
-
-// Feed is a source of work from outside the cluster. start gets the queue when
-// the controller starts, and must not block.
-func Feed[K comparable](start func(context.Context, Queue[K])) source.TypedSource[K] {
-	return source.TypedFunc[K](func(ctx context.Context, q workqueue.TypedRateLimitingInterface[K]) error {
-		queue, ok := q.(priorityqueue.PriorityQueue[K])
-		if !ok {
-			return errors.New("the controller has no priority queue")
-		}
-		start(ctx, Queue[K]{queue: queue, priority: Normal})
-		return nil
-	})
-}
 
 // Watch calls changed for every object of obj's kind that is found, created or
 // deleted, and for both versions of one that is updated. It starts whenever
 // the kind's CRD appears, and does not hold its controller up until then.
-func Watch[K comparable, T client.Object](c *Cluster, obj T, changed func(T, Queue[K])) source.TypedSource[K] {
-	return Feed(func(ctx context.Context, q Queue[K]) {
-		notify := func(event any, q Queue[K]) {
+func Watch[T client.Object](c *Cluster, obj T, changed func(T, Queue)) Trigger {
+	return func(ctx context.Context, q Queue) {
+		atStart, superseded := q, q
+		atStart.priority, superseded.superseded = Background, true
+		notify := func(event any, q Queue) {
 			if gone, ok := event.(toolscache.DeletedFinalStateUnknown); ok {
 				event = gone.Obj
 			}
@@ -75,13 +30,13 @@ func Watch[K comparable, T client.Object](c *Cluster, obj T, changed func(T, Que
 		handler := toolscache.ResourceEventHandlerDetailedFuncs{
 			AddFunc: func(obj any, found bool) {
 				if found {
-					notify(obj, Queue[K]{queue: q.queue, priority: Background})
+					notify(obj, atStart)
 				} else {
 					notify(obj, q)
 				}
 			},
 			UpdateFunc: func(before, after any) {
-				notify(before, Queue[K]{queue: q.queue, priority: Normal, superseded: true})
+				notify(before, superseded)
 				notify(after, q)
 			},
 			DeleteFunc: func(obj any) { notify(obj, q) },
@@ -97,7 +52,7 @@ func Watch[K comparable, T client.Object](c *Cluster, obj T, changed func(T, Que
 				toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced)
 			}
 		}()
-	})
+	}
 }
 
 // Await returns once the cluster serves the kinds of objs and they are cached.

@@ -3,31 +3,26 @@ package manager
 import (
 	"context"
 
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// keepCRDs applies cert-manager's CRDs each time certlet becomes standalone.
-func keepCRDs(mgr manager.Manager, cluster *kube.Cluster, mode kube.Mode, o Options) error {
-	if !o.InstallCRDs {
-		return nil
-	}
-	const job = "cert-manager.io"
-	return kube.Controller[string]{
+// crdKeeper applies cert-manager's CRDs each time certlet becomes standalone.
+func crdKeeper(writer client.Client, cluster *kube.Cluster, mode kube.Mode, adopt bool) kube.Loop {
+	key := kube.NewKey("", "cert-manager.io")
+	return kube.Controller[kube.NoMemory]{
 		Name: "crds",
-		Reconcile: func(ctx context.Context, _ string) (reconcile.Result, error) {
+		Triggers: []kube.Trigger{func(_ context.Context, q kube.Queue) {
+			mode.OnChange(func() { q.Add(key) })
+			q.Add(key)
+		}},
+		Reconcile: func(ctx context.Context, _ *kube.Pass[kube.NoMemory]) error {
 			if !mode.Standalone() {
-				return reconcile.Result{}, nil
+				return nil
 			}
-			return reconcile.Result{}, install.ApplyCRDs(ctx, mgr.GetClient(), o.AdoptCRDs)
+			return install.ApplyCRDs(ctx, writer, adopt)
 		},
-		Sources: []source.TypedSource[string]{kube.Feed(func(_ context.Context, q kube.Queue[string]) {
-			mode.OnChange(func() { q.Add(job) })
-			q.Add(job)
-		})},
-	}.Register(mgr, cluster)
+	}.Loop(cluster)
 }

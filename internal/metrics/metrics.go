@@ -28,9 +28,12 @@ type Options struct {
 	Targets *inject.Register
 }
 
-// Setup adds the metrics to those that mgr serves.
-func Setup(mgr manager.Manager, options Options) error {
-	return metrics.Registry.Register(&collector{Options: options, elected: mgr.Elected(), log: mgr.GetLogger().WithName("metrics")})
+// Setup adds the metrics, and those of imports, to the ones that mgr serves.
+func Setup(mgr manager.Manager, options Options, imports prometheus.Collector) error {
+	return errors.Join(
+		metrics.Registry.Register(&collector{Options: options, elected: mgr.Elected(), log: mgr.GetLogger().WithName("metrics")}),
+		metrics.Registry.Register(imports),
+	)
 }
 
 // collector is silent on a replica that does not lead, so that a sum over replicas counts each

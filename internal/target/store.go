@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/certlet/certlet/internal/kube"
 )
@@ -38,18 +37,17 @@ func NewStore(c *kube.Cluster) *Store {
 	return &Store{cluster: c, targets: map[Key]*Target{}}
 }
 
-// Sources calls changed for every annotated target of the kinds that is found,
-// changes or goes.
-func Sources[K comparable](s *Store, kinds []Kind, changed func(Key, kube.Queue[K])) []source.TypedSource[K] {
-	var sources []source.TypedSource[K]
+// Triggers queues every annotated target of the kinds that is found, changes or goes.
+func (s *Store) Triggers(kinds []Kind) []kube.Trigger {
+	var triggers []kube.Trigger
 	for _, kind := range kinds {
-		sources = append(sources, kube.Watch(s.cluster, kube.Metadata(kind.New()), func(obj *metav1.PartialObjectMetadata, q kube.Queue[K]) {
+		triggers = append(triggers, kube.Watch(s.cluster, kube.Metadata(kind.New()), func(obj *metav1.PartialObjectMetadata, q kube.Queue) {
 			if len(obj.Annotations) > 0 {
-				changed(Key{kind, obj.Namespace, obj.Name}, q)
+				q.Add(Key{kind, obj.Namespace, obj.Name}.QueueKey())
 			}
 		}))
 	}
-	return sources
+	return triggers
 }
 
 // Keys lists the annotated targets of the kinds.

@@ -55,12 +55,15 @@ type Key struct {
 	Name      string
 }
 
-func (k Key) String() string {
-	if k.Namespace == "" {
-		return fmt.Sprintf("%s/%s", k.Kind, k.Name)
-	}
-	return fmt.Sprintf("%s/%s/%s", k.Kind, k.Namespace, k.Name)
+// KeyFrom is the reverse of QueueKey.
+func KeyFrom(key kube.Key) Key { return Key{Kind(key.Kind), key.Namespace, key.Name} }
+
+// QueueKey is the key as a controller's queue holds it.
+func (k Key) QueueKey() kube.Key {
+	return kube.Key{Kind: string(k.Kind), ObjectKey: client.ObjectKey{Namespace: k.Namespace, Name: k.Name}}
 }
+
+func (k Key) String() string { return k.QueueKey().String() }
 
 // Target is the part of an object that bears on TLS.
 type Target struct {

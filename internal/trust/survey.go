@@ -82,7 +82,7 @@ func (s *Surveyor) Timing() rotation.Timing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.started.IsZero() {
-		s.started = time.Now()
+		s.started = s.cluster.Now()
 	}
 	return rotation.Timing{Settle: s.settle, Started: s.started}
 }
@@ -152,7 +152,7 @@ func (v view) Users(old *x509.Certificate) rotation.Progress {
 // count answers a question about all Secrets under a root. Every one of them
 // may be asking it, so the answer is shared.
 func (v view) count(q question, stragglersOf func([]corev1.Secret) []string) rotation.Progress {
-	began := time.Now()
+	began := v.cluster.Now()
 	v.mu.Lock()
 	known := v.answers[q]
 	v.mu.Unlock()
@@ -165,7 +165,7 @@ func (v view) count(q question, stragglersOf func([]corev1.Secret) []string) rot
 	}
 	stragglers := stragglersOf(secrets)
 	slices.Sort(stragglers)
-	return v.remember(q, stragglers, costFactor*time.Since(began))
+	return v.remember(q, stragglers, costFactor*v.cluster.Now().Sub(began))
 }
 
 // secretsUnder leaves out Secrets whose Certificate is gone: nothing will ever
@@ -183,7 +183,7 @@ func (v view) secretsUnder(fingerprint string) ([]corev1.Secret, error) {
 }
 
 func (s *Surveyor) remember(q question, stragglers []string, reuse time.Duration) rotation.Progress {
-	now := time.Now()
+	now := s.cluster.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a, known := s.answers[q]

@@ -27,16 +27,16 @@ type attempt struct {
 // signDirectly is the direct path. A candidate that has to wait for trust stays
 // in memory only: after a crash its root is withdrawn, and another is made.
 func (p *pass) signDirectly(signer *issuer.Signer) (attempt, error) {
-	if c := p.memory.candidate; c != nil && signer.IssuingCA == nil && validateIssued(c.content, p.crt, p.now) == nil && !keyIsDistrusted(c.key, p.crt, p.current) {
+	if c := p.memory.candidate; c != nil && signer.IssuingCA == nil && validateIssued(c.content, p.crt, p.Now) == nil && !keyIsDistrusted(c.key, p.crt, p.current) {
 		return attempt{candidate: c}, nil
 	}
 	key, err := p.nextKey()
 	if key == nil {
 		return attempt{}, err
 	}
-	c, fault := sign(p.crt, signer, key, p.now)
+	c, fault := sign(p.crt, signer, key, p.Now)
 	if fault != nil {
-		return attempt{failure: fault, retry: p.now.Add(issuer.ProblemRecheck)}, nil
+		return attempt{failure: fault, retry: p.Now.Add(issuer.ProblemRecheck)}, nil
 	}
 	if signer.IssuingCA == nil {
 		p.memory.candidate = c

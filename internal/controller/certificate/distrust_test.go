@@ -10,6 +10,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/controller/issuer"
+	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -45,7 +46,7 @@ func TestDistrustDuringARenewalStillChangesTheKey(t *testing.T) {
 	w.run(time.Hour)
 	l := w.leaves[0]
 	l.crt.Spec.PrivateKey.RotationPolicy = cmapi.RotationPolicyNever
-	p := &pass{reconciler: &reconciler{}, crt: l.crt, memory: &memory{}, now: w.now, current: readSecret(l.secret)}
+	p := &pass{reconciler: &reconciler{}, crt: l.crt, memory: &memory{}, Pass: &kube.Pass[memory]{Now: w.now}, current: readSecret(l.secret)}
 	next := func() *candidate {
 		a, err := p.signDirectly(issuer.SelfSigned(&cmapi.SelfSignedIssuer{}))
 		w.must(err)

@@ -10,7 +10,6 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -33,7 +32,7 @@ type keyMaker struct {
 
 	mu    sync.Mutex
 	lanes map[keyClass]*lane
-	ready func(client.ObjectKey)
+	ready func(kube.Key)
 	// spare is the next key of the default kind, made or being made. Making one
 	// takes longer than all the rest of a new webhook's wait.
 	spare func() (crypto.Signer, error)
@@ -96,7 +95,7 @@ func (m *keyMaker) start(crt *cmapi.Certificate) *keyJob {
 		return job
 	}
 
-	key, finished := client.ObjectKeyFromObject(crt), m.activity.Begin()
+	key, finished := kube.KeyOf(crt), m.activity.Begin()
 	m.laneOf(crt).add(key.Namespace, func() {
 		defer finished()
 		if wanted.Err() == nil {
@@ -119,11 +118,11 @@ func (m *keyMaker) laneOf(crt *cmapi.Certificate) *lane {
 	return m.lanes[class]
 }
 
-// feed queues each Certificate whose key has been made.
-func (m *keyMaker) feed(_ context.Context, q kube.Queue[client.ObjectKey]) {
+// trigger queues each Certificate whose key has been made.
+func (m *keyMaker) trigger(_ context.Context, q kube.Queue) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.ready = func(key client.ObjectKey) { q.Add(key) }
+	m.ready = func(key kube.Key) { q.Add(key) }
 }
 
 func (l *lane) add(namespace string, job func()) {

@@ -10,7 +10,6 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -24,7 +23,7 @@ func TestFirstKeyWaitsForNoReissueAndNoSlowerKey(t *testing.T) {
 		}
 	}
 	m := newKeyMaker(new(kube.Activity))
-	m.ready = func(client.ObjectKey) {}
+	m.ready = func(kube.Key) {}
 	for _, blocker := range []*cmapi.Certificate{withKey(4096, new(metav1.Now())), withKey(8192, nil)} {
 		m.laneOf(blocker).add("other", func() { <-t.Context().Done() })
 	}

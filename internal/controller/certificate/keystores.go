@@ -46,7 +46,7 @@ func (p *pass) encodeKeystores(ctx context.Context, l layout, c content) error {
 		if err != nil {
 			return err
 		}
-		keys, trust, err := store.encode(pki.Keystore{Key: c.key, Presented: c.chain.Presented(), Roots: c.cas, Password: password}, p.now)
+		keys, trust, err := store.encode(pki.Keystore{Key: c.key, Presented: c.chain.Presented(), Roots: c.cas, Password: password}, p.Now)
 		if err != nil {
 			return problem.New("KeystoreFailed", "%s cannot be encoded: %v; check spec.keystores and the password", store.keysFile, err)
 		}

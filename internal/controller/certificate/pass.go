@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,10 +26,10 @@ import (
 
 // pass is one look at one Certificate: read, decide, write the Secret.
 type pass struct {
+	*kube.Pass[memory]
 	*reconciler
 	crt    *cmapi.Certificate
 	memory *memory
-	now    time.Time
 
 	// secret is nil if there is none. held follows the pass's own write.
 	secret  *corev1.Secret
@@ -60,7 +59,7 @@ func (p *pass) run(ctx context.Context) error {
 	if p.transientErr = problem.From(err); p.transientErr != nil || err == nil {
 		return nil
 	}
-	p.transientErr = p.wordings.Steady(p.crt.UID, problem.New("WriteFailed", "%v. certlet keeps trying", err), p.now)
+	p.transientErr = p.StableMessage(problem.New("WriteFailed", "%v. certlet keeps trying", err))
 	return err
 }
 
@@ -80,11 +79,11 @@ func (p *pass) read(ctx context.Context) (*issuer.Signer, inputs, error) {
 	p.current = readSecret(p.secret)
 	p.outcome.current = &p.current
 
-	signer, err := p.Resolver.Resolve(ctx, key.Namespace, p.crt.Spec.IssuerRef, p.now)
+	signer, err := p.Resolver.Resolve(ctx, key.Namespace, p.crt.Spec.IssuerRef, p.Now)
 	if err != nil {
 		return nil, inputs{}, err
 	}
-	lineage, err := p.Resolver.Lineage(ctx, signer, p.now)
+	lineage, err := p.Resolver.Lineage(ctx, signer, p.Now)
 	if err != nil {
 		return nil, inputs{}, err
 	}
@@ -99,7 +98,7 @@ func (p *pass) read(ctx context.Context) (*issuer.Signer, inputs, error) {
 
 // whileBlocked leaves an existing certificate alone.
 func (p *pass) whileBlocked(ctx context.Context) error {
-	p.wake = p.now.Add(issuer.ProblemRecheck)
+	p.wake = p.Now.Add(issuer.ProblemRecheck)
 	if p.outcome.current == nil || !wantsTemporary(p.crt, p.current) {
 		return nil
 	}
@@ -115,7 +114,7 @@ func (p *pass) whileBlocked(ctx context.Context) error {
 
 // plan decides, and decides again if it can get the candidate that it needs.
 func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s inputs) (plan, attempt, error) {
-	first := decide(s, p.now)
+	first := decide(s, p.Now)
 	if !first.wantsCandidate {
 		if first.trigger == nil {
 			p.memory.dropIssuance()
@@ -124,7 +123,7 @@ func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s inputs) (plan,
 		return first, attempt{keySecret: ptr.Deref(p.crt.Status.NextPrivateKeySecretName, "")}, nil
 	}
 	if first.trigger.Reason == reasonCAChanged {
-		if turn := p.turn(); turn.After(p.now) {
+		if turn := p.turn(); turn.After(p.Now) {
 			first.wake, first.waiting = turn, &rotation.Wait{Step: rotation.Switch, Root: p.current.chain.Root()}
 			return first, attempt{}, nil
 		}
@@ -141,13 +140,13 @@ func (p *pass) plan(ctx context.Context, signer *issuer.Signer, s inputs) (plan,
 		return first, a, err
 	}
 	s.candidate = a.candidate
-	return decide(s, p.now), a, nil
+	return decide(s, p.Now), a, nil
 }
 
 // turn is when this Certificate may follow its CA.
 func (p *pass) turn() time.Time {
 	if p.memory.turn.IsZero() {
-		p.memory.turn = p.pacer.Turn(p.current.chain.End(), p.now)
+		p.memory.turn = p.pacer.Turn(p.current.chain.End(), p.Now)
 	}
 	return p.memory.turn
 }
@@ -221,27 +220,24 @@ func (p *pass) write(ctx context.Context, c content) (wrote bool, err error) {
 	return true, nil
 }
 
-// errSlowed ends a pass without a word in the status, which would be one more
-// write in each round of the fight.
-var errSlowed = errors.New("slowed down")
-
-// slowFight counts a repair of what something else has changed or deleted.
+// slowFight counts a repair of what something else has changed or deleted. If
+// the repair has to wait, the pass ends without a word in the status, which
+// would be one more write in each round of the fight.
 func (p *pass) slowFight(ctx context.Context) error {
-	delay := p.damper.Delay(p.crt.UID, p.now)
-	if delay == 0 {
-		return nil
-	}
-	if p.damper.Newsworthy(p.crt.UID, p.now) {
+	name := p.crt.Spec.SecretName
+	contested := func() *problem.Problem {
 		writer := ""
-		if live, err := p.Cluster.Secrets.Fetch(ctx, client.ObjectKey{Namespace: p.crt.Namespace, Name: p.crt.Spec.SecretName}); err == nil && live != nil {
+		if live, err := p.Cluster.Secrets.Fetch(ctx, client.ObjectKey{Namespace: p.crt.Namespace, Name: name}); err == nil && live != nil {
 			writer = kube.LastWriter(live, secretManager)
 		}
-		p.Cluster.Events.Warn(p.crt, problem.New("Contested",
+		return problem.New("Contested",
 			"Another writer (%s) keeps changing or deleting Secret %q or its request, so certlet repairs it only every %s; take it out of that tool's hands",
-			cmp.Or(writer, "unknown"), p.crt.Spec.SecretName, kube.RepairInterval))
+			cmp.Or(writer, "unknown"), name, kube.RepairInterval)
 	}
-	p.wake = p.now.Add(delay)
-	return errSlowed
+	if !p.MayRepair(string(p.crt.UID), p.crt, contested) {
+		return kube.ErrDeferred
+	}
+	return nil
 }
 
 // report logs and announces what a write did.

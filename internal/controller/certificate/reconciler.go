@@ -8,9 +8,7 @@ package certificate
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"sync"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -18,16 +16,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
 )
@@ -54,67 +48,35 @@ type Options struct {
 
 type reconciler struct {
 	Options
-	tracker  kube.Tracker[client.ObjectKey]
-	writes   kube.Writes[client.ObjectKey]
-	damper   kube.Damper[types.UID]
-	warnings kube.Warnings[client.ObjectKey]
-	wordings kube.Wordings[types.UID]
-	pacer    rotation.Pacer
-	keys     *keyMaker
-
-	mu       sync.Mutex
-	memories map[client.ObjectKey]*memory
+	pacer rotation.Pacer
+	keys  *keyMaker
 }
 
-// memory is what one pass leaves for the next. Losing it loses only work.
-type memory struct {
-	uid        types.UID
-	generation int64
-	// secretVersion is the Secret's as it was last known to be right.
-	secretVersion string
-	// applied sums up the layout that was last written.
-	applied [sha256.Size]byte
-
-	key       *keyJob
-	candidate *candidate
-	turn      time.Time
-	// requested names the key Secret of the last request that was created.
-	requested string
-}
-
-func (m *memory) dropKey() {
-	if m.key != nil {
-		m.key.cancel()
-	}
-	m.key = nil
-}
-
-func (m *memory) dropIssuance() {
-	m.dropKey()
-	m.candidate, m.turn, m.requested = nil, time.Time{}, ""
-}
-
-// Setup registers the controller, which acts only while certlet is standalone.
-func Setup(mgr manager.Manager, options Options) error {
+// New returns the controller, which acts only while certlet is standalone.
+func New(options Options) kube.Loop {
 	c := options.Cluster
-	r := &reconciler{Options: options, keys: newKeyMaker(&c.Activity), memories: map[client.ObjectKey]*memory{}}
+	r := &reconciler{Options: options, keys: newKeyMaker(&c.Activity)}
 	c.Index(&cmapi.CertificateRequest{}, ownerField, func(obj client.Object) []string {
 		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
 			return []string{string(owner.UID)}
 		}
 		return nil
 	})
-	return kube.Controller[client.ObjectKey]{
-		Name:      "certificate",
-		Workers:   16,
-		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &corev1.Secret{}, &cmapi.Certificate{}, &cmapi.CertificateRequest{},
-			&cmapi.Issuer{}, &cmapi.ClusterIssuer{},
-			&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}, &certletv1.CertificateImport{}),
+	return kube.Controller[memory]{
+		Name:    "certificate",
+		Workers: 16,
+		Triggers: []kube.Trigger{
 			kube.Watch(c, &cmapi.Certificate{}, enqueue),
-			kube.Feed(r.keys.feed),
-			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{}))),
-	}.Register(mgr, c)
+			r.keys.trigger,
+			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{})),
+		},
+		Reads: []client.Object{
+			&corev1.Secret{}, &cmapi.Certificate{}, &cmapi.CertificateRequest{}, &cmapi.Issuer{}, &cmapi.ClusterIssuer{},
+			&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}, &certletv1.CertificateImport{},
+		},
+		Reconcile: r.reconcile,
+		Release:   (*memory).dropKey,
+	}.Loop(c)
 }
 
 // neverIssued marks the Certificates that go ahead of all others: something is
@@ -126,85 +88,47 @@ func neverIssued(crt *cmapi.Certificate) bool {
 		certstatus.Condition(crt, cmapi.CertificateConditionReady).Status != cmmeta.ConditionTrue
 }
 
-func enqueue(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
+func enqueue(crt *cmapi.Certificate, q kube.Queue) {
 	if neverIssued(crt) && !q.Superseded() {
-		q.AddAt(kube.Urgent, client.ObjectKeyFromObject(crt))
+		q.AddAt(kube.Urgent, kube.KeyOf(crt))
 	} else {
-		q.Add(client.ObjectKeyFromObject(crt))
+		q.Add(kube.KeyOf(crt))
 	}
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	crt, now := new(cmapi.Certificate), time.Now()
-	if err := r.Cluster.Get(ctx, key, crt); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
+func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) error {
+	crt := new(cmapi.Certificate)
+	if found, err := loop.Load(ctx, crt); !found || crt.DeletionTimestamp != nil || !r.Mode.Standalone() {
+		return err
 	}
-	if r.writes.Stale(key, crt.ResourceVersion) {
-		return reconcile.Result{}, nil
-	}
-	if crt.UID == "" || crt.DeletionTimestamp != nil || !r.Mode.Standalone() {
-		r.forget(key)
-		return reconcile.Result{}, nil
-	}
-
-	p := &pass{reconciler: r, crt: crt, memory: r.recall(crt), now: now}
-	err := p.run(r.tracker.Begin(ctx, key))
-	switch {
-	case errors.Is(err, errSlowed):
-		return kube.WakeAt(p.wake, now), nil
-	case kube.IsRace(err) || err != nil && p.configErr == nil && p.transientErr == nil:
-		return reconcile.Result{}, err // nothing is known that the status could show
+	p := &pass{Pass: loop, reconciler: r, crt: crt, memory: loop.Recall(crt.UID)}
+	p.memory.sawGeneration(crt.Generation)
+	err := p.run(ctx)
+	p.WakeAt(p.wake)
+	if errors.Is(err, kube.ErrDeferred) || kube.IsRace(err) || err != nil && p.configErr == nil && p.transientErr == nil {
+		return err // nothing is known that the status could show
 	}
 
-	if status := statusOf(crt, p.outcome, now); !equality.Semantic.DeepEqual(status, crt.Status) {
+	if status := statusOf(crt, p.outcome, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {
 		crt.Status = status
 		if err := r.Cluster.Status().Update(ctx, crt); err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+			return client.IgnoreNotFound(err)
 		}
-		r.writes.Wrote(key, crt.ResourceVersion)
 	}
-	var problems []*problem.Problem
-	if fault := cmp.Or(p.configErr, p.failure, p.transientErr); fault != nil {
-		problems = append(problems, fault)
-	}
-	return requeue(crt, schedule.Earliest(p.wake, r.warnings.Report(r.Cluster.Events, key, crt, problems, now)), now), err
-}
-
-// requeue keeps a Certificate that was never issued in the queue even with no
-// timer of its own. The key or the answer that it waits for then wakes it at
-// that entry's priority, and not behind all other changes.
-func requeue(crt *cmapi.Certificate, wake, now time.Time) reconcile.Result {
-	priority := kube.Normal
+	p.Warn(crt, cmp.Or(p.configErr, p.failure, p.transientErr))
+	p.SetPriority(priorityOf(crt))
 	if neverIssued(crt) {
-		priority, wake = kube.Urgent, schedule.Earliest(wake, now.Add(time.Hour))
+		// This keeps it in the queue even with no timer of its own. The key or the
+		// answer that it waits for then wakes it at that entry's priority, and not
+		// behind all other changes.
+		p.WakeAt(p.Now.Add(time.Hour))
 	}
-	result := kube.WakeAt(wake, now)
-	result.Priority = &priority
-	return result
+	return err
 }
 
-func (r *reconciler) recall(crt *cmapi.Certificate) *memory {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := client.ObjectKeyFromObject(crt)
-	m := r.memories[key]
-	if m == nil || m.uid != crt.UID {
-		m = &memory{uid: crt.UID}
-		r.memories[key] = m
+func priorityOf(crt *cmapi.Certificate) int {
+	if neverIssued(crt) {
+		return kube.Urgent
 	}
-	if m.generation != crt.Generation {
-		m.generation, m.candidate, m.secretVersion, m.requested = crt.Generation, nil, "", ""
-	}
-	return m
-}
-
-func (r *reconciler) forget(key client.ObjectKey) {
-	r.tracker.Forget(key)
-	r.warnings.Report(r.Cluster.Events, key, nil, nil, time.Time{})
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if m := r.memories[key]; m != nil {
-		m.dropKey()
-	}
-	delete(r.memories, key)
+	return kube.Normal
 }

@@ -2,7 +2,6 @@ package certificate
 
 import (
 	"testing"
-	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
@@ -25,7 +24,7 @@ func TestOnlyAFirstIssuanceIsUrgent(t *testing.T) {
 	} {
 		crt := &cmapi.Certificate{Status: test.status}
 		crt.Annotations = map[string]string{cmapi.IssueTemporaryCertificateAnnotation: "true"}
-		if got := *requeue(crt, time.Time{}, end.Time).Priority; got != test.want {
+		if got := priorityOf(crt); got != test.want {
 			t.Errorf("%s: the priority is %d, want %d", name, got, test.want)
 		}
 	}

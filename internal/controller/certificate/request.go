@@ -42,7 +42,7 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 
 	pending := attempt{keySecret: ptr.Deref(p.crt.Status.NextPrivateKeySecretName, "")}
 	backoff := p.backoff(request, local)
-	switch v := judgeRequest(p.crt, request, backoff, p.now); {
+	switch v := judgeRequest(p.crt, request, backoff, p.Now); {
 	case v.failure != nil:
 		return attempt{failure: v.failure, counted: v.counted, retry: v.retry}, nil
 	case v.obsolete:
@@ -67,8 +67,8 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 	if err != nil {
 		return pending, err
 	}
-	c := &candidate{newContent(keyPEM, request.Status.Certificate, request.Status.CA), p.now}
-	if fault := validateIssued(c.content, p.crt, p.now); fault != nil {
+	c := &candidate{newContent(keyPEM, request.Status.Certificate, request.Status.CA), p.Now}
+	if fault := validateIssued(c.content, p.crt, p.Now); fault != nil {
 		return attempt{failure: withRetry(fault, p.crt, backoff), counted: true}, nil
 	}
 	pending.candidate = c

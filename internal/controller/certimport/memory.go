@@ -24,19 +24,10 @@ const (
 	// A certificate whose export was no good is exported again ever more rarely. Its successor does not wait.
 	firstReexport = 15 * time.Second
 	lastReexport  = 6 * time.Hour
-
-	// After freeRepairs, repairs come ever more slowly: at the last pace a fight costs about 2,900 exports a month.
-	// kube.Damper's pace is for writes that cost nothing.
-	freeRepairs = 5
-	firstRepair = 10 * time.Second
-	lastRepair  = 15 * time.Minute
-	// truce is how long a Secret must be left alone for a fight to be over.
-	truce = 2 * lastRepair
 )
 
 // memory paces the calls for one generation of one import. Losing it costs a poll, and no export or write.
 type memory struct {
-	uid        types.UID
 	generation int64
 
 	// The last poll: what it was made with, how it ended, and when the next is due.
@@ -52,9 +43,6 @@ type memory struct {
 	secretUID types.UID
 	// polled is the time of the last good poll, and wrote that of the last write of the Secret's files.
 	polled, wrote time.Time
-
-	repairs      int
-	lastRepaired time.Time
 
 	unwritten *export
 	refused   refusal
@@ -104,21 +92,6 @@ func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time
 		return
 	}
 	m.failures, m.polled, m.due = 0, now, now.Add(min(interval, end.Sub(now)))
-}
-
-// repairAt returns when the Secret, which somebody has changed, may be put right. If that is now, it counts the repair.
-func (m *memory) repairAt(now time.Time) time.Time {
-	if now.Sub(m.lastRepaired) >= truce {
-		m.repairs = 0
-	}
-	if m.repairs >= freeRepairs {
-		if at := m.lastRepaired.Add(schedule.Backoff{Min: firstRepair, Max: lastRepair}.After(m.repairs - freeRepairs + 1)); at.After(now) {
-			return at
-		}
-	}
-	m.repairs++
-	m.lastRepaired = now
-	return now
 }
 
 // record notes that exporting leaf ended in problem.

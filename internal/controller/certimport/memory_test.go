@@ -68,10 +68,10 @@ func TestDisturbed(t *testing.T) {
 }
 
 func TestAFightStaysCheap(t *testing.T) {
-	var m memory
+	var l repairLimiter
 	now, repairs := start, 0
 	for ; now.Before(start.AddDate(0, 0, 30)); now = now.Add(time.Second) {
-		if at := m.repairAt(now); at.Equal(now) {
+		if l.Delay(now) == 0 {
 			repairs++
 		} else if repairs < freeRepairs {
 			t.Fatalf("repair %d has to wait", repairs+1)
@@ -82,8 +82,8 @@ func TestAFightStaysCheap(t *testing.T) {
 	}
 	now = now.Add(truce)
 	for range freeRepairs {
-		if at := m.repairAt(now); !at.Equal(now) {
-			t.Fatalf("after a truce a repair waits for %s", at.Sub(now))
+		if delay := l.Delay(now); delay != 0 {
+			t.Fatalf("after a truce a repair waits for %s", delay)
 		}
 	}
 }

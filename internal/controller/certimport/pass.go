@@ -21,14 +21,20 @@ import (
 
 // pass is one reconciliation of one import.
 type pass struct {
+	*kube.Pass[memory]
 	*reconciler
 	imp    *certletv1.CertificateImport
 	memory *memory
 
 	// secret is the target as last read or written. It is nil if there is none, or if it belongs to another object.
 	secret *corev1.Secret
-	// wake is when to look again if nothing happens. It is zero if only a change in the cluster can help.
-	wake time.Time
+}
+
+// wakeAt asks for another pass, unless that would keep a single run from coming to rest.
+func (p *pass) wakeAt(t time.Time) {
+	if !p.Once {
+		p.WakeAt(t)
+	}
 }
 
 // run brings the Secret into line. A problem.Problem is for the status, and any other error is retried.
@@ -37,13 +43,13 @@ func (p *pass) run(ctx context.Context) error {
 		p.memory.unwritten = nil
 		return err
 	}
-	m, now := p.memory, time.Now()
+	m, now := p.memory, p.Now
 	if m.disturbed(p.imp, p.secret) {
-		if at := m.repairAt(now); at.After(now) {
-			p.wake = at
+		// An edit of the import may have ended the fight, so each generation has its own count.
+		if delay := p.RepairDelay(fmt.Sprintf("%s/%d", p.imp.UID, p.imp.Generation)); delay > 0 {
 			return problem.New(SecretContested,
 				"%s keeps changing or deleting Secret %q, and a repair can cost an export, so the next one waits until %s. Stop that writer, or choose another spec.secretName.",
-				lastWriter(p.secret), p.imp.Spec.SecretName, at.UTC().Format(time.RFC3339))
+				lastWriter(p.secret), p.imp.Spec.SecretName, now.Add(delay).UTC().Format(time.RFC3339))
 		}
 		m.due = now
 	}
@@ -67,9 +73,9 @@ func (p *pass) run(ctx context.Context) error {
 		if err != nil && problem.From(err) == nil {
 			return err
 		}
-		m.finishPoll(err, refreshInterval(p.imp), end, time.Now())
+		m.finishPoll(err, refreshInterval(p.imp), end, p.cluster.Now())
 	}
-	p.wake = m.due
+	p.wakeAt(m.due)
 	return m.outcome
 }
 
@@ -125,13 +131,13 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 	var err error
 	switch {
 	case p.secret == nil:
-		err = p.cluster.Create(ctx, desired)
+		err = p.cluster.Secrets.Update(ctx, desired, nil)
 	case !equality.Semantic.DeepEqual(p.secret, desired):
 		if kube.HasOwner(desired.OwnerReferences, p.imp.UID) {
 			err = p.cluster.Secrets.ConfirmOwner(ctx, p.secret, p.imp)
 		}
 		if err == nil {
-			err = p.cluster.Patch(ctx, desired, client.MergeFromWithOptions(p.secret, client.MergeFromWithOptimisticLock{}))
+			err = p.cluster.Secrets.Update(ctx, desired, p.secret)
 		}
 	}
 	switch {
@@ -142,7 +148,7 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 	case kube.IsRace(err), ctx.Err() != nil:
 		return err
 	default:
-		p.wake = time.Now().Add(minRetryInterval)
+		p.wakeAt(p.cluster.Now().Add(minRetryInterval))
 		return problem.New(SecretNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
 	}
 }

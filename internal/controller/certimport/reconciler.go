@@ -6,24 +6,18 @@ package certimport
 
 import (
 	"context"
-	"sync"
-	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/schedule"
 )
 
 // Options configure the controller.
@@ -32,71 +26,65 @@ type Options struct {
 	Open importsource.Opener
 	// AmbientNamespaces are those whose imports may use the controller's own identity.
 	AmbientNamespaces []string
-	// Once sets no timers, for a run that exits when it comes to rest.
+	// Once sets no timers for polls, for a run that exits when it comes to rest.
 	Once bool
 }
+
+const (
+	// workers is large because a worker mostly waits for the network, and an idle one costs only its stack.
+	workers = 256
+	// workersPerNamespace is how many of them one namespace can keep waiting for a source that does not answer.
+	workersPerNamespace = 4
+)
 
 type reconciler struct {
 	Options
 	cluster *kube.Cluster
 	metrics *collector
-	tracker kube.Tracker[client.ObjectKey]
-	writes  kube.Writes[client.ObjectKey]
-
-	mu       sync.Mutex
-	memories map[client.ObjectKey]*memory
 }
 
-// Setup adds the CertificateImport controller, which has workers of its own, and its metrics.
-func Setup(mgr manager.Manager, cluster *kube.Cluster, options Options) error {
-	r := &reconciler{Options: options, cluster: cluster, metrics: newCollector(), memories: map[client.ObjectKey]*memory{}}
-	if err := metrics.Registry.Register(r.metrics); err != nil {
+// New returns the CertificateImport controller and its metrics.
+func New(cluster *kube.Cluster, options Options) (kube.Loop, prometheus.Collector) {
+	r := &reconciler{Options: options, cluster: cluster, metrics: newCollector()}
+	return kube.Controller[memory]{
+		Name:                "import",
+		Workers:             workers,
+		WorkersPerNamespace: workersPerNamespace,
+		Triggers:            []kube.Trigger{kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself)},
+		Reads:               []client.Object{&corev1.Secret{}, &cmapi.Certificate{}, &certletv1.CertificateImport{}},
+		Reconcile:           r.reconcile,
+		NewRepairLimiter:    func() kube.RepairLimiter { return new(repairLimiter) },
+	}.Loop(cluster), r.metrics
+}
+
+func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) error {
+	imp := new(certletv1.CertificateImport)
+	found, err := loop.Load(ctx, imp)
+	if err != nil {
 		return err
 	}
-	shared := newLanes(r.reconcile)
-	return kube.Controller[client.ObjectKey]{
-		Name:      "import",
-		Workers:   workers,
-		Reconcile: shared.reconcile,
-		Sources: append(r.tracker.Sources(cluster, &corev1.Secret{}, &cmapi.Certificate{}, &certletv1.CertificateImport{}),
-			kube.Feed(func(_ context.Context, q kube.Queue[client.ObjectKey]) { shared.requeueWith(q.Add) }),
-			kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself)),
-	}.Register(mgr, cluster)
-}
-
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	ctx = r.tracker.Begin(ctx, key)
-	imp := new(certletv1.CertificateImport)
-	switch err := r.cluster.Get(ctx, key, imp); {
-	case apierrors.IsNotFound(err), imp.DeletionTimestamp != nil:
-		r.forget(key)
-		return reconcile.Result{}, nil
-	case err != nil:
-		return reconcile.Result{}, err
-	case r.writes.Stale(key, imp.ResourceVersion):
-		return reconcile.Result{}, nil
+	if !found || imp.DeletionTimestamp != nil {
+		r.metrics.forget(loop.Key.ObjectKey)
+		return nil
 	}
 
-	p := &pass{reconciler: r, imp: imp, memory: r.recall(imp)}
-	err := p.run(ctx)
+	p := &pass{Pass: loop, reconciler: r, imp: imp, memory: loop.Recall(imp.UID)}
+	if p.memory.generation != imp.Generation {
+		*p.memory = memory{generation: imp.Generation}
+	}
+	err = p.run(ctx)
 	fault := problem.From(err)
 	if err != nil && fault == nil {
-		return reconcile.Result{}, err
+		return err
 	}
 
-	now := time.Now()
+	now := r.cluster.Now() // a poll can take half a minute
 	status := statusOf(imp, p.ownSecret(), fault, p.memory.wrote, now)
-	r.metrics.observe(key, status, p.memory.polled)
-	if err := r.report(ctx, imp, status); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	if r.Once {
-		return reconcile.Result{}, nil
-	}
+	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)
 	if status.NotAfter != nil && status.NotAfter.After(now) {
-		p.wake = schedule.Earliest(p.wake, status.NotAfter.Time)
+		p.wakeAt(status.NotAfter.Time)
 	}
-	return kube.WakeAt(p.wake, now), nil
+	return client.IgnoreNotFound(r.report(ctx, imp, status))
 }
 
 // report writes the status if it has changed, and records a new failure as an Event.
@@ -111,29 +99,8 @@ func (r *reconciler) report(ctx context.Context, imp *certletv1.CertificateImpor
 	if err := r.cluster.Status().Update(ctx, imp); err != nil {
 		return err
 	}
-	r.writes.Wrote(client.ObjectKeyFromObject(imp), imp.ResourceVersion)
 	if news {
 		r.cluster.Events.Warn(imp, &problem.Problem{Reason: after.Reason, Message: after.Message})
 	}
 	return nil
-}
-
-// recall returns the import's memory, which only the pass at hand may use. An edited spec starts afresh.
-func (r *reconciler) recall(imp *certletv1.CertificateImport) *memory {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	key := client.ObjectKeyFromObject(imp)
-	if m := r.memories[key]; m == nil || m.uid != imp.UID || m.generation != imp.Generation {
-		r.memories[key] = &memory{uid: imp.UID, generation: imp.Generation}
-	}
-	return r.memories[key]
-}
-
-func (r *reconciler) forget(key client.ObjectKey) {
-	r.tracker.Forget(key)
-	r.writes.Stale(key, "")
-	r.metrics.forget(key)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.memories, key)
 }

@@ -16,12 +16,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/schedule"
 )
 
 // ingressField indexes Certificates by the name of the Ingress that controls them.
@@ -31,33 +28,34 @@ type reconciler struct {
 	cluster       *kube.Cluster
 	mode          kube.Mode
 	defaultIssuer cmmeta.IssuerReference
-	tracker       kube.Tracker[client.ObjectKey]
-	damper        kube.Damper[client.ObjectKey]
-	warnings      kube.Warnings[client.ObjectKey]
 }
 
-// Setup registers the controller, which acts only while certlet is standalone.
+type pass = kube.Pass[kube.NoMemory]
+
+// New returns the controller, which acts only while certlet is standalone.
 // defaultIssuer supplies what an Ingress leaves out.
-func Setup(mgr manager.Manager, c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) error {
+func New(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) kube.Loop {
 	r := &reconciler{cluster: c, mode: mode, defaultIssuer: defaultIssuer}
 	c.Index(&cmapi.Certificate{}, ingressField, ingressOf)
-	return kube.Controller[client.ObjectKey]{
-		Name:      "ingress",
-		Workers:   2,
-		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &cmapi.Certificate{}),
-			kube.Watch(c, &networkingv1.Ingress{}, func(ingress *networkingv1.Ingress, q kube.Queue[client.ObjectKey]) {
+	return kube.Controller[kube.NoMemory]{
+		Name:    "ingress",
+		Workers: 2,
+		Triggers: []kube.Trigger{
+			kube.Watch(c, &networkingv1.Ingress{}, func(ingress *networkingv1.Ingress, q kube.Queue) {
 				if asks(ingress.Annotations) {
 					kube.Itself(ingress, q)
 				}
 			}),
-			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
+			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 				for _, name := range ingressOf(crt) {
-					q.Add(client.ObjectKey{Namespace: crt.Namespace, Name: name})
+					q.Add(kube.NewKey(crt.Namespace, name))
 				}
 			}),
-			kube.OnModeChange(c, mode, c.Keys(&networkingv1.IngressList{}))),
-	}.Register(mgr, c)
+			kube.OnModeChange(c, mode, c.Keys(&networkingv1.IngressList{})),
+		},
+		Reads:     []client.Object{&cmapi.Certificate{}},
+		Reconcile: r.reconcile,
+	}.Loop(c)
 }
 
 func ingressOf(crt client.Object) []string {
@@ -67,68 +65,62 @@ func ingressOf(crt client.Object) []string {
 	return nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	now, ingress := time.Now(), new(networkingv1.Ingress)
-	if err := r.cluster.Get(ctx, key, ingress); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
+func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
+	ingress := new(networkingv1.Ingress)
+	if found, err := pass.Load(ctx, ingress); !found {
+		return err
 	}
 	// An Ingress that stops asking keeps its Certificates, as under cert-manager.
 	if !asks(ingress.Annotations) || ingress.DeletionTimestamp != nil || !r.mode.Standalone() {
-		r.tracker.Forget(key)
-		r.warnings.Report(r.cluster.Events, key, nil, nil, now)
-		return reconcile.Result{}, nil
+		return nil
 	}
-	ctx = r.tracker.Begin(ctx, key)
 
 	p := decide(ingress, r.defaultIssuer)
-	var wake time.Time
+	pass.Warn(ingress, p.problems...)
 	var failures []error
 	for _, wanted := range p.wanted {
-		later, err := r.ensure(ctx, ingress, wanted, now)
-		wake = schedule.Earliest(wake, later)
+		err := r.ensure(ctx, pass, ingress, wanted)
 		switch fault := problem.From(err); {
 		case fault != nil:
-			p.problems = append(p.problems, fault)
+			pass.Warn(ingress, fault)
 		case kube.IsRace(err) || apierrors.IsNotFound(err):
-			wake = now.Add(time.Second)
+			pass.WakeAt(pass.Now.Add(time.Second)) // the other Certificates go on
 		case err != nil:
-			p.problems = append(p.problems, problem.New("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
+			pass.Warn(ingress, problem.New("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
 			failures = append(failures, err)
 		}
 	}
-	failures = append(failures, r.prune(ctx, ingress, p.keep))
-	wake = schedule.Earliest(wake, r.warnings.Report(r.cluster.Events, key, ingress, p.problems, now))
-	return kube.WakeAt(wake, now), errors.Join(failures...)
+	return errors.Join(append(failures, r.prune(ctx, ingress, p.keep))...)
 }
 
-// ensure returns when to try again if it holds a write back.
-func (r *reconciler) ensure(ctx context.Context, ingress *networkingv1.Ingress, wanted *cmapi.Certificate, now time.Time) (time.Time, error) {
+// ensure creates or updates one Certificate.
+func (r *reconciler) ensure(ctx context.Context, pass *pass, ingress *networkingv1.Ingress, wanted *cmapi.Certificate) error {
 	key, current := client.ObjectKeyFromObject(wanted), new(cmapi.Certificate)
 	if err := r.cluster.Get(ctx, key, current); client.IgnoreNotFound(err) != nil {
-		return time.Time{}, err
+		return err
 	}
 	exists, next := current.UID != "", updated(current, wanted)
 	if exists && !metav1.IsControlledBy(current, ingress) {
-		return time.Time{}, problem.New("NotOwned", "Certificate %q %s, so this Ingress leaves it as it is; choose another secretName, or drop the issuer annotation",
+		return problem.New("NotOwned", "Certificate %q %s, so this Ingress leaves it as it is; choose another secretName, or drop the issuer annotation",
 			key.Name, whose(current))
 	}
 	if exists && (current.DeletionTimestamp != nil || equality.Semantic.DeepEqual(current, next)) {
-		return time.Time{}, nil
+		return nil
 	}
-	if delay := r.damper.Delay(key, now); delay > 0 {
-		if r.damper.Newsworthy(key, now) {
-			r.cluster.Events.Warn(ingress, problem.New("Contested",
-				"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the Ingress",
-				key.Name, kube.RepairInterval))
-		}
-		return now.Add(delay), nil
+	contested := func() *problem.Problem {
+		return problem.New("Contested",
+			"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the Ingress",
+			key.Name, kube.RepairInterval)
+	}
+	if !pass.MayRepair(key.Name, ingress, contested) {
+		return nil
 	}
 
 	if !exists {
-		return time.Time{}, r.announce(ingress, "CreateCertificate", "Created", key.Name, r.cluster.Create(ctx, wanted))
+		return r.announce(ingress, "CreateCertificate", "Created", key.Name, r.cluster.Create(ctx, wanted))
 	}
 	patch := client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{})
-	return time.Time{}, r.announce(ingress, "UpdateCertificate", "Updated", key.Name, r.cluster.Patch(ctx, next, patch))
+	return r.announce(ingress, "UpdateCertificate", "Updated", key.Name, r.cluster.Patch(ctx, next, patch))
 }
 
 func whose(crt *cmapi.Certificate) string {

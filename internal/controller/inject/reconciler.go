@@ -6,23 +6,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
-	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -43,58 +37,63 @@ type Options struct {
 type reconciler struct {
 	Options
 	register *Register
-	tracker  kube.Tracker[target.Key]
-	damper   kube.Damper[target.Key]
-	warnings kube.Warnings[target.Key]
-	wordings kube.Wordings[target.Key]
 }
 
-// Setup registers the injector, and returns its record of the targets.
-func Setup(mgr manager.Manager, options Options) (*Register, error) {
+type pass = kube.Pass[kube.NoMemory]
+
+// New returns the injector, and its record of the targets.
+func New(options Options) (kube.Loop, *Register) {
 	r, c := &reconciler{Options: options, register: newRegister(options.Targets, options.Mode)}, options.Cluster
-	changed := func(key target.Key, q kube.Queue[target.Key]) { q.Add(key) }
-	all := func(ctx context.Context) ([]target.Key, error) { return r.Targets.Keys(ctx, kinds) }
-	return r.register, kube.Controller[target.Key]{
-		Name:      "inject",
-		Workers:   4,
+	return kube.Controller[kube.NoMemory]{
+		Name:     "inject",
+		Workers:  4,
+		Triggers: append(r.Targets.Triggers(kinds), kube.OnModeChange(c, r.Mode, r.allKeys)),
+		Reads: []client.Object{
+			&corev1.Secret{}, kube.Metadata(&corev1.Service{}), &cmapi.Certificate{},
+			&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}, &certletv1.CertificateImport{},
+		},
 		Reconcile: r.reconcile,
-		Sources: append(slices.Concat(
-			target.Sources(r.Targets, kinds, changed),
-			r.tracker.Sources(c, &corev1.Secret{}, &cmapi.Certificate{}, kube.Metadata(&corev1.Service{}),
-				&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{})),
-			kube.OnModeChange(c, r.Mode, all)),
-	}.Register(mgr, c)
+	}.Loop(c), r.register
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key target.Key) (reconcile.Result, error) {
-	now := time.Now()
-	t, err := r.Targets.Get(ctx, key)
+func (r *reconciler) allKeys(ctx context.Context) ([]kube.Key, error) {
+	targets, err := r.Targets.Keys(ctx, kinds)
+	keys := make([]kube.Key, len(targets))
+	for i, key := range targets {
+		keys[i] = key.QueueKey()
+	}
+	return keys, err
+}
+
+func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
+	key := target.KeyFrom(pass.Key)
+	t, err := r.Targets.Get(kube.Untracked(ctx), key)
 	if err != nil {
-		return reconcile.Result{}, err
+		return err
 	}
 	if t == nil {
-		r.tracker.Forget(key)
 		r.register.forget(key)
-		r.warnings.Report(r.Cluster.Events, key, nil, nil, now)
-		return reconcile.Result{}, nil
+		return nil
 	}
 
-	desired, problems, err := r.read(r.tracker.Begin(ctx, key), t)
+	desired, problems, err := r.read(ctx, t)
 	if err != nil {
-		return reconcile.Result{}, err
+		return err
 	}
-	p := decide(t, desired, now)
+	p := decide(t, desired, pass.Now)
+	pass.WakeAt(p.expiry)
 	repair := r.register.record(t, p)
-	var wake time.Time
 	if wantsCainjector(t) && !r.Mode.Injecting() {
-		problems = r.deferToCainjector(t, p)
-	} else if wake, err = r.write(ctx, t, p, repair, now); err != nil {
-		if kube.IsRace(err) || apierrors.IsNotFound(err) {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
-		}
-		problems = append(problems, r.wordings.Steady(key, problem.New("InjectionFailed", "The API server refuses the CA bundle: %v", err), now))
+		pass.Warn(t.Meta, r.deferToCainjector(t, p)...)
+		return nil
 	}
-	return kube.WakeAt(schedule.Earliest(wake, p.expiry, r.warnings.Report(r.Cluster.Events, key, t.Meta, problems, now)), now), err
+
+	pass.Warn(t.Meta, problems...)
+	err = client.IgnoreNotFound(r.write(ctx, pass, t, p, repair))
+	if err != nil {
+		pass.Warn(t.Meta, problem.New("InjectionFailed", "The API server refuses the CA bundle: %v", err))
+	}
+	return err
 }
 
 // read gathers each entry's desiredBundle. An entry with a problem holds up no other.
@@ -125,33 +124,31 @@ func (r *reconciler) read(ctx context.Context, t *target.Target) ([]desiredBundl
 	return desired, problems, nil
 }
 
-// write returns when to try again if it holds the write back.
-func (r *reconciler) write(ctx context.Context, t *target.Target, p plan, repair bool, now time.Time) (time.Time, error) {
+// write carries the plan out. repair tells that doing so undoes another writer's change.
+func (r *reconciler) write(ctx context.Context, pass *pass, t *target.Target, p plan, repair bool) error {
 	if !wantsCainjector(t) && !r.wantsCertlet(t) {
-		return time.Time{}, nil
+		return nil
 	}
 	patch, err := t.Patch(p.bundles())
 	if err != nil || patch == nil {
-		return time.Time{}, err
+		return err
 	}
-	if repair {
-		if delay := r.damper.Delay(t.Key, now); delay > 0 {
-			if r.damper.Newsworthy(t.Key, now) {
-				r.Cluster.Events.Warn(t.Meta, problem.New("Contested",
-					"Another writer (%s) keeps overwriting the CA bundle, so certlet repairs it only every %s; take the caBundle out of that tool's manifests",
-					cmp.Or(kube.LastWriter(t.Meta, kube.FieldManager), "unknown"), kube.RepairInterval))
-			}
-			return now.Add(delay), nil
-		}
+	contested := func() *problem.Problem {
+		return problem.New("Contested",
+			"Another writer (%s) keeps overwriting the CA bundle, so certlet repairs it only every %s; take the caBundle out of that tool's manifests",
+			cmp.Or(kube.LastWriter(t.Meta, kube.FieldManager), "unknown"), kube.RepairInterval)
+	}
+	if repair && !pass.MayRepair(t.Name, t.Meta, contested) {
+		return nil
 	}
 	patched, err := r.Targets.Patch(ctx, t.Key, patch)
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
 	r.register.record(patched, p.applied())
 	log.FromContext(ctx).Info("injected", "repair", repair)
 	rotation.Report{Events: r.Cluster.Events, Object: t.Meta}.Dropped(p.dropped)
-	return time.Time{}, nil
+	return nil
 }
 
 // deferToCainjector lists what is worth saying of a target that is cainjector's.

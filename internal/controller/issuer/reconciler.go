@@ -11,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
@@ -26,67 +24,65 @@ const ProblemRecheck = time.Minute
 // people to read: signing does not wait for it.
 type reconciler struct {
 	*Resolver
-	mode    kube.Mode
-	tracker kube.Tracker[client.ObjectKey]
-	writes  kube.Writes[client.ObjectKey]
+	mode kube.Mode
 }
 
-// Setup registers the controller, which acts only while certlet is standalone.
-func Setup(mgr manager.Manager, resolver *Resolver, mode kube.Mode) error {
+// New returns the controller, which acts only while certlet is standalone.
+func New(resolver *Resolver, mode kube.Mode) kube.Loop {
 	r, c := &reconciler{Resolver: resolver, mode: mode}, resolver.Cluster
-	return kube.Controller[client.ObjectKey]{
-		Name:      "issuer",
-		Workers:   2,
-		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &corev1.Secret{}),
+	return kube.Controller[kube.NoMemory]{
+		Name:    "issuer",
+		Workers: 2,
+		Triggers: []kube.Trigger{
 			kube.Watch(c, &cmapi.Issuer{}, kube.Itself),
 			kube.Watch(c, &cmapi.ClusterIssuer{}, kube.Itself),
 			kube.OnModeChange(c, mode, c.Keys(&cmapi.IssuerList{})),
-			kube.OnModeChange(c, mode, c.Keys(&cmapi.ClusterIssuerList{}))),
-	}.Register(mgr, c)
+			kube.OnModeChange(c, mode, c.Keys(&cmapi.ClusterIssuerList{})),
+		},
+		Reads:     []client.Object{&corev1.Secret{}},
+		Reconcile: r.reconcile,
+	}.Loop(c)
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
+func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
+	key := pass.Key.ObjectKey
 	issuer := newIssuer(key)
-	if err := r.Cluster.Get(ctx, key, issuer); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
+	found, err := pass.Load(ctx, issuer)
+	if err != nil {
+		return err
 	}
-	if r.writes.Stale(key, issuer.GetResourceVersion()) {
-		return reconcile.Result{}, nil
-	}
-	if issuer.GetUID() == "" || !r.mode.Standalone() {
-		r.tracker.Forget(key)
+	if !found || !r.mode.Standalone() {
 		r.expiries.set(key, time.Time{})
-		return reconcile.Result{}, nil
+		return nil
 	}
 
-	now := time.Now()
-	signer, err := r.signerOf(r.tracker.Begin(ctx, key), issuer, now)
+	s, err := r.signerOf(ctx, issuer, pass.Now)
 	fault := problem.From(err)
-	if err != nil && fault == nil {
-		return reconcile.Result{}, err
-	}
-	r.expiries.set(key, r.expiryOf(ctx, issuer))
-	if conditions := withReady(issuer, fault, now); !equality.Semantic.DeepEqual(conditions, issuer.GetStatus().Conditions) {
-		// A CA Secret that is applied with its Issuer is missing for a moment.
-		wasReady := slices.ContainsFunc(issuer.GetStatus().Conditions, func(c cmapi.IssuerCondition) bool { return c.Status == cmmeta.ConditionTrue })
-		issuer.GetStatus().Conditions = conditions
-		if err := r.Cluster.Status().Update(ctx, issuer); err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
-		}
-		r.writes.Wrote(key, issuer.GetResourceVersion())
-		if fault != nil && wasReady {
-			r.Cluster.Events.Warn(issuer, fault)
-		}
-	}
 	switch {
 	case fault != nil:
-		return reconcile.Result{RequeueAfter: ProblemRecheck}, nil
-	case signer.IssuingCA != nil:
-		return kube.WakeAt(signer.IssuingCA.Chain.End(), now), nil
-	default:
-		return reconcile.Result{}, nil
+		pass.WakeAt(pass.Now.Add(ProblemRecheck))
+	case err != nil:
+		return err
+	case s.IssuingCA != nil:
+		pass.WakeAt(s.IssuingCA.Chain.End())
 	}
+	r.expiries.set(key, r.expiryOf(ctx, issuer))
+
+	status := issuer.GetStatus()
+	conditions := withReady(issuer, fault, pass.Now)
+	if equality.Semantic.DeepEqual(conditions, status.Conditions) {
+		return nil
+	}
+	wasReady := slices.ContainsFunc(status.Conditions, func(c cmapi.IssuerCondition) bool { return c.Status == cmmeta.ConditionTrue })
+	status.Conditions = conditions
+	if err := r.Cluster.Status().Update(ctx, issuer); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	// A new Issuer gets no Warning: a CA Secret that is applied with it is missing for a moment.
+	if fault != nil && wasReady {
+		r.Cluster.Events.Warn(issuer, fault)
+	}
+	return nil
 }
 
 // withReady returns the issuer's conditions with Ready as cert-manager sets it.

@@ -13,8 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
@@ -37,61 +35,57 @@ type Options struct {
 
 type reconciler struct {
 	Options
-	tracker  kube.Tracker[client.ObjectKey]
-	pacer    rotation.Pacer
-	pursuits pursuits
+	pacer rotation.Pacer
 }
 
-// Setup registers the controller, which acts only while certlet is not standalone.
-func Setup(mgr manager.Manager, options Options) error {
+// New returns the controller, which acts only while certlet is not standalone.
+func New(options Options) kube.Loop {
 	r, c := &reconciler{Options: options}, options.Cluster
-	ours := func(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
-		if issuerref.IsCertlet(crt.Spec.IssuerRef) {
-			q.Add(client.ObjectKeyFromObject(crt))
-		}
-	}
-	return kube.Controller[client.ObjectKey]{
-		Name:      "follow",
-		Workers:   4,
+	return kube.Controller[reissueAttempts]{
+		Name:    "follow",
+		Workers: 4,
+		Triggers: []kube.Trigger{
+			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
+				if issuerref.IsCertlet(crt.Spec.IssuerRef) {
+					kube.Itself(crt, q)
+				}
+			}),
+			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{})),
+		},
+		Reads:     []client.Object{&corev1.Secret{}, &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}},
 		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &corev1.Secret{}, &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}),
-			kube.Watch(c, &cmapi.Certificate{}, ours),
-			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{}))),
-	}.Register(mgr, c)
+	}.Loop(c)
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	crt := new(cmapi.Certificate)
-	if err := r.Cluster.Get(ctx, key, crt); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
+func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttempts]) error {
+	crt, key, now := new(cmapi.Certificate), pass.Key, pass.Now
+	if found, err := pass.Load(ctx, crt); !found {
+		return err
 	}
 	if !issuerref.IsCertlet(crt.Spec.IssuerRef) || crt.DeletionTimestamp != nil || !r.beside() {
-		r.tracker.Forget(key)
-		r.pursuits.forget(key)
-		return reconcile.Result{}, nil
+		return nil
 	}
 
-	ctx = r.tracker.Begin(ctx, key)
+	p := pass.Recall(crt.UID)
 	ca, err := r.Authorities.Open(ctx, key.Namespace, crt.Spec.IssuerRef)
 	if problem.From(err) != nil {
-		return reconcile.Result{}, nil // the Certificate's request says so
+		return nil // the Certificate's request says so
 	} else if err != nil {
-		return reconcile.Result{}, err
+		return err
 	}
 	secretKey := client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}
 	secret, err := r.Cluster.Secrets.Get(ctx, secretKey)
 	if err != nil {
-		return reconcile.Result{}, err
+		return err
 	}
-	now := time.Now()
 	lag := lagOf(crt, secret, &ca.IssuingCA)
 	if lag == nil {
-		r.pursuits.rest(key)
-		return reconcile.Result{}, nil
+		p.caughtUp()
+		return nil
 	}
-	p := r.pursuits.pursue(key, ca.IssuingCA.Roots(), now)
+	p.lagging(ca.IssuingCA.Roots(), now)
 	if certstatus.Issuing(crt) {
-		return reconcile.Result{}, nil
+		return nil
 	}
 
 	var trust rotation.Wait
@@ -100,25 +94,27 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		trust = r.Surveyor.Timing().AwaitTrust(rotation.Handover{Next: ca.IssuingCA.Chain.Root(), Published: p.since, End: lag.end},
 			r.Surveyor.OfCertificate(kube.Untracked(ctx), crt, nil, false))
 		if !trust.Over(now) {
-			return kube.WakeAt(trust.Recheck(now), now), nil
+			pass.WakeAt(trust.Recheck(now))
+			return nil
 		}
 	}
 	if p.next.IsZero() {
 		p.next = r.pacer.Turn(lag.end, now)
 	}
 	if now.Before(p.next) {
-		return kube.WakeAt(p.next, now), nil
+		pass.WakeAt(p.next)
+		return nil
 	}
 
 	// The cache can show an issuance as over before it shows the Secret.
 	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, secret, &ca.IssuingCA) == nil {
-		return reconcile.Result{}, err
+		return err
 	}
 	reason := "Rotation" + string(lag.step)
 	message := fmt.Sprintf("Reissue asked for by certlet: %s", lag.why)
 	certstatus.AskForIssuance(crt, reason, message, now)
 	if err := r.Cluster.Status().Update(ctx, crt); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		return client.IgnoreNotFound(err)
 	}
 	p.asked(now)
 	r.Cluster.Events.Normal(crt, reason, message)
@@ -131,7 +127,7 @@ func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (recon
 		r.Cluster.Events.Warn(crt, trust.LeftBehind())
 	}
 	log.FromContext(ctx).Info("rotation", "step", lag.step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(ca.IssuingCA.Chain.Root()))
-	return reconcile.Result{}, nil
+	return nil
 }
 
 // beside reports whether the Certificates are cert-manager's to issue.

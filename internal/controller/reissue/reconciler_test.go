@@ -10,7 +10,6 @@ import (
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/issuerref"
@@ -95,25 +94,25 @@ func TestLag(t *testing.T) {
 
 func TestAFightOverTheRootsSlowsDown(t *testing.T) {
 	roots, other := pki.Certificates(issue(t, "a", nil).Chain), pki.Certificates(issue(t, "b", nil).Chain)
-	key, now := client.ObjectKey{Name: "web"}, testNow
-	var ps pursuits
+	now := testNow
+	var p reissueAttempts
 	for round, want := range []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second} {
-		p := ps.pursue(key, roots, now)
+		p.lagging(roots, now)
 		p.asked(now)
 		if wait := p.next.Sub(now); wait != want || !p.since.Equal(now) || p.contested() != (round == 2) {
 			t.Errorf("round %d: waits %s, want %s; %+v", round, wait, want, p)
 		}
-		ps.rest(key)
+		p.caughtUp()
 		now = p.next
 	}
 
 	now = now.Add(2 * time.Hour)
-	p := ps.pursue(key, roots, now)
+	p.lagging(roots, now)
 	if !p.next.IsZero() || p.contested() {
 		t.Errorf("after a long rest: %+v", p)
 	}
 	p.asked(now)
-	if p = ps.pursue(key, other, now); !p.next.IsZero() {
+	if p.lagging(other, now); !p.next.IsZero() {
 		t.Errorf("a rotation's next step waits until %s", p.next)
 	}
 }

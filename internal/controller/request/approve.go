@@ -34,7 +34,7 @@ func (r *reconciler) approve(ctx context.Context, request *cmapi.CertificateRequ
 	setCondition(&request.Status, cmapi.CertificateRequestCondition{
 		Type: cmapi.CertificateRequestConditionApproved, Status: cmmeta.ConditionTrue, Reason: approvedReason, Message: message,
 	}, now)
-	if err := r.write(ctx, request); apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+	if err := r.cluster.Status().Update(ctx, request); apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 		return false, problem.New("ApprovalRefused", "Its issuer is in --approve-signers, but the API server refuses certlet's approval: %v", err)
 	} else if err != nil {
 		return false, err

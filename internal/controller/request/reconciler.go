@@ -11,15 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/schedule"
 )
 
 type reconciler struct {
@@ -27,63 +24,60 @@ type reconciler struct {
 	resolver *issuer.Resolver
 	mode     kube.Mode
 	signers  Signers
-	tracker  kube.Tracker[client.ObjectKey]
-	writes   kube.Writes[client.ObjectKey]
-	warnings kube.Warnings[client.ObjectKey]
 }
 
-// Setup registers the controller that approves and signs, which acts only
-// while certlet is standalone.
-func Setup(mgr manager.Manager, resolver *issuer.Resolver, mode kube.Mode, signers Signers) error {
+// New returns the controller that approves requests and answers those to
+// cert-manager's issuers. It acts only while certlet is standalone.
+func New(resolver *issuer.Resolver, mode kube.Mode, signers Signers) kube.Loop {
 	c := resolver.Cluster
 	r := &reconciler{cluster: c, resolver: resolver, mode: mode, signers: signers}
-	return kube.Controller[client.ObjectKey]{
-		Name:      "request",
-		Workers:   4,
-		Reconcile: r.reconcile,
-		Sources: append(r.tracker.Sources(c, &corev1.Secret{}, &cmapi.Issuer{}, &cmapi.ClusterIssuer{}),
+	return kube.Controller[kube.NoMemory]{
+		Name:    "request",
+		Workers: 4,
+		Triggers: []kube.Trigger{
 			kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself),
-			kube.OnModeChange(c, mode, c.Keys(&cmapi.CertificateRequestList{}))),
-	}.Register(mgr, c)
+			kube.OnModeChange(c, mode, c.Keys(&cmapi.CertificateRequestList{})),
+		},
+		Reads:     []client.Object{&corev1.Secret{}, &cmapi.Issuer{}, &cmapi.ClusterIssuer{}},
+		Reconcile: r.reconcile,
+	}.Loop(c)
 }
 
-func (r *reconciler) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
-	request := new(cmapi.CertificateRequest)
-	if err := r.cluster.Get(ctx, key, request); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
+func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
+	request, now := new(cmapi.CertificateRequest), pass.Now
+	if found, err := pass.Load(ctx, request); !found {
+		return err
 	}
-	if r.writes.Stale(key, request.ResourceVersion) {
-		return reconcile.Result{}, nil
+	if !r.mode.Standalone() || finished(request) || apiutil.CertificateRequestIsDenied(request) {
+		return nil
 	}
-	now := time.Now()
-	r.tracker.Forget(key)
-	open := request.UID != "" && r.mode.Standalone() && !finished(request) && !apiutil.CertificateRequestIsDenied(request)
 
-	if open && !apiutil.CertificateRequestIsApproved(request) {
-		var err error
-		open, err = r.approve(ctx, request, now)
+	if !apiutil.CertificateRequestIsApproved(request) {
+		approved, err := r.approve(ctx, request, now)
 		if fault := problem.From(err); fault != nil {
-			due := r.warnings.Report(r.cluster.Events, key, request, []*problem.Problem{fault}, now)
-			return kube.WakeAt(schedule.Earliest(due, now.Add(issuer.ProblemRecheck)), now), nil
-		} else if err != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+			pass.Warn(request, pass.StableMessage(fault))
+			pass.WakeAt(now.Add(issuer.ProblemRecheck))
+			return nil
+		}
+		if !approved {
+			return client.IgnoreNotFound(err)
 		}
 	}
-	r.warnings.Report(r.cluster.Events, key, nil, nil, now)
-	if !open || !issuerref.IsCertManager(request.Spec.IssuerRef) {
-		return reconcile.Result{}, nil
+	if !issuerref.IsCertManager(request.Spec.IssuerRef) {
+		return nil
 	}
 
-	signed, err := r.sign(r.tracker.Begin(ctx, key), request, now)
+	signed, err := r.sign(ctx, request, now)
 	switch fault := problem.From(err); {
 	case err == nil:
 		err = r.issue(ctx, request, signed, now)
 	case errors.As(err, new(permanentError)):
 		err = r.fail(ctx, request, fault, now)
 	case fault != nil:
-		return reconcile.Result{RequeueAfter: issuer.ProblemRecheck}, client.IgnoreNotFound(r.postpone(ctx, request, fault, now))
+		pass.WakeAt(now.Add(issuer.ProblemRecheck))
+		err = r.postpone(ctx, request, fault, now)
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
+	return client.IgnoreNotFound(err)
 }
 
 func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateRequest, signed answer, now time.Time) error {
@@ -96,7 +90,7 @@ func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateReques
 	message := "Signed by " + from
 	request.Status.Certificate, request.Status.CA = signed.chain.Presented().PEM(), signed.roots.PEM()
 	setReady(&request.Status, cmapi.CertificateRequestReasonIssued, message, now)
-	if err := r.write(ctx, request); err != nil {
+	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
 	if len(signed.chain) == 1 && len(leaf.Subject.Names) == 0 {
@@ -109,7 +103,7 @@ func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateReques
 
 func (r *reconciler) fail(ctx context.Context, request *cmapi.CertificateRequest, fault *problem.Problem, now time.Time) error {
 	setReady(&request.Status, cmapi.CertificateRequestReasonFailed, fault.Message, now)
-	if err := r.write(ctx, request); err != nil {
+	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
 	r.cluster.Events.Warn(request, fault)
@@ -120,17 +114,9 @@ func (r *reconciler) postpone(ctx context.Context, request *cmapi.CertificateReq
 	if !setReady(&request.Status, cmapi.CertificateRequestReasonPending, fault.Message, now) {
 		return nil
 	}
-	if err := r.write(ctx, request); err != nil {
-		return err
-	}
-	r.cluster.Events.Normal(request, fault.Reason, fault.Message)
-	return nil
-}
-
-func (r *reconciler) write(ctx context.Context, request *cmapi.CertificateRequest) error {
 	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
-	r.writes.Wrote(client.ObjectKeyFromObject(request), request.ResourceVersion)
+	r.cluster.Events.Normal(request, fault.Reason, fault.Message)
 	return nil
 }

@@ -252,31 +252,9 @@ func TestWhoseMistakeKeepsACertificate(t *testing.T) {
 		"a CRD that calls another namespace": {target.CRD, elsewhere, false},
 		"a target that never owned it":       {target.APIService, owner, false},
 	} {
-		at := subject{string(test.kind), client.ObjectKey{Name: "a"}}
+		at := kube.Key{Kind: string(test.kind), ObjectKey: client.ObjectKey{Name: "a"}}
 		if got := servedBy(s.certificate, at, []client.ObjectKey{test.called}); got != test.want {
 			t.Errorf("%s: got %t, want %t", name, got, test.want)
 		}
 	}
-}
-
-func TestOwnerIsWrong(t *testing.T) {
-	crt := &cmapi.Certificate{
-		ObjectMeta: metav1.ObjectMeta{UID: "new", Annotations: map[string]string{certletv1.DeleteSecretAnnotation: "true"}},
-		Spec:       cmapi.CertificateSpec{SecretName: "tls"},
-	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "tls", OwnerReferences: []metav1.OwnerReference{{UID: "old"}}}}
-	want := func(what string, standalone, wrong bool) {
-		t.Helper()
-		if ownerIsWrong(secret, crt, standalone) != wrong {
-			t.Errorf("%s: want %t", what, wrong)
-		}
-	}
-	want("a reference to a former Certificate", false, true)
-	want("the same, standalone", true, false)
-	secret.OwnerReferences[0].UID = "new"
-	want("cert-manager's own reference", false, false)
-	crt.Annotations = nil
-	want("that reference, with no annotation", false, false)
-	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: ownerManager}}
-	want("certlet's reference from before it became standalone", true, true)
 }

@@ -74,8 +74,8 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 }
 
 // asking lists the targets, and the Services in the namespace, that have this value in secretField.
-func (r *reconciler) asking(ctx context.Context, namespace, value string) ([]subject, error) {
-	var found []subject
+func (r *reconciler) asking(ctx context.Context, namespace, value string) ([]kube.Key, error) {
+	var found []kube.Key
 	for _, kind := range applicantKinds() {
 		gvk := kind.GetObjectKind().GroupVersionKind()
 		var list metav1.PartialObjectMetadataList
@@ -88,19 +88,19 @@ func (r *reconciler) asking(ctx context.Context, namespace, value string) ([]sub
 			return nil, err
 		}
 		for _, item := range list.Items {
-			found = append(found, subject{gvk.Kind, client.ObjectKeyFromObject(&item)})
+			found = append(found, kube.Key{Kind: gvk.Kind, ObjectKey: client.ObjectKeyFromObject(&item)})
 		}
 	}
 	return found, nil
 }
 
 func (r *reconciler) applicantsFor(ctx context.Context, secret client.ObjectKey) ([]applicant, error) {
-	subjects, err := r.asking(ctx, secret.Namespace, secret.Name)
+	keys, err := r.asking(ctx, secret.Namespace, secret.Name)
 	if err != nil {
 		return nil, err
 	}
 	var applicants []applicant
-	for _, at := range subjects {
+	for _, at := range keys {
 		s, err := r.applicantAt(ctx, at, secret)
 		if err != nil {
 			return nil, err
@@ -113,7 +113,7 @@ func (r *reconciler) applicantsFor(ctx context.Context, secret client.ObjectKey)
 }
 
 // applicantAt returns an applicant with no hosts if the object asks nothing of the Secret.
-func (r *reconciler) applicantAt(ctx context.Context, at subject, secret client.ObjectKey) (applicant, error) {
+func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client.ObjectKey) (applicant, error) {
 	meta, called, err := r.annotated(ctx, at)
 	if meta == nil {
 		return applicant{}, err
@@ -121,7 +121,7 @@ func (r *reconciler) applicantAt(ctx context.Context, at subject, secret client.
 	s := applicant{meta: meta}
 	// Helm leaves CRDs behind, so one lets its Service speak for it. That also
 	// keeps conversion working while the CRD is being deleted.
-	lingers := at.kind == string(target.CRD)
+	lingers := at.Kind == string(target.CRD)
 	if name, _ := secretNameOf(meta, r.OpenShift); name != secret.Name || meta.DeletionTimestamp != nil && !lingers {
 		return s, nil
 	}
@@ -154,12 +154,12 @@ func (r *reconciler) applicantAt(ctx context.Context, at subject, secret client.
 
 // annotated returns a Service or target, or nil if it is gone, and the
 // Services that its annotation is about.
-func (r *reconciler) annotated(ctx context.Context, at subject) (*metav1.PartialObjectMetadata, []client.ObjectKey, error) {
-	if at.kind == serviceKind {
+func (r *reconciler) annotated(ctx context.Context, at kube.Key) (*metav1.PartialObjectMetadata, []client.ObjectKey, error) {
+	if at.Kind == serviceKind {
 		service, err := r.liveService(ctx, at.ObjectKey)
 		return service, []client.ObjectKey{at.ObjectKey}, err
 	}
-	t, err := r.Targets.Get(ctx, target.Key{Kind: target.Kind(at.kind), Name: at.Name})
+	t, err := r.Targets.Get(ctx, target.KeyFrom(at))
 	if t == nil {
 		return nil, nil, err
 	}
@@ -197,11 +197,11 @@ func (r *reconciler) isHeadless(ctx context.Context, cached *metav1.PartialObjec
 }
 
 func (r *reconciler) isMistyped(ctx context.Context, crt *cmapi.Certificate) (bool, error) {
-	subjects, err := r.asking(ctx, crt.Namespace, unclearSecret)
+	keys, err := r.asking(ctx, crt.Namespace, unclearSecret)
 	if err != nil {
 		return false, err
 	}
-	for _, at := range subjects {
+	for _, at := range keys {
 		meta, called, err := r.annotated(ctx, at)
 		if err != nil {
 			return false, err
@@ -215,11 +215,11 @@ func (r *reconciler) isMistyped(ctx context.Context, crt *cmapi.Certificate) (bo
 
 // servedBy reports whether an object owns crt. A CRD never does, so the
 // Services that it calls speak for it.
-func servedBy(crt *cmapi.Certificate, at subject, called []client.ObjectKey) bool {
+func servedBy(crt *cmapi.Certificate, at kube.Key, called []client.ObjectKey) bool {
 	return slices.ContainsFunc(crt.OwnerReferences, func(ref metav1.OwnerReference) bool {
-		if at.kind == string(target.CRD) {
+		if at.Kind == string(target.CRD) {
 			return ref.Kind == serviceKind && slices.Contains(called, client.ObjectKey{Namespace: crt.Namespace, Name: ref.Name})
 		}
-		return ref.Kind == at.kind && ref.Name == at.Name
+		return ref.Kind == at.Kind && ref.Name == at.Name
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // Mode tells which jobs are certlet's at the moment. A controller asks at the
@@ -22,8 +21,8 @@ type Mode interface {
 }
 
 // OnModeChange queues every key whenever the mode changes.
-func OnModeChange[K comparable](c *Cluster, mode Mode, keys func(context.Context) ([]K, error)) source.TypedSource[K] {
-	return Feed(func(ctx context.Context, q Queue[K]) {
+func OnModeChange(c *Cluster, mode Mode, keys func(context.Context) ([]Key, error)) Trigger {
+	return func(ctx context.Context, q Queue) {
 		mode.OnChange(func() {
 			done := c.Activity.Begin()
 			go func() {
@@ -35,26 +34,21 @@ func OnModeChange[K comparable](c *Cluster, mode Mode, keys func(context.Context
 				})
 			}()
 		})
-	})
+	}
 }
 
 // Keys returns a function that lists the keys of all objects of list's kind.
-func (c *Cluster) Keys(list client.ObjectList) func(context.Context) ([]client.ObjectKey, error) {
-	return func(ctx context.Context) ([]client.ObjectKey, error) {
+func (c *Cluster) Keys(list client.ObjectList) func(context.Context) ([]Key, error) {
+	return func(ctx context.Context) ([]Key, error) {
 		list := list.DeepCopyObject().(client.ObjectList)
 		if err := c.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
-		var keys []client.ObjectKey
+		var keys []Key
 		err := meta.EachListItem(list, func(item runtime.Object) error {
-			keys = append(keys, client.ObjectKeyFromObject(item.(client.Object)))
+			keys = append(keys, KeyOf(item.(client.Object)))
 			return nil
 		})
 		return keys, err
 	}
-}
-
-// Itself queues a watched object's own key.
-func Itself[T client.Object](obj T, q Queue[client.ObjectKey]) {
-	q.Add(client.ObjectKeyFromObject(obj))
 }

@@ -1,9 +1,11 @@
-package serving
+// Package deletesecret carries out certlet.dev/delete-secret on the Secrets that
+// cert-manager writes, by making the Certificate their owner. Standalone, that
+// reference is part of the Secret's one write.
+package deletesecret
 
 import (
 	"context"
 	"slices"
-	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,9 +13,6 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
@@ -25,45 +24,46 @@ import (
 // fight, and certlet in turn removes none but its own.
 const ownerManager = "certlet-delete-secret"
 
-// secretOwners carries out certlet.dev/delete-secret on the Secrets that
-// cert-manager writes. Standalone, the reference is part of the Secret's one write.
-type secretOwners struct {
+type reconciler struct {
 	cluster *kube.Cluster
 	mode    kube.Mode
-	damper  kube.Damper[client.ObjectKey]
 }
 
-func setupSecretOwners(mgr manager.Manager, c *kube.Cluster, mode kube.Mode) error {
-	r := &secretOwners{cluster: c, mode: mode}
-	return kube.Controller[client.ObjectKey]{
-		Name:      "delete-secret",
-		Workers:   2,
-		Reconcile: r.reconcile,
-		Sources: []ctrlsource.TypedSource[client.ObjectKey]{
+// New returns the controller, whose keys are Secrets.
+func New(c *kube.Cluster, mode kube.Mode) kube.Loop {
+	r := &reconciler{cluster: c, mode: mode}
+	return kube.Controller[kube.NoMemory]{
+		Name:    "delete-secret",
+		Workers: 2,
+		Triggers: []kube.Trigger{
 			kube.Watch(c, &corev1.Secret{}, kube.Itself),
-			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue[client.ObjectKey]) {
+			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 				if deletesSecret(crt) {
-					q.Add(client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
+					q.Add(kube.NewKey(crt.Namespace, crt.Spec.SecretName))
 				}
 			}),
 			kube.OnModeChange(c, mode, c.Keys(&corev1.SecretList{})),
 		},
-	}.Register(mgr, c)
+		Reconcile: r.reconcile,
+	}.Loop(c)
 }
 
 func deletesSecret(crt *cmapi.Certificate) bool {
 	return crt.Annotations[certletv1.DeleteSecretAnnotation] == "true"
 }
 
-func (r *secretOwners) reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
+func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
 	select {
 	case <-r.mode.Ready():
 	case <-ctx.Done():
-		return reconcile.Result{}, ctx.Err()
+		return ctx.Err()
 	}
+	// Every leaf Secret is a key here, and the Triggers cover both reads, so
+	// tracking them would only cost memory.
+	ctx, key := kube.Untracked(ctx), pass.Key.ObjectKey
 	secret, err := r.cluster.Secrets.Get(ctx, key)
 	if secret == nil || secret.Annotations[cmapi.CertificateNameKey] == "" {
-		return reconcile.Result{}, err
+		return err
 	}
 	// The second look is live. A Certificate that is being deleted with
 	// --cascade=orphan loses its reference before the cache may know why.
@@ -72,17 +72,16 @@ func (r *secretOwners) reconcile(ctx context.Context, key client.ObjectKey) (rec
 		crt = cmapi.Certificate{}
 		err := reader.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: secret.Annotations[cmapi.CertificateNameKey]}, &crt)
 		if err != nil || !ownerIsWrong(secret, &crt, r.mode.Standalone()) {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+			return client.IgnoreNotFound(err)
 		}
 	}
 
-	now := time.Now()
-	if delay := r.damper.Delay(key, now); delay > 0 {
-		if r.damper.Newsworthy(key, now) {
-			r.cluster.Events.Warn(&crt, problem.New("Contested",
-				"Another writer keeps removing the owner reference of Secret %q, so certlet repairs it only every %s; have that tool leave it alone", key.Name, kube.RepairInterval))
-		}
-		return reconcile.Result{RequeueAfter: delay}, nil
+	contested := func() *problem.Problem {
+		return problem.New("Contested",
+			"Another writer keeps removing the owner reference of Secret %q, so certlet repairs it only every %s; have that tool leave it alone", key.Name, kube.RepairInterval)
+	}
+	if !pass.MayRepair(key.Name, &crt, contested) {
+		return nil
 	}
 	desired := corev1ac.Secret(key.Name, key.Namespace)
 	if deletesSecret(&crt) {
@@ -92,7 +91,7 @@ func (r *secretOwners) reconcile(ctx context.Context, key client.ObjectKey) (rec
 	if _, err = r.cluster.Secrets.Apply(ctx, ownerManager, desired, secret); err != nil && !kube.IsRace(err) {
 		r.cluster.Events.Warn(&crt, problem.New("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
 	}
-	return reconcile.Result{}, err
+	return err
 }
 
 // ownerIsWrong reports whether the Secret needs a reference to crt, which it

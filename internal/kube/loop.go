@@ -1,0 +1,180 @@
+// Package kube is what certlet's controllers share for talking to a cluster:
+// small caches, watches, and the one reconcile loop. It has no rule about
+// certificates.
+package kube
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Controller describes one controller to the reconcile loop. M is what a pass
+// leaves in memory for the next pass of the same key.
+//
+// The loop does for every controller what each would otherwise have to remember:
+//
+//   - It queues a key again when anything changes that its last pass read.
+//   - It fails a read that is older than the key's own last write.
+//   - It sends each lasting Warning once, in a wording that stays the same.
+//   - It slows a fight with another writer down.
+//   - It keeps each key's memory, and forgets whatever a pass does not renew.
+type Controller[M any] struct {
+	// Name is the value of the `controller` label in metrics and in the log, so
+	// it does not change between releases.
+	Name    string
+	Workers int
+	// WorkersPerNamespace, if set, is how many workers one namespace can hold.
+	WorkersPerNamespace int
+
+	// Triggers queue the keys that the controller reconciles.
+	Triggers []Trigger
+	// Reads has an empty object of each other kind that a pass reads. To read a
+	// kind that is not listed is an error, since its changes would go unnoticed.
+	Reads     []client.Object
+	Reconcile func(context.Context, *Pass[M]) error
+
+	// Release, if set, is given each memory that the loop drops.
+	Release func(*M)
+	// NewRepairLimiter, if set, replaces the usual pace of repairs.
+	NewRepairLimiter func() RepairLimiter
+}
+
+// NoMemory is the memory of a controller that needs none.
+type NoMemory struct{}
+
+// Loop is a Controller that is ready to run. Register runs it under a manager.
+type Loop interface {
+	// Start begins to fill the queue. It does not block.
+	Start(context.Context, WorkQueue)
+	// Run makes one pass. No two passes of one key may run at once.
+	Run(context.Context, Key) (Result, error)
+	Settings() Settings
+}
+
+// Settings are what a Loop asks of whatever runs it.
+type Settings struct {
+	Name                         string
+	Workers, WorkersPerNamespace int
+}
+
+// Result is when a pass wants the next one, if nothing changes before then.
+type Result struct {
+	// Wake is zero for never.
+	Wake time.Time
+	// Priority is nil to keep the one that the key was queued with.
+	Priority *int
+}
+
+// ErrDeferred ends a pass that has put its work off with Pass.WakeAt. It is not
+// a failure, and all that the loop holds for the key stays as it was.
+var ErrDeferred = errors.New("the pass is deferred")
+
+type loop[M any] struct {
+	Controller[M]
+	cluster *Cluster
+	queue   Queue
+	tracker *tracker
+	repairs repairs
+
+	mu     sync.Mutex
+	states map[Key]*keyState[M]
+}
+
+// keyState is what the loop holds for one key between passes.
+type keyState[M any] struct {
+	memory *M
+	// uid is that of the object which the memory is about.
+	uid      types.UID
+	written  versions
+	wordings wordings
+	warnings warnings
+}
+
+// Loop makes the controller's loop.
+func (d Controller[M]) Loop(c *Cluster) Loop {
+	return &loop[M]{
+		Controller: d, cluster: c, tracker: newTracker(d.Reads),
+		repairs: repairs{newLimiter: d.NewRepairLimiter}, states: map[Key]*keyState[M]{},
+	}
+}
+
+func (l *loop[M]) Settings() Settings { return Settings{l.Name, l.Workers, l.WorkersPerNamespace} }
+
+func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
+	l.queue = Queue{queue: queue, priority: Normal, remembers: l.remembers}
+	for _, trigger := range slices.Concat(l.tracker.triggers(l.cluster), l.Triggers) {
+		trigger(ctx, l.queue)
+	}
+}
+
+func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
+	pass := &Pass[M]{Key: key, Now: l.cluster.Now(), loop: l, state: l.stateOf(key)}
+	l.tracker.forget(key)
+	observer := &observer{track: func(read Key) error { return l.tracker.add(key, read) }, writes: &pass.writes}
+	pass.writes.earlier = pass.state.written
+
+	err := l.Reconcile(context.WithValue(ctx, observerKey{}, observer), pass)
+
+	l.finish(pass, err)
+	if errors.Is(err, ErrDeferred) {
+		err = nil
+	}
+	return pass.result, err
+}
+
+// finish replaces the key's state with what the pass has renewed. A pass that
+// was cut short may not have got as far as renewing, so nothing is dropped then.
+func (l *loop[M]) finish(pass *Pass[M], err error) {
+	state, complete := pass.state, err == nil
+	if !IsRace(err) && (complete || len(pass.warnings) > 0) {
+		pass.sendWarnings(!complete)
+	}
+	state.written = merged(state.written, pass.writes.own, complete)
+	state.wordings = merged(state.wordings, pass.wordings, complete)
+	if complete && !pass.recalled {
+		l.dropMemory(state)
+	}
+	if state.memory == nil && len(state.written)+len(state.wordings)+len(state.warnings) == 0 {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.states, pass.Key)
+	}
+}
+
+// merged returns the renewed entries and, unless they are complete, the earlier ones too.
+func merged[M ~map[K]V, K comparable, V any](earlier, renewed M, complete bool) M {
+	if complete || earlier == nil {
+		return renewed
+	}
+	maps.Copy(earlier, renewed)
+	return earlier
+}
+
+func (l *loop[M]) dropMemory(state *keyState[M]) {
+	if state.memory != nil && l.Release != nil {
+		l.Release(state.memory)
+	}
+	state.memory = nil
+}
+
+func (l *loop[M]) stateOf(key Key) *keyState[M] {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.states[key] == nil {
+		l.states[key] = new(keyState[M])
+	}
+	return l.states[key]
+}
+
+func (l *loop[M]) remembers(key Key) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.states[key] != nil
+}

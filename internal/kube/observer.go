@@ -1,0 +1,84 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// observer is how the loop learns what a pass reads and writes through a
+// Cluster. It travels in the pass's context.
+type observer struct {
+	// track is nil where reads are not tracked.
+	track  func(read Key) error
+	writes *writeLog
+}
+
+type observerKey struct{}
+
+// observerOf returns nil outside a pass.
+func observerOf(ctx context.Context) *observer {
+	o, _ := ctx.Value(observerKey{}).(*observer)
+	return o
+}
+
+// Untracked returns a context for reads whose changes need not queue the pass's key.
+func Untracked(ctx context.Context) context.Context {
+	if o := observerOf(ctx); o != nil {
+		return context.WithValue(ctx, observerKey{}, &observer{writes: o.writes})
+	}
+	return ctx
+}
+
+// Track queues the pass's key again when the object changes, as if the pass had read it.
+func Track(ctx context.Context, object Key) error {
+	if o := observerOf(ctx); o != nil && o.track != nil {
+		return o.track(object)
+	}
+	return nil
+}
+
+// versions holds the resource versions that writes resulted in.
+type versions map[Key]string
+
+// writeLog is the writes of a key's last pass, and of the present one.
+type writeLog struct{ earlier, own versions }
+
+// errStale is a read from a cache that has yet to see the key's own write. To
+// act on that read would be to do the same work twice.
+var errStale = errors.New("the cache is behind an earlier write")
+
+// noteWrite passes on the error of a write, and records its result if there is none.
+func noteWrite(ctx context.Context, obj client.Object, err error) error {
+	if o := observerOf(ctx); o != nil && err == nil {
+		if o.writes.own == nil {
+			o.writes.own = versions{}
+		}
+		o.writes.own[Key{kindOf(obj), client.ObjectKeyFromObject(obj)}] = obj.GetResourceVersion()
+	}
+	return err
+}
+
+func checkFresh(ctx context.Context, read Key, version string) error {
+	if o := observerOf(ctx); o != nil && Older(version, cmp.Or(o.writes.own[read], o.writes.earlier[read])) {
+		return fmt.Errorf("%s: %w", read, errStale)
+	}
+	return nil
+}
+
+// IsRace reports whether a write failed because another came first, or a read
+// because the cache is behind. Either way the next pass will see more.
+func IsRace(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errStale)
+}
+
+// Older reports whether resource version a came before b.
+func Older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
+}

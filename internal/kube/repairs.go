@@ -1,0 +1,125 @@
+package kube
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/problem"
+)
+
+// A repair is a write that undoes another writer's change. Two controllers that
+// each undo the other's would otherwise write as fast as the API server allows.
+
+const (
+	// freeRepairs is how many repairs in quick succession are made at once.
+	freeRepairs = 8
+	// RepairInterval is the pace of repairs after that.
+	RepairInterval = 3 * time.Second
+	// fightWarningInterval is the pace at which one fight is reported.
+	fightWarningInterval = 5 * time.Minute
+)
+
+// RepairLimiter paces the repairs of one object.
+type RepairLimiter interface {
+	// Delay returns how long a repair must wait. If that is zero, it counts the repair.
+	Delay(now time.Time) time.Duration
+	// Idle reports whether the repairs so far no longer count.
+	Idle(now time.Time) bool
+}
+
+// tokenBucket allows freeRepairs at once, and gains one back each RepairInterval.
+type tokenBucket struct{ fullAt time.Time }
+
+func (b *tokenBucket) Delay(now time.Time) time.Duration {
+	if b.Idle(now) {
+		b.fullAt = now
+	}
+	if delay := b.fullAt.Sub(now) - (freeRepairs-1)*RepairInterval; delay > 0 {
+		return delay
+	}
+	b.fullAt = b.fullAt.Add(RepairInterval)
+	return 0
+}
+
+func (b *tokenBucket) Idle(now time.Time) bool { return b.fullAt.Before(now) }
+
+// repairs holds a controller's recent fights. They outlive the rest of a key's
+// state, since the other writer may be deleting the very object of the key.
+type repairs struct {
+	newLimiter func() RepairLimiter
+
+	mu     sync.Mutex
+	fights map[fightID]*fight
+}
+
+type fightID struct {
+	key    Key
+	object string
+}
+
+// fight is used only by the passes of its key, once it has been looked up.
+type fight struct {
+	limiter RepairLimiter
+	warned  time.Time
+}
+
+func (r *repairs) delay(id fightID, now time.Time) (*fight, time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.fights, func(_ fightID, f *fight) bool { return f.limiter.Idle(now) })
+	f := r.fights[id]
+	if f == nil {
+		f = &fight{limiter: new(tokenBucket)}
+		if r.newLimiter != nil {
+			f.limiter = r.newLimiter()
+		}
+		if r.fights == nil {
+			r.fights = map[fightID]*fight{}
+		}
+		r.fights[id] = f
+	}
+	return f, f.limiter.Delay(now)
+}
+
+// RepairDelay comes before a repair of object, which is any name that tells it
+// from the others that the key writes. Zero means go ahead. Otherwise the repair
+// must wait that long, and a pass is queued for then.
+func (p *Pass[M]) RepairDelay(object string) time.Duration {
+	_, delay := p.repair(object)
+	return delay
+}
+
+// MayRepair is RepairDelay for a controller with no condition to show a fight
+// in. While repairs wait, subject now and then gets the Warning from contested.
+func (p *Pass[M]) MayRepair(object string, subject client.Object, contested func() *problem.Problem) bool {
+	f, delay := p.repair(object)
+	if delay > 0 && p.Now.Sub(f.warned) >= fightWarningInterval {
+		f.warned = p.Now
+		p.loop.cluster.Events.Warn(subject, contested())
+	}
+	return delay == 0
+}
+
+func (p *Pass[M]) repair(object string) (*fight, time.Duration) {
+	f, delay := p.loop.repairs.delay(fightID{p.Key, object}, p.Now)
+	if delay > 0 {
+		p.WakeAt(p.Now.Add(delay))
+	}
+	return f, delay
+}
+
+// LastWriter names the field manager, other than self, that wrote obj last.
+// It is empty if there is none.
+func LastWriter(obj metav1.Object, self string) string {
+	var last metav1.ManagedFieldsEntry
+	for _, entry := range obj.GetManagedFields() {
+		if entry.Manager != self && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return last.Manager
+}
