@@ -35,11 +35,11 @@ func rootCommonName(issuer Issuer) string {
 	return cmp.Or(issuer.GetSpec().Root.CommonName, name[:min(len(name), maxCommonName)])
 }
 
-func newRoot(issuer Issuer, now time.Time) (root, error) {
+func newRoot(issuer Issuer, now time.Time) (Root, error) {
 	spec := issuer.GetSpec().Root
 	key, err := newRootKey(spec.KeyAlgorithm)
 	if err != nil {
-		return root{}, err
+		return Root{}, err
 	}
 	chain, err := pki.SelfSign(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: rootCommonName(issuer)},
@@ -50,7 +50,7 @@ func newRoot(issuer Issuer, now time.Time) (root, error) {
 		BasicConstraintsValid: true,
 		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature,
 	}, key)
-	return root{pki.KeyPair{Key: key, Chain: chain}, now}, err
+	return Root{pki.KeyPair{Key: key, Chain: chain}, now}, err
 }
 
 func newRootKey(algorithm certletv1.KeyAlgorithm) (crypto.Signer, error) {
@@ -65,15 +65,15 @@ func newRootKey(algorithm certletv1.KeyAlgorithm) (crypto.Signer, error) {
 }
 
 // fits reports whether the root is what issuer's spec asks for.
-func (r root) fits(issuer Issuer) bool {
+func (r Root) fits(issuer Issuer) bool {
 	spec := issuer.GetSpec().Root
-	return r.cert().Subject.CommonName == rootCommonName(issuer) &&
-		r.cert().PublicKeyAlgorithm.String() == string(cmp.Or(spec.KeyAlgorithm, certletv1.ECDSA)) &&
+	return r.Cert().Subject.CommonName == rootCommonName(issuer) &&
+		r.Cert().PublicKeyAlgorithm.String() == string(cmp.Or(spec.KeyAlgorithm, certletv1.ECDSA)) &&
 		r.life() == rootDuration(spec)
 }
 
-func (r root) life() time.Duration {
-	return r.cert().NotAfter.Sub(r.cert().NotBefore) - pki.ClockSkew
+func (r Root) life() time.Duration {
+	return r.Cert().NotAfter.Sub(r.Cert().NotBefore) - pki.ClockSkew
 }
 
-func (r root) halfLife() time.Time { return r.cert().NotAfter.Add(-r.life() / 2) }
+func (r Root) halfLife() time.Time { return r.Cert().NotAfter.Add(-r.life() / 2) }

@@ -1,5 +1,5 @@
-// Package authority is certlet's own issuer: a CA that creates and rotates
-// itself, and signs what its policy allows.
+// Package authority is the CA of a certlet issuer: its roots, how they are
+// stored in the CA Secret, and when they are replaced. Package signer signs with it.
 package authority
 
 import (
@@ -20,27 +20,37 @@ const (
 	formatVersion = 1
 )
 
-// state is all that a CA is.
-type state struct {
-	signing root
-	next    *root
-	// retired holds the retiring and distrusted roots, which have no keys.
+// State is all that a certlet issuer's CA is.
+type State struct {
+	Signing Root
+	// Next is nil unless a rotation is in its Trust step.
+	Next *Root
+	// retired holds the previous and distrusted roots, which have no keys.
 	retired rotation.RootHistory
 }
 
-// root is a root with its key, and when it took its present place.
-type root struct {
+// NewState makes a CA from nothing.
+func NewState(issuer Issuer, now time.Time) (State, error) {
+	signing, err := newRoot(issuer, now)
+	return State{Signing: signing}, err
+}
+
+// Root is a root with its key.
+type Root struct {
 	pki.KeyPair
+	// since is when it became the next or the signing root. It is zero for a next
+	// root that is not stored yet.
 	since time.Time
 }
 
-func (r root) cert() *x509.Certificate { return r.Chain.Leaf() }
+// Cert is the root's certificate.
+func (r Root) Cert() *x509.Certificate { return r.Chain.Leaf() }
 
-// root history lists the roots other than the signing one.
-func (s state) history() rotation.RootHistory {
+// History lists the roots other than the signing one.
+func (s State) History() rotation.RootHistory {
 	history := s.retired
-	if s.next != nil {
-		history.Pending = []rotation.DatedRoot{{Root: s.next.cert(), Since: s.next.since}}
+	if s.Next != nil {
+		history.Pending = []rotation.DatedRoot{{Root: s.Next.Cert(), Since: s.Next.since}}
 	}
 	return history
 }
@@ -60,60 +70,60 @@ type storedRoot struct {
 	Since time.Time `json:"since"`
 }
 
-func (s state) encode() ([]byte, error) {
-	signing, err := s.signing.stored()
+func (s State) encode() ([]byte, error) {
+	signing, err := s.Signing.stored()
 	if err != nil {
 		return nil, err
 	}
 	stored := storedState{Version: formatVersion, Signing: signing, Retiring: s.retired.Previous, Distrusted: s.retired.Distrusted}
-	if s.next != nil {
-		if stored.Next, err = s.next.stored(); err != nil {
+	if s.Next != nil {
+		if stored.Next, err = s.Next.stored(); err != nil {
 			return nil, err
 		}
 	}
 	return json.Marshal(stored)
 }
 
-func (r root) stored() (*storedRoot, error) {
+func (r Root) stored() (*storedRoot, error) {
 	key, err := x509.MarshalPKCS8PrivateKey(r.Key)
-	return &storedRoot{Root: r.cert().Raw, Key: key, Since: r.since.UTC().Truncate(time.Millisecond)}, err
+	return &storedRoot{Root: r.Cert().Raw, Key: key, Since: r.since.UTC().Truncate(time.Millisecond)}, err
 }
 
-func decodeState(data []byte) (state, error) {
+func decodeState(data []byte) (State, error) {
 	var stored storedState
 	err := json.Unmarshal(data, &stored)
 	switch {
 	case stored.Version > formatVersion:
-		return state{}, fmt.Errorf("it has format %d, from a newer certlet, and this one reads format %d", stored.Version, formatVersion)
+		return State{}, fmt.Errorf("it has format %d, from a newer certlet, and this one reads format %d", stored.Version, formatVersion)
 	case err != nil || stored.Version != formatVersion || stored.Signing == nil:
 		// The decoder's own error can quote the input.
-		return state{}, fmt.Errorf("its %s is missing or damaged", stateKey)
+		return State{}, fmt.Errorf("its %s is missing or damaged", stateKey)
 	}
-	s := state{retired: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
-	if s.signing, err = stored.Signing.open(); err != nil {
-		return state{}, fmt.Errorf("its signing root is damaged: %w", err)
+	s := State{retired: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
+	if s.Signing, err = stored.Signing.open(); err != nil {
+		return State{}, fmt.Errorf("its signing root is damaged: %w", err)
 	}
 	if stored.Next != nil {
 		next, err := stored.Next.open()
 		if err != nil {
-			return state{}, fmt.Errorf("its next root is damaged: %w", err)
+			return State{}, fmt.Errorf("its next root is damaged: %w", err)
 		}
-		s.next = &next
+		s.Next = &next
 	}
 	return s, nil
 }
 
-func (s storedRoot) open() (root, error) {
+func (s storedRoot) open() (Root, error) {
 	cert, err := x509.ParseCertificate(s.Root)
 	if err != nil {
-		return root{}, err
+		return Root{}, err
 	}
 	key, err := pki.ParseKeyDER(s.Key)
 	if err != nil {
-		return root{}, err
+		return Root{}, err
 	}
 	if !pki.KeyMatches(key, cert.PublicKey) || !cert.IsCA {
-		return root{}, errors.New("it is not a CA certificate with its key")
+		return Root{}, errors.New("it is not a CA certificate with its key")
 	}
-	return root{pki.KeyPair{Key: key, Chain: pki.Chain{cert}}, s.Since}, nil
+	return Root{pki.KeyPair{Key: key, Chain: pki.Chain{cert}}, s.Since}, nil
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,7 +18,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
-	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 func (a *app) renewCommand() *cobra.Command {
@@ -86,13 +85,12 @@ func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, er
 	if secret.Annotations[certletv1.IssuanceAnnotation] == "" {
 		return nil, false, fmt.Errorf("certlet does not write Secret %q, so it cannot drop its roots: for a certlet issuer, use `certlet rotate --distrust`", secret.Name)
 	}
-	history := rotation.ReadHistory(secret.Annotations)
+	files, history := tlssecret.FilesOf(secret), tlssecret.HistoryOf(secret)
 	for _, entry := range history.Previous {
 		fingerprints = append(fingerprints, pki.Fingerprint(entry.Root))
 	}
-	if cas, _ := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey]); len(cas) > 0 {
-		chain, _ := pki.ParseCertificates(secret.Data[corev1.TLSCertKey])
-		if own = slices.IndexFunc(chain, cas[0].Equal) == 0; own || len(history.Pending) > 0 {
+	if cas, _ := files.Roots(); len(cas) > 0 {
+		if own = slices.IndexFunc(files.Certificates(), cas[0].Equal) == 0; own || len(history.Pending) > 0 {
 			fingerprints = append(fingerprints, pki.Fingerprint(cas[0]))
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
-	"github.com/certlet/certlet/internal/kube"
 )
 
 var certManagerGroup = cmapi.SchemeGroupVersion.Group
@@ -95,7 +95,7 @@ func madeByCertlet(kind string, object client.Object) bool {
 	case certletv1.ClusterIssuerKind:
 		return name == issuerref.Default.Name
 	case "Secret":
-		return kube.ReservedForCA(name)
+		return authority.IsSecretName(name)
 	default:
 		return false
 	}

@@ -65,7 +65,6 @@ func Connect(conn Connection) *Cluster {
 		objects: conn.Objects, metadata: conn.Metadata, namespaces: conn.Namespaces, indexes: map[string][]index{},
 	}
 	c.Secrets = newSecrets(c)
-	c.indexClaims()
 	return c
 }
 

@@ -2,16 +2,10 @@ package kube
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"sync"
 
-	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -138,43 +132,4 @@ func (s *Secrets) Update(ctx context.Context, desired, current *corev1.Secret) e
 		s.noteWrite(client.ObjectKeyFromObject(desired), desired.ResourceVersion)
 	}
 	return err
-}
-
-// ConfirmOwner comes before a write that makes owner an owner of secret, which
-// may be nil. Deletion with --cascade=orphan removes the reference before the
-// cache may know why, and to put it back would cost the user the Secret. So it
-// returns a conflict if the API server knows that owner is gone or going.
-func (s *Secrets) ConfirmOwner(ctx context.Context, secret *corev1.Secret, owner client.Object) error {
-	if secret == nil || HasOwner(secret.OwnerReferences, owner.GetUID()) {
-		return nil
-	}
-	live := Metadata(owner)
-	if err := s.cluster.Live.Get(ctx, client.ObjectKeyFromObject(owner), live); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if live.UID != owner.GetUID() || live.DeletionTimestamp != nil {
-		return apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, errors.New("its owner has been deleted"))
-	}
-	return nil
-}
-
-// HasOwner reports whether owners holds a reference to the object of that UID.
-func HasOwner(owners []metav1.OwnerReference, uid types.UID) bool {
-	return slices.ContainsFunc(owners, func(ref metav1.OwnerReference) bool { return ref.UID == uid })
-}
-
-// IssuerOf reads the issuer that a leaf Secret's annotations name. It is empty
-// if they name none.
-func IssuerOf(secret *corev1.Secret) cmmeta.IssuerReference {
-	return cmmeta.IssuerReference{
-		Name:  secret.Annotations[cmapi.IssuerNameAnnotationKey],
-		Kind:  secret.Annotations[cmapi.IssuerKindAnnotationKey],
-		Group: secret.Annotations[cmapi.IssuerGroupAnnotationKey],
-	}
-}
-
-// ChangesIssuer reports whether secret, which may be nil, holds a certificate
-// that did not come from crt's issuer.
-func ChangesIssuer(secret *corev1.Secret, crt *cmapi.Certificate) bool {
-	return secret != nil && len(secret.Data[corev1.TLSCertKey]) > 0 && IssuerOf(secret) != crt.Spec.IssuerRef
 }

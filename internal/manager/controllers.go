@@ -13,6 +13,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/controller/certificate"
 	"github.com/certlet/certlet/internal/controller/certimport"
+	"github.com/certlet/certlet/internal/controller/certletissuer"
 	"github.com/certlet/certlet/internal/controller/deletesecret"
 	"github.com/certlet/certlet/internal/controller/ingress"
 	"github.com/certlet/certlet/internal/controller/inject"
@@ -23,16 +24,18 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
 )
 
 // Controllers is all that certlet does, connected and not yet running.
 type Controllers struct {
 	Loops []kube.Loop
+	// Answerer also serves the one controller that is issuer-lib's and no Loop.
+	Answerer *request.Answerer
 
-	authorities   *authority.Store
-	surveyor      *trust.Surveyor
 	metrics       metrics.Options
 	importMetrics prometheus.Collector
 }
@@ -40,25 +43,33 @@ type Controllers struct {
 // NewControllers must be called before the cluster's caches start. apiServerCA
 // is the PEM for cert-manager.io/inject-apiserver-ca.
 func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte, o Options) Controllers {
-	authorities := &authority.Store{Cluster: cluster, Namespace: o.Namespace, ClusterDomain: o.ClusterDomain, TrustSettle: o.TrustSettle}
-	resolver := &issuer.Resolver{Cluster: cluster, Authorities: authorities, ClusterResourceNamespace: o.ClusterResourceNamespace, TrustSettle: o.TrustSettle}
-	targets := target.NewStore(cluster)
+	authorities := &authority.Store{Cluster: cluster, Namespace: o.Namespace}
+	resolver := &signer.Resolver{
+		Cluster: cluster, Authorities: authorities,
+		ClusterResourceNamespace: o.ClusterResourceNamespace, ClusterDomain: o.ClusterDomain, TrustSettle: o.TrustSettle,
+	}
+	secrets, targets := tlssecret.NewStore(cluster), target.NewStore(cluster)
 	injector, register := inject.New(inject.Options{
-		Cluster: cluster, Mode: current, Targets: targets, Authorities: authorities, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
+		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
-	surveyor := trust.NewSurveyor(cluster, register, current, o.TrustSettle)
-	importer, importMetrics := certimport.New(cluster, certimport.Options{Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once})
+	// Each kind of reader that rotations wait for is listed here.
+	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, register)
+	importer, importMetrics := certimport.New(cluster, certimport.Options{
+		Secrets: secrets, Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
+	})
 
+	expiries := new(issuer.Expiries)
 	c := Controllers{
-		authorities: authorities, surveyor: surveyor, importMetrics: importMetrics,
-		metrics: metrics.Options{Cluster: cluster, Mode: current, Issuers: resolver, Targets: register},
+		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor},
+		importMetrics: importMetrics,
+		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: expiries.All, Targets: register.States},
 		Loops: []kube.Loop{
 			injector,
 			importer,
-			authority.New(authorities, surveyor),
-			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Authorities: authorities, Surveyor: surveyor}),
-			serving.New(serving.Options{Cluster: cluster, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
-			deletesecret.New(cluster, current),
+			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
+			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor}),
+			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
+			deletesecret.New(cluster, secrets, current),
 			request.NewDenials(cluster, current),
 		},
 	}
@@ -66,11 +77,11 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		return c // a plugin install has no rights for the rest
 	}
 	c.Loops = append(c.Loops,
-		issuer.New(resolver, current),
-		request.New(resolver, current, o.ApproveSigners),
+		issuer.New(resolver, current, expiries),
+		request.New(c.Answerer, current, o.ApproveSigners),
 		ingress.New(cluster, current, o.DefaultIssuer),
 		certificate.New(certificate.Options{
-			Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor,
+			Cluster: cluster, Mode: current, Secrets: secrets, Resolver: resolver, Surveyor: surveyor,
 			OwnerReferences: o.OwnerReferences, Backoff: o.Backoff,
 			Direct: func(namespace string, ref cmmeta.IssuerReference) bool {
 				return o.CertificateRequests != requestsAlways && o.ApproveSigners.Approves(namespace, ref)
@@ -96,7 +107,7 @@ func addControllers(mgr manager.Manager, cluster *kube.Cluster, current kube.Mod
 		}
 	}
 	return errors.Join(
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.authorities.ServeRequests(ctx, mgr, c.surveyor) })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return request.ServeCertletIssuers(ctx, mgr, c.Answerer) })),
 		metrics.Setup(mgr, c.metrics, c.importMetrics),
 	)
 }

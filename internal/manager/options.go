@@ -35,7 +35,7 @@ type Options struct {
 	InstallCRDs, AdoptCRDs bool
 	TrustSettle            time.Duration
 	CertificateRequests    string
-	ApproveSigners         request.Signers
+	ApproveSigners         request.SignerNames
 	OwnerReferences        bool
 	Backoff                schedule.Backoff
 	DefaultIssuer          cmmeta.IssuerReference
@@ -56,7 +56,7 @@ func DefaultOptions() Options {
 		InstallCRDs:              true,
 		TrustSettle:              3 * time.Minute,
 		CertificateRequests:      requestsAuto,
-		ApproveSigners:           request.DefaultSigners(),
+		ApproveSigners:           request.DefaultSignerNames(),
 		Backoff:                  schedule.Backoff{Min: time.Hour, Max: 32 * time.Hour},
 		DefaultIssuer:            cmmeta.IssuerReference{Kind: "Issuer", Group: "cert-manager.io"},
 		LeaderElection:           true,

@@ -25,14 +25,14 @@ var (
 // collectOwn reports what cert-manager has no metric for.
 func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) error {
 	p.flag(standaloneMode, standalone)
-	for _, state := range c.Targets.States() {
+	for _, state := range c.Targets() {
 		labels := []string{string(state.Key.Kind), state.Key.Namespace, state.Key.Name}
 		p.flag(targetInSync, state.InSync, labels...)
 		if !state.Expiry.IsZero() {
 			p.gauge(bundleExpiry, float64(state.Expiry.Unix()), labels...)
 		}
 	}
-	for key, end := range c.Issuers.Expiries() {
+	for key, end := range c.CAEnds() {
 		kind := cmapi.IssuerKind
 		if key.Namespace == "" {
 			kind = cmapi.ClusterIssuerKind

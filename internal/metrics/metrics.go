@@ -9,12 +9,12 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/certlet/certlet/internal/controller/inject"
-	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/target"
 )
 
 // cacheWait bounds a scrape's wait for caches that are still filling.
@@ -24,8 +24,10 @@ const cacheWait = 5 * time.Second
 type Options struct {
 	Cluster *kube.Cluster
 	Mode    kube.Mode
-	Issuers *issuer.Resolver
-	Targets *inject.Register
+	// CAEnds tells when each `ca` issuer's chain ends. A key with no namespace is a ClusterIssuer's.
+	CAEnds func() map[client.ObjectKey]time.Time
+	// Targets lists the targets that ask for a bundle.
+	Targets func() []target.State
 }
 
 // Setup adds the metrics, and those of imports, to the ones that mgr serves.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -21,7 +20,7 @@ const maxHistoryDER = 140 << 10
 type RootHistory struct {
 	// Previous roots may still be in use by a reader that lags. Oldest first.
 	Previous []DatedRoot `json:"previous,omitempty"`
-	// Pending roots are being spread before anything is signed with them.
+	// Pending roots are being published to readers before anything is signed with them.
 	Pending    []DatedRoot     `json:"pending,omitempty"`
 	Distrusted DistrustedRoots `json:"distrusted,omitempty"`
 }
@@ -53,11 +52,11 @@ func (e *DatedRoot) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// ReadHistory decodes a leaf Secret's root history. A damaged one reads as empty:
-// targets keep what they hold, so nothing breaks at once.
-func ReadHistory(annotations map[string]string) RootHistory {
+// ParseHistory is the reverse of Annotation. A damaged history reads as empty:
+// targets keep the roots that they hold, so nothing breaks at once.
+func ParseHistory(annotation string) RootHistory {
 	var history RootHistory
-	if text := annotations[certletv1.RootsAnnotation]; text == "" || json.Unmarshal([]byte(text), &history) != nil {
+	if annotation == "" || json.Unmarshal([]byte(annotation), &history) != nil {
 		return RootHistory{}
 	}
 	return history
@@ -72,23 +71,8 @@ func (h RootHistory) Annotation() string {
 	return string(text)
 }
 
-// IssuingCA is what a CA tells the Secrets under it.
-type IssuingCA struct {
-	// Chain leads from the certificate that signs now to its root.
-	Chain pki.Chain
-	// RootHistory is the CA's own, which its leaves inherit.
-	History RootHistory
-	// DistrustRequests roots are about to be distrusted.
-	Distrust DistrustRequests
-	// Settle is how long leaves need a new root in ca.crt before it is used.
-	Settle time.Duration
-}
-
-// Roots lists the CA's trusted roots, the signing one first.
-func (o *IssuingCA) Roots() pki.Certificates { return o.History.CA(o.Chain.Root()) }
-
 // Expecting returns the root history of a Secret that is under own and is to move to
-// next; either may be nil. Under a CA it also takes on what offer says.
+// next; either may be nil. Under a CA it also takes on that CA's history.
 func (h RootHistory) Expecting(own, next *x509.Certificate, ca *IssuingCA, now time.Time) RootHistory {
 	used := pki.Certificates{}.With(next)
 	coming := used
@@ -107,10 +91,10 @@ func (h RootHistory) Expecting(own, next *x509.Certificate, ca *IssuingCA, now t
 			out.Pending = append(out.Pending, entry)
 		case entry.Root.Equal(own):
 		case ca == nil:
-			// Nothing was ever stored under this root, and its key may be lost.
+			// This was a self-signed or third party's candidate. It was never stored, and its key may be lost.
 			out.Distrusted = out.Distrusted.With(entry.Root)
 		default:
-			// The CA went another way, but may have signed for others with it.
+			// The CA has moved to yet another root, but may have signed other leaves with this one.
 			out.Previous = appendNew(out.Previous, entry.Root, now)
 		}
 	}
@@ -130,23 +114,6 @@ func (h RootHistory) Switched(old, next *x509.Certificate, now time.Time) RootHi
 		h.Previous = appendNew(h.Previous, old, now)
 	}
 	return h.tidy(next, now)
-}
-
-// Retire distrusts the condemned previous roots that nothing needs any more.
-// It returns the wait of each condemned root, over or not.
-func (h RootHistory) Retire(requested DistrustRequests, timing Timing, survey Survey, now time.Time) (RootHistory, []Wait) {
-	var waits []Wait
-	for _, entry := range h.Previous {
-		if !requested.Has(entry.Root) {
-			continue
-		}
-		wait := timing.AwaitRetire(entry, survey)
-		if wait.Over(now) {
-			h.Distrusted = h.Distrusted.With(entry.Root)
-		}
-		waits = append(waits, wait)
-	}
-	return h.tidy(nil, now), waits
 }
 
 // Capped drops the oldest previous roots past the limits, and says how many.
@@ -178,17 +145,14 @@ func (h RootHistory) tidy(own *x509.Certificate, now time.Time) RootHistory {
 	return out
 }
 
-// IsPending reports whether root is being spread.
-func (h RootHistory) IsPending(root *x509.Certificate) bool { return roots(h.Pending).Contains(root) }
-
-// PendingSince is when root was first spread, or now if it has yet to be.
-func (h RootHistory) PendingSince(root *x509.Certificate, now time.Time) time.Time {
+// PendingSince is when root was published, or zero if it is not pending.
+func (h RootHistory) PendingSince(root *x509.Certificate) time.Time {
 	for _, entry := range h.Pending {
 		if entry.Root.Equal(root) {
 			return entry.Since
 		}
 	}
-	return now
+	return time.Time{}
 }
 
 // CA lists the roots for a ca.crt. The Secret's own comes first, since some

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -36,7 +35,7 @@ func storedHistory(r pki.Certificates) string {
 }
 
 func readText(text string) RootHistory {
-	return ReadHistory(map[string]string{certletv1.RootsAnnotation: text})
+	return ParseHistory(text)
 }
 
 func TestStoredHistoryOpens(t *testing.T) {
@@ -106,12 +105,12 @@ func TestHistoryFitsInAnAnnotation(t *testing.T) {
 func TestCAThatGoesBackIsTrustedAgain(t *testing.T) {
 	r := newRoots(t, 2)
 	history := RootHistory{Distrusted: DistrustedRoots{}.With(r[0])}.Expecting(r[1], r[0], &IssuingCA{Chain: pki.Chain{r[0]}}, testNow)
-	if history.Distrusted.Has(r[0]) || !history.IsPending(r[0]) {
+	if history.Distrusted.Has(r[0]) || history.PendingSince(r[0]).IsZero() {
 		t.Errorf("the root history is %s", history.Annotation())
 	}
 }
 
-func FuzzReadHistory(f *testing.F) {
+func FuzzParseHistory(f *testing.F) {
 	r := newRoots(f, 4)
 	for _, seed := range []string{storedHistory(r), `{"previous":[null]}`, `{"pending":[{}]}`, "null"} {
 		f.Add(seed)

@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// hurry is how near its end a chain must be for its reissue to skip the queue.
-const hurry = 10 * time.Minute
+const (
+	// switchInterval is the time between two reissues of a Switch.
+	switchInterval = 50 * time.Millisecond
+	// hurry is how near its end a chain must be for its reissue to skip the queue.
+	hurry = 10 * time.Minute
+)
 
 // Pacer spreads the reissues of a Switch out. The zero value is ready to use.
 type Pacer struct {
@@ -18,7 +22,7 @@ type Pacer struct {
 func (p *Pacer) Turn(end, now time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	turn := later(now, p.last.Add(SwitchInterval))
+	turn := later(now, p.last.Add(switchInterval))
 	if end.Sub(turn) < hurry {
 		return now
 	}

@@ -4,6 +4,7 @@ package target
 
 import (
 	"fmt"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -180,4 +181,15 @@ func configMapKeys(annotations map[string]string) []string {
 		keys = append(keys, OpenShiftConfigMapKey)
 	}
 	return keys
+}
+
+// State is how a target stands, as the injector last saw it.
+type State struct {
+	Key Key
+	// InSync is false if an entry's bundle is not what its origins ask for, or
+	// if they cannot be read.
+	InSync bool
+	// Expiry is when the first of its bundles is left with no valid root. It
+	// is zero if no entry has a bundle.
+	Expiry time.Time
 }

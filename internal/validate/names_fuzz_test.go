@@ -1,4 +1,4 @@
-package validate
+package validate_test
 
 import (
 	"crypto/ed25519"
@@ -10,6 +10,8 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/signer"
+	"github.com/certlet/certlet/internal/validate"
 )
 
 // Names that pass make a request that passes too, and that can be signed.
@@ -25,7 +27,7 @@ func FuzzNames(f *testing.F) {
 			LiteralSubject: subject, DNSNames: strings.Fields(dnsNames), IPAddresses: strings.Fields(addresses),
 			URIs: strings.Fields(uris), EmailAddresses: strings.Fields(emails),
 		}}
-		if Certificate(&crt.Spec) != nil {
+		if validate.Certificate(&crt.Spec) != nil {
 			return
 		}
 		must := func(err error) {
@@ -36,12 +38,11 @@ func FuzzNames(f *testing.F) {
 		}
 		spec, err := pki.RequestSpec(crt, key)
 		must(err)
-		must(Request(&spec))
-		request, err := pki.NewRequest(&spec)
+		must(validate.Request(&spec))
+		request, err := signer.FromCSR(&spec, "")
 		must(err)
-		template, err := request.Template(time.Now())
-		must(err)
-		_, err = pki.SelfSign(template, key)
+		request.Template.NotBefore, request.Template.NotAfter = time.Now(), time.Now().Add(request.Duration)
+		_, err = pki.SelfSign(request.Template, key)
 		must(err)
 	})
 }

@@ -14,8 +14,8 @@ import (
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 
 	"github.com/certlet/certlet/internal/certstatus"
-	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // Reasons that more than one place gives or looks for.
@@ -29,40 +29,6 @@ const (
 	reasonDistrusted           = "Distrusted"
 	reasonFailed               = "Failed"
 )
-
-// specMismatch says why c is not what crt asks for, or is nil. The order and the
-// reasons are cert-manager's.
-func specMismatch(c content, crt *cmapi.Certificate) *problem.Problem {
-	if c.unreadable != nil {
-		return c.unreadable
-	}
-	if c.temporary() {
-		return problem.New(reasonIncorrectIssuer, "The Secret holds a temporary certificate")
-	}
-	if !sameIssuer(c.issuer, crt.Spec.IssuerRef) {
-		return problem.New(reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", issuerref.String(c.issuer), issuerref.String(crt.Spec.IssuerRef))
-	}
-	if c.owner != "" && c.owner != crt.Name {
-		return problem.New(reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.owner)
-	}
-	if fields := cmpki.PrivateKeyMatchesSpec(c.key, crt.Spec); len(fields) > 0 {
-		return problem.New(reasonSecretMismatch, "The private key does not match %s", strings.Join(fields, ", "))
-	}
-	if c.overwritten(crt) {
-		return problem.New(reasonSecretMismatch, "Something else replaced the certificate in the Secret")
-	}
-	reason, record := reasonSecretMismatch, c.recorded()
-	if record != nil {
-		reason = "RequestChanged"
-	}
-	if fields := differingNames(c.chain.Leaf(), crt.Spec); len(fields) > 0 {
-		return problem.New(reason, "The certificate does not match %s", strings.Join(fields, ", "))
-	}
-	if record != nil && record.Asked != specDigest(&crt.Spec) {
-		return problem.New(reason, "The spec has changed since the certificate was issued")
-	}
-	return nil
-}
 
 // sameIssuer lets a Secret that names no issuer pass for any of the default kind.
 func sameIssuer(stored, wanted cmmeta.IssuerReference) bool {
@@ -93,15 +59,15 @@ func respelled(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
 }
 
 // validateIssued is the test that a new certificate must pass before it is stored.
-// What passes has no flaw, so storing it cannot lead to another issuance.
-func validateIssued(c content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
-	if c.unreadable != nil {
-		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used. %s", c.unreadable.Message)
+// What passes matches the spec, so storing it cannot lead to another issuance.
+func validateIssued(c tlssecret.Content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
+	if c.Err != nil {
+		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used. %s", unreadable(c).Message)
 	}
-	if fields := append(cmpki.PrivateKeyMatchesSpec(c.key, crt.Spec), differingNames(c.chain.Leaf(), crt.Spec)...); len(fields) > 0 {
+	if fields := append(cmpki.PrivateKeyMatchesSpec(c.Key, crt.Spec), differingNames(c.Chain.Leaf(), crt.Spec)...); len(fields) > 0 {
 		return problem.New(reasonInvalidCertificate, "The issuer's answer does not match %s; check the issuer", strings.Join(fields, ", "))
 	}
-	if err := c.chain.CheckDates(now); err != nil {
+	if err := c.Chain.CheckDates(now); err != nil {
 		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used: %v; check the issuer and its clock", err)
 	}
 	return nil
@@ -109,15 +75,15 @@ func validateIssued(c content, crt *cmapi.Certificate, now time.Time) *problem.P
 
 // renewalTime is zero if renewal is disabled. With an error it is the time
 // that would apply if there were no windows.
-func renewalTime(c content, spec *cmapi.CertificateSpec) (time.Time, error) {
-	leaf := c.chain.Leaf()
+func renewalTime(c tlssecret.Content, spec *cmapi.CertificateSpec) (time.Time, error) {
+	leaf := c.Chain.Leaf()
 	at, err := cmpki.RenewalTime(leaf.NotBefore, leaf.NotAfter, spec.RenewBefore, spec.RenewBeforePercentage, spec.Renewal)
 	if at == nil {
 		return time.Time{}, err
 	}
 	// A backdated or shortened certificate can be due as it is signed. So
 	// would each of its successors be.
-	if record := c.recorded(); record != nil && !at.After(record.Signed) {
+	if record := c.CurrentIssuance(); record != nil && !at.After(record.Signed) {
 		return record.Signed.Add(leaf.NotAfter.Sub(record.Signed) * 2 / 3).Add(time.Second).Truncate(time.Second), err
 	}
 	return at.Time, err
@@ -125,6 +91,6 @@ func renewalTime(c content, spec *cmapi.CertificateSpec) (time.Time, error) {
 
 // issuing reports whether the status asks for an issuance that has yet to be
 // stored. One that was stored just before a crash has used the request up.
-func issuing(crt *cmapi.Certificate, c content) bool {
-	return certstatus.Issuing(crt) && c.revision(crt) == statusRevision(crt)
+func issuing(crt *cmapi.Certificate, c tlssecret.Content) bool {
+	return certstatus.Issuing(crt) && revisionOf(c, crt) == statusRevision(crt)
 }

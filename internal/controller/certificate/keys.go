@@ -15,6 +15,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // RSA sizes that part the keys by cost: up to a tenth of a second, a second or
@@ -162,20 +163,20 @@ func (l *lane) next() func() {
 // burned reports whether key is that of a held self-signed certificate which is
 // to be distrusted. Its successor needs another whatever the rotationPolicy, or
 // the distrust would mean nothing.
-func keyIsDistrusted(key crypto.Signer, crt *cmapi.Certificate, current content) bool {
-	return current.selfSigned && rotation.DistrustRequestsIn(crt.Annotations).Has(current.root) && pki.KeyMatches(key, current.root.PublicKey)
+func keyIsDistrusted(key crypto.Signer, crt *cmapi.Certificate, current tlssecret.Content) bool {
+	return current.SelfSigned && rotation.DistrustRequestsIn(crt.Annotations).Has(current.Root) && pki.KeyMatches(key, current.Root.PublicKey)
 }
 
 // reusedKey returns the held key if rotationPolicy Never calls for it.
-func reusedKey(crt *cmapi.Certificate, current content) (crypto.Signer, *problem.Problem) {
-	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.key == nil || keyIsDistrusted(current.key, crt, current) {
+func reusedKey(crt *cmapi.Certificate, current tlssecret.Content) (crypto.Signer, *problem.Problem) {
+	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.Key == nil || keyIsDistrusted(current.Key, crt, current) {
 		return nil, nil
 	}
-	if fields := cmpki.PrivateKeyMatchesSpec(current.key, crt.Spec); len(fields) > 0 {
+	if fields := cmpki.PrivateKeyMatchesSpec(current.Key, crt.Spec); len(fields) > 0 {
 		return nil, problem.New("CannotRegenerateKey",
 			"The key in the Secret does not match %s, and rotationPolicy is Never; set it to Always, or undo the change", strings.Join(fields, ", "))
 	}
-	return current.key, nil
+	return current.Key, nil
 }
 
 // nextKey returns the key for the next certificate, or nil while it is being

@@ -1,14 +1,14 @@
 // Package certificate is the Certificate controller of a standalone certlet.
 //
-// A pass reads the Certificate's Secret and issuer, lets decide work out what
-// the Secret should hold, and writes the Secret and then the status, each at
-// most once. The Secret is the state: all else can be rebuilt from it.
+// A pass reads the Secret and the issuer, observes the Secret's readers, obtains
+// a new certificate if one is due and may be had, decides on the phase, and writes
+// the Secret and then the status, each at most once. pass.run shows that line, and
+// phase.go the phases. The Secret is the state: all else can be rebuilt from it.
 package certificate
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -20,24 +20,21 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
-	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/signer"
+	"github.com/certlet/certlet/internal/tlssecret"
+	"github.com/certlet/certlet/internal/trust"
 )
-
-// Surveyor finds the readers of a Certificate's Secret.
-type Surveyor interface {
-	Timing() rotation.Timing
-	OfCertificate(ctx context.Context, crt *cmapi.Certificate, lineage []client.ObjectKey, inCACrt bool) rotation.Survey
-}
 
 // Options are the controller's dependencies and settings.
 type Options struct {
 	Cluster  *kube.Cluster
 	Mode     kube.Mode
-	Resolver *issuer.Resolver
-	Surveyor Surveyor
+	Secrets  *tlssecret.Store
+	Resolver *signer.Resolver
+	Surveyor *trust.Surveyor
 	// Direct reports whether an issuer that certlet serves may sign with no
 	// CertificateRequest.
 	Direct func(namespace string, ref cmmeta.IssuerReference) bool
@@ -103,19 +100,21 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 	}
 	p := &pass{Pass: loop, reconciler: r, crt: crt, memory: loop.Recall(crt.UID)}
 	p.memory.sawGeneration(crt.Generation)
-	err := p.run(ctx)
-	p.WakeAt(p.wake)
-	if errors.Is(err, kube.ErrDeferred) || kube.IsRace(err) || err != nil && p.configErr == nil && p.transientErr == nil {
-		return err // nothing is known that the status could show
+	o, err := p.run(ctx)
+	if o == nil {
+		return err
 	}
 
-	if status := statusOf(crt, p.outcome, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {
+	if status := statusOf(crt, *o, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {
 		crt.Status = status
 		if err := r.Cluster.Status().Update(ctx, crt); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 	}
-	p.Warn(crt, cmp.Or(p.configErr, p.failure, p.transientErr))
+	if o.waiting != nil {
+		p.rotationReport(ctx).Waiting(o.waiting)
+	}
+	p.Warn(crt, cmp.Or(o.configErr, o.issuanceErr, o.transientErr))
 	p.SetPriority(priorityOf(crt))
 	if neverIssued(crt) {
 		// This keeps it in the queue even with no timer of its own. The key or the

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // ownerField indexes CertificateRequests by the UID of their controller.
@@ -28,7 +28,7 @@ const ownerField = "controller"
 // request is the request path: it takes the CertificateRequest of the next
 // revision one step further. local tells that certlet itself will answer it.
 func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
-	revision := p.current.revision(p.crt) + 1
+	revision := revisionOf(p.current, p.crt) + 1
 	name, err := requestName(p.crt, revision)
 	if err != nil {
 		return attempt{}, err
@@ -40,11 +40,11 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 		return attempt{}, err
 	}
 
-	pending := attempt{keySecret: ptr.Deref(p.crt.Status.NextPrivateKeySecretName, "")}
+	pending := attempt{keySecret: pendingKeySecret(p.crt)}
 	backoff := p.backoff(request, local)
 	switch v := judgeRequest(p.crt, request, backoff, p.Now); {
 	case v.failure != nil:
-		return attempt{failure: v.failure, counted: v.counted, retry: v.retry}, nil
+		return attempt{issuanceErr: v.failure, uncounted: v.uncounted, retry: v.retry}, nil
 	case v.obsolete:
 		return pending, p.deleteRequest(ctx, request)
 	}
@@ -67,9 +67,9 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 	if err != nil {
 		return pending, err
 	}
-	c := &candidate{newContent(keyPEM, request.Status.Certificate, request.Status.CA), p.Now}
-	if fault := validateIssued(c.content, p.crt, p.Now); fault != nil {
-		return attempt{failure: withRetry(fault, p.crt, backoff), counted: true}, nil
+	c, fault := newCandidate(p.crt, tlssecret.Files{KeyPEM: keyPEM, CertPEM: request.Status.Certificate, CAPEM: request.Status.CA}, p.Now)
+	if fault != nil {
+		return attempt{issuanceErr: withRetry(fault, p.crt, backoff), uncounted: true}, nil
 	}
 	pending.candidate = c
 	return pending, nil
@@ -117,7 +117,7 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 		if !isKeySecretOf(secret, p.crt) {
 			continue
 		}
-		key, err := pki.ParseKey(secret.Data[corev1.TLSPrivateKeyKey])
+		key, err := tlssecret.FilesOf(secret).PrivateKey()
 		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !keyIsDistrusted(key, p.crt, p.current) {
 			return key, candidate, nil
 		}
@@ -134,11 +134,13 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 	if err != nil {
 		return nil, "", err
 	}
-	_, err = p.Cluster.Secrets.Apply(ctx, kube.FieldManager, corev1ac.Secret(name, p.crt.Namespace).
+	desired := corev1ac.Secret(name, p.crt.Namespace).
 		WithLabels(map[string]string{cmapi.IsNextPrivateKeySecretLabelKey: "true", cmapi.PartOfCertManagerControllerLabelKey: "true"}).
-		WithOwnerReferences(ownerReference(p.crt)).
-		WithData(map[string][]byte{corev1.TLSPrivateKeyKey: keyPEM}), secret)
-	if err != nil {
+		WithData(map[string][]byte{corev1.TLSPrivateKeyKey: keyPEM})
+	if err := p.Cluster.Secrets.AddOwner(ctx, desired, secret, p.crt, kube.AsController); err != nil {
+		return nil, "", err
+	}
+	if _, err := p.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, secret); err != nil {
 		return nil, "", fmt.Errorf("cannot store the next private key: %w", err)
 	}
 	p.memory.dropKey()

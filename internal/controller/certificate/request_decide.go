@@ -22,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // maxRequestNamePrefix leaves room for the revision in a request's name.
@@ -80,10 +81,10 @@ func newRequest(crt *cmapi.Certificate, name string, revision int, key crypto.Si
 // verdict is what is to become of the next revision's request. The zero value
 // lets it run its course.
 type verdict struct {
-	obsolete bool
-	failure  *problem.Problem
-	counted  bool
-	retry    time.Time
+	obsolete  bool
+	failure   *problem.Problem
+	uncounted bool
+	retry     time.Time
 }
 
 // judgeRequest needs no key, so that a failure is counted even if the key's
@@ -110,7 +111,7 @@ func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, bac
 	before, _ := strconv.Atoi(request.Annotations[certletv1.AttemptAnnotation])
 	if failuresOf(crt) <= before || crt.Status.LastFailureTime == nil {
 		if failure := failureOf(request, crt, now); failure != nil {
-			return verdict{failure: withRetry(failure, crt, backoff), counted: true}
+			return verdict{failure: withRetry(failure, crt, backoff), uncounted: true}
 		}
 		return verdict{}
 	}
@@ -204,21 +205,21 @@ func requestedFor(request *cmapi.CertificateRequest, key crypto.Signer) bool {
 
 // surplusRequests picks those past the history limit, and those of an issuance
 // that was given up, unless its failure is still on show.
-func surplusRequests(crt *cmapi.Certificate, current content, requests []cmapi.CertificateRequest) []cmapi.CertificateRequest {
-	stored := current.revision(crt)
-	revisionOf := func(request cmapi.CertificateRequest) int {
+func surplusRequests(crt *cmapi.Certificate, current tlssecret.Content, requests []cmapi.CertificateRequest) []cmapi.CertificateRequest {
+	stored := revisionOf(current, crt)
+	requestRevision := func(request cmapi.CertificateRequest) int {
 		revision, _ := strconv.Atoi(request.Annotations[cmapi.CertificateRequestRevisionAnnotationKey])
 		return revision
 	}
-	requests = slices.SortedFunc(slices.Values(requests), func(a, b cmapi.CertificateRequest) int { return revisionOf(b) - revisionOf(a) })
+	requests = slices.SortedFunc(slices.Values(requests), func(a, b cmapi.CertificateRequest) int { return requestRevision(b) - requestRevision(a) })
 	keep := int(ptr.Deref(crt.Spec.RevisionHistoryLimit, 1))
 	var surplus []cmapi.CertificateRequest
 	for _, request := range requests {
-		switch revision := revisionOf(request); {
+		switch revision := requestRevision(request); {
 		case revision < 1 || revision == stored+1 && failedAsItStands(crt):
 		case revision > stored || keep == 0:
 			surplus = append(surplus, request)
-		case revision == stored && (!requestedFor(&request, current.key) || outdated(&request, crt)):
+		case revision == stored && (!requestedFor(&request, current.Key) || outdated(&request, crt)):
 			// The direct path overtook it. After a handback, cert-manager would find
 			// that the Secret does not match it, and reissue.
 			surplus = append(surplus, request)

@@ -1,6 +1,8 @@
 package certificate
 
 import (
+	"bytes"
+	"crypto"
 	"crypto/ed25519"
 	"testing"
 	"time"
@@ -12,16 +14,8 @@ import (
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
-
-func TestBackoffDoublesUpToItsMaximum(t *testing.T) {
-	backoff := schedule.Backoff{Min: time.Hour, Max: 30 * time.Hour}
-	for failures, hours := range map[int]float64{1: 1, 2: 2, 5: 16, 6: 30, 1 << 30: 30} {
-		if got := backoff.After(failures); got.Hours() != hours {
-			t.Errorf("after %d failures the wait is %s, want %vh", failures, got, hours)
-		}
-	}
-}
 
 func TestJudgeRequest(t *testing.T) {
 	now := time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)
@@ -37,7 +31,7 @@ func TestJudgeRequest(t *testing.T) {
 		c.Status.FailedIssuanceAttempts, c.Status.LastFailureTime = new(1), &metav1.Time{Time: now.Add(-ago)}
 		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, &problem.Problem{Reason: reason})
 	}
-	const runs, replaced, counted, waits, configErr = "runs", "replaced", "counted", "waits", "blocked"
+	const runs, replaced, counted, waits, blocked = "runs", "replaced", "counted", "waits", "blocked"
 	for name, tc := range map[string]struct {
 		change func(certificate, request) request
 		want   string
@@ -48,7 +42,7 @@ func TestJudgeRequest(t *testing.T) {
 		"failed long ago":       {func(c certificate, r request) request { count(c, "Failed", time.Hour); return fail(r) }, replaced},
 		"failed and gone":       {func(c certificate, _ request) request { count(c, "Failed", time.Minute); return nil }, waits},
 		"gone, spec edited":     {func(c certificate, _ request) request { count(c, "Failed", time.Minute); c.Generation++; return nil }, runs},
-		"somebody else's":       {func(_ certificate, r request) request { r.OwnerReferences, r.Annotations = nil, nil; return r }, configErr},
+		"somebody else's":       {func(_ certificate, r request) request { r.OwnerReferences, r.Annotations = nil, nil; return r }, blocked},
 		"no longer in the way":  {func(c certificate, _ request) request { count(c, reasonNotOwned, time.Minute); return nil }, runs},
 		"from before a restore": {func(c certificate, r request) request { c.UID = "new"; return r }, replaced},
 		"renewed by hand": {func(c certificate, r request) request {
@@ -80,12 +74,12 @@ func TestJudgeRequest(t *testing.T) {
 		switch v := judgeRequest(crt, tc.change(crt, made), schedule.Backoff{Min: time.Hour, Max: time.Hour}, now); {
 		case v.obsolete:
 			got = replaced
-		case v.counted:
+		case v.uncounted:
 			got = counted
 		case !v.retry.IsZero():
 			got = waits
 		case v.failure != nil:
-			got = configErr
+			got = blocked
 		}
 		if got != tc.want {
 			t.Errorf("%s: %s, want %s", name, got, tc.want)
@@ -94,22 +88,26 @@ func TestJudgeRequest(t *testing.T) {
 }
 
 func TestRequestThatTheSecretDoesNotAnswerIsSurplus(t *testing.T) {
-	w, l := issuedWorld(t)
-	_, other := issuedWorld(t)
-	current, edited := readSecret(l.secret), l.crt.DeepCopy()
+	key, other := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
+	crt := &cmapi.Certificate{Spec: cmapi.CertificateSpec{
+		DNSNames: []string{"leaf.test"}, PrivateKey: &cmapi.CertificatePrivateKey{Algorithm: cmapi.Ed25519KeyAlgorithm},
+	}}
+	current, edited := tlssecret.Content{Key: key, Issuance: &tlssecret.Issuance{Revision: 1}}, crt.DeepCopy()
 	edited.Spec.DNSNames = []string{"before.test"}
 	for name, tc := range map[string]struct {
 		crt     *cmapi.Certificate
-		from    content
+		key     crypto.Signer
 		surplus int
 	}{
-		"answered":         {l.crt, current, 0},
-		"for another key":  {l.crt, readSecret(other.secret), 1},
-		"for another spec": {edited, current, 1},
+		"answered":         {crt, key, 0},
+		"for another key":  {crt, other, 1},
+		"for another spec": {edited, key, 1},
 	} {
-		request, err := newRequest(tc.crt, "leaf-1", current.revision(l.crt), tc.from.key, "key")
-		w.must(err)
-		if got := surplusRequests(l.crt, current, []cmapi.CertificateRequest{*request}); len(got) != tc.surplus {
+		request, err := newRequest(tc.crt, "leaf-1", 1, tc.key, "key")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := surplusRequests(crt, current, []cmapi.CertificateRequest{*request}); len(got) != tc.surplus {
 			t.Errorf("%s: %d are surplus, want %d", name, len(got), tc.surplus)
 		}
 	}

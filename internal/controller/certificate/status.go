@@ -13,32 +13,32 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // outcome is how a pass left things.
 type outcome struct {
-	// held is what the Secret holds now. It is nil if the Secret is not this
+	phase phase
+	// current is what the Secret holds now. It is nil if the Secret is not this
 	// Certificate's to look at.
-	current *content
-	// blocked is why nothing could be decided: the spec, the issuer, a rival.
+	current *tlssecret.Content
+	// trigger is set while an issuance is due and not stored.
+	trigger *trigger
+	attempt
+	waiting *rotation.Wait
+
+	// configErr is why the Certificate is blocked.
 	configErr *problem.Problem
-	// trigger is set while an issuance is due and not done.
-	trigger *problem.Problem
-	// failure ended an attempt, and setback only delays one or some other write.
-	failure, transientErr *problem.Problem
-	// counted tells that the failure is a request's that the status has yet to count.
-	counted   bool
-	keySecret string
-	waiting   *rotation.Wait
-	wake      time.Time
+	// transientErr delays an issuance or some other write, and ends no attempt.
+	transientErr *problem.Problem
 }
 
 // statusOf rebuilds the whole status from an outcome.
 func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.CertificateStatus {
 	s := statusBuilder{crt.Status.DeepCopy(), crt.Generation, now}
 	s.NotBefore, s.NotAfter, s.RenewalTime = nil, nil, nil
-	if o.current != nil && o.current.chain != nil {
-		leaf := o.current.chain.Leaf()
+	if o.current != nil && o.current.Chain != nil {
+		leaf := o.current.Chain.Leaf()
 		s.NotBefore, s.NotAfter = &metav1.Time{Time: leaf.NotBefore}, &metav1.Time{Time: leaf.NotAfter}
 		if renewal, _ := renewalTime(*o.current, &crt.Spec); !renewal.IsZero() {
 			s.RenewalTime = &metav1.Time{Time: renewal}
@@ -54,34 +54,43 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	} else {
 		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
 	}
-	if o.configErr == nil {
+	if o.phase != phaseBlocked {
 		s.showIssuance(crt, o)
 	}
 	return *s.CertificateStatus
 }
 
+// unready is why the Certificate is not Ready, or nil.
 func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem {
-	if o.configErr != nil {
+	if o.phase == phaseBlocked {
 		return o.configErr
 	}
-	fault := specMismatch(*o.current, crt)
-	if fault == nil {
-		if err := o.current.chain.CheckDates(now); err != nil {
-			fault = problem.New(reasonExpired, "The certificate cannot be used: %v", err)
-		} else if o.current.history.Distrusted.Has(o.current.root) {
-			fault = problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(o.current.root))
-		} else if _, err := renewalTime(*o.current, &crt.Spec); err != nil {
-			fault = problem.New("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
-		}
-	}
-	switch {
-	case fault != nil && o.failure != nil:
-		return problem.New(fault.Reason, "%s. %s", fault.Message, o.failure.Message)
+	switch fault := unusable(*o.current, crt, now); {
+	case fault != nil && o.phase == phaseFailed:
+		return problem.New(fault.Reason, "%s. %s", fault.Message, o.issuanceErr.Message)
 	case o.transientErr != nil && (fault != nil || o.trigger == nil):
+		// While a good certificate is being renewed, the Issuing condition shows this.
 		return o.transientErr
 	default:
 		return fault
 	}
+}
+
+// unusable is what is wrong with the certificate in the Secret, or nil.
+func unusable(c tlssecret.Content, crt *cmapi.Certificate, now time.Time) *problem.Problem {
+	if mismatch := specMismatch(c, crt); mismatch != nil {
+		return mismatch.Problem
+	}
+	if err := c.Chain.CheckDates(now); err != nil {
+		return problem.New(reasonExpired, "The certificate cannot be used: %v", err)
+	}
+	if c.History.Distrusted.Has(c.Root) {
+		return problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(c.Root))
+	}
+	if _, err := renewalTime(c, &crt.Spec); err != nil {
+		return problem.New("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
+	}
+	return nil
 }
 
 type statusBuilder struct {
@@ -90,34 +99,60 @@ type statusBuilder struct {
 	now        time.Time
 }
 
+// showIssuance sets the Issuing condition and the fields that go with it.
 func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
-	before, pending := certstatus.Condition(crt, cmapi.CertificateConditionIssuing), issuing(crt, *o.current)
-	if revision := o.current.revision(crt); revision > statusRevision(crt) {
-		s.Revision, s.LastFailureTime, s.FailedIssuanceAttempts = &revision, nil, nil
-		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
+	if revision := revisionOf(*o.current, crt); revision > statusRevision(crt) {
+		s.Revision = &revision
+		s.clearIssuance()
 	}
 	s.NextPrivateKeySecretName = nil
 	if o.keySecret != "" {
 		s.NextPrivateKeySecretName = &o.keySecret
 	}
 
+	switch o.phase {
+	case phaseCurrent, phaseSwitching:
+		s.showNoneDue(crt)
+	case phaseFailed:
+		s.showFailure(crt, o.attempt)
+	case phaseTrusting, phaseQueued, phaseIssuing:
+		s.showUnderWay(crt, o)
+	}
+}
+
+func (s statusBuilder) clearIssuance() {
+	s.LastFailureTime, s.FailedIssuanceAttempts = nil, nil
+	certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
+}
+
+// showNoneDue leaves the failure of a renewal by hand on show, as that is not tried again.
+func (s statusBuilder) showNoneDue(crt *cmapi.Certificate) {
+	if !failedAsItStands(crt) {
+		s.clearIssuance()
+	}
+}
+
+func (s statusBuilder) showFailure(crt *cmapi.Certificate, a attempt) {
+	shown := certstatus.Condition(crt, cmapi.CertificateConditionIssuing).Status == cmmeta.ConditionFalse && s.LastFailureTime != nil
+	if a.uncounted || !shown {
+		s.LastFailureTime, s.FailedIssuanceAttempts = &metav1.Time{Time: s.now}, new(ptr.Deref(s.FailedIssuanceAttempts, 0)+1)
+	}
+	s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, a.issuanceErr)
+}
+
+func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
 	switch {
-	case o.trigger == nil && failedAsItStands(crt):
-		// A renewal by hand is not tried again, but its failure stays on show.
 	case o.trigger == nil:
-		s.LastFailureTime, s.FailedIssuanceAttempts = nil, nil
-		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
-	case o.failure != nil:
-		if o.counted || before.Status != cmmeta.ConditionFalse || s.LastFailureTime == nil {
-			s.LastFailureTime, s.FailedIssuanceAttempts = &metav1.Time{Time: s.now}, new(ptr.Deref(s.FailedIssuanceAttempts, 0)+1)
-		}
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, o.failure)
+		s.showNoneDue(crt) // the leaf is only moving to its CA's renewed chain
 	case o.transientErr != nil:
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.transientErr.Message})
-	case pending:
-	case o.trigger.Reason != reasonCAChanged || o.keySecret != "":
-		// Issuing=True would outlast a change of CA that is then undone.
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger)
+	case issuing(crt, *o.current):
+		// The condition is there already, in the words of whoever asked.
+	case o.trigger.kind == caChanged && o.keySecret == "":
+		// Issuing=True is itself a trigger, and would cause a reissue even if the
+		// change of CA were undone. So it waits until a request is made.
+	default:
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Problem)
 	}
 }
 

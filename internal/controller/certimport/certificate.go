@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // certificate is a Published that has passed every check that needs no key.
@@ -64,43 +63,21 @@ func check(p importsource.Published, now time.Time) (certificate, error) {
 	return c, nil
 }
 
-// files are the keys of a Secret that an import manages. ca is empty unless the chain has its root.
-type files struct {
-	cert, key, ca []byte
-}
-
 // files returns what the Secret is to hold, if key is the certificate's.
-func (c certificate) files(key crypto.Signer) (files, error) {
+func (c certificate) files(key crypto.Signer) (tlssecret.Files, error) {
 	if !pki.KeyMatches(key, c.chain.Leaf().PublicKey) {
-		return files{}, problem.New(importsource.KeyMismatch,
+		return tlssecret.Files{}, problem.New(importsource.KeyMismatch,
 			"The key that was exported for %s does not belong to its certificate, serial %s. Renew the certificate at its source.", c.id, serial(c.chain.Leaf()))
 	}
 	keyPEM, err := cmpki.EncodePKCS8PrivateKey(key)
 	if err != nil {
-		return files{}, problem.New(importsource.MalformedKey, "The key of %s cannot be written as PKCS #8: %v. Use an RSA or ECDSA certificate.", c.id, err)
+		return tlssecret.Files{}, problem.New(importsource.MalformedKey, "The key of %s cannot be written as PKCS #8: %v. Use an RSA or ECDSA certificate.", c.id, err)
 	}
-	f := files{cert: c.chain.Presented().With(c.unlinked...).PEM(), key: keyPEM}
+	f := tlssecret.Files{CertPEM: c.chain.Presented().With(c.unlinked...).PEM(), KeyPEM: keyPEM}
 	if root := c.chain.Root(); pki.SelfSigned(root) {
-		f.ca = pki.PEM(root)
+		f.CAPEM = pki.PEM(root)
 	}
 	return f, nil
-}
-
-// filesIn reads a Secret, which may be nil.
-func filesIn(secret *corev1.Secret) files {
-	if secret == nil {
-		return files{}
-	}
-	return files{cert: secret.Data[corev1.TLSCertKey], key: secret.Data[corev1.TLSPrivateKeyKey], ca: secret.Data[cmmeta.TLSCAKey]}
-}
-
-// leaf returns the certificate that the files can serve, or nil if they are damaged.
-func (f files) leaf() *x509.Certificate {
-	pair, err := pki.ParseKeyPair(f.key, f.cert, f.ca)
-	if err != nil {
-		return nil
-	}
-	return pair.Chain.Leaf()
 }
 
 // cause is why a key is exported, as the audit log gives it.
@@ -112,22 +89,23 @@ const (
 	certificateChanged cause = "CertificateChanged"
 )
 
-// keyFor returns the key of leaf if the files hold it, and otherwise why it has to be exported.
-func (f files) keyFor(leaf *x509.Certificate) (crypto.Signer, cause) {
-	if len(f.cert) == 0 && len(f.key) == 0 {
-		return nil, secretMissing
-	}
-	// Even with an unchanged key: ACM goes on renewing only what is exported after each renewal.
-	if held := f.leaf(); held != nil && !held.Equal(leaf) {
-		return nil, certificateChanged
-	}
-	if key, err := pki.ParseKey(f.key); err == nil && pki.KeyMatches(key, leaf.PublicKey) {
-		return key, ""
-	}
-	return nil, secretDamaged
-}
-
 // serial writes a serial number as ACM and OpenSSL show it.
 func serial(cert *x509.Certificate) string {
 	return strings.ReplaceAll(fmt.Sprintf("% x", cert.SerialNumber.Bytes()), " ", ":")
+}
+
+// keyFor returns the key of leaf if the files hold it, and otherwise why it has to be exported.
+func keyFor(leaf *x509.Certificate, f tlssecret.Files) (crypto.Signer, cause) {
+	if len(f.CertPEM) == 0 && len(f.KeyPEM) == 0 {
+		return nil, secretMissing
+	}
+	switch stored := tlssecret.Parse(f); {
+	case stored.Err == nil && !stored.Leaf().Equal(leaf):
+		// Even with an unchanged key: ACM goes on renewing only what is exported after each renewal.
+		return nil, certificateChanged
+	case stored.Key != nil && pki.KeyMatches(stored.Key, leaf.PublicKey):
+		return stored.Key, ""
+	default:
+		return nil, secretDamaged
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/certlet/certlet/internal/acm/acmtest"
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 const shop = "shop.example.com"
@@ -24,8 +25,8 @@ var (
 
 func join(parts ...[]byte) []byte { return slices.Concat(parts...) }
 
-func filesOf(i *acmtest.Issued) files {
-	return files{cert: join(i.PEM(), ca.PEM()), key: i.KeyPEM(), ca: root.PEM()}
+func filesOf(i *acmtest.Issued) tlssecret.Files {
+	return tlssecret.Files{CertPEM: join(i.PEM(), ca.PEM()), KeyPEM: i.KeyPEM(), CAPEM: root.PEM()}
 }
 
 func reasonOf(err error) string {
@@ -52,8 +53,8 @@ func TestFiles(t *testing.T) {
 				t.Fatal(err)
 			}
 			got, err := c.files(leaf.Key)
-			if err != nil || !bytes.Equal(got.cert, join(leaf.PEM(), tc.wantIssuers)) || !bytes.Equal(got.ca, tc.wantCA) || !bytes.Equal(got.key, leaf.KeyPEM()) {
-				t.Errorf("got (%v) tls.crt:\n%s\nca.crt:\n%s", err, got.cert, got.ca)
+			if err != nil || !bytes.Equal(got.CertPEM, join(leaf.PEM(), tc.wantIssuers)) || !bytes.Equal(got.CAPEM, tc.wantCA) || !bytes.Equal(got.KeyPEM, leaf.KeyPEM()) {
+				t.Errorf("got (%v) tls.crt:\n%s\nca.crt:\n%s", err, got.CertPEM, got.CAPEM)
 			}
 			if _, err := c.files(acmtest.NewKey()); reasonOf(err) != importsource.KeyMismatch {
 				t.Errorf("another key gives %v, want %s", err, importsource.KeyMismatch)
@@ -92,19 +93,19 @@ func TestKeyFor(t *testing.T) {
 	good, other := filesOf(leaf), filesOf(ca.Issue(shop, time.Hour))
 	sameKey := ca.Sign(&x509.Certificate{DNSNames: []string{shop}}, leaf.Key)
 	for name, tc := range map[string]struct {
-		held files
+		held tlssecret.Files
 		want cause
 	}{
 		"in line":                     {good, ""},
-		"only tls.crt damaged":        {files{cert: []byte("junk"), key: good.key}, ""},
-		"another tls.crt, the key ok": {files{cert: other.cert, key: good.key}, ""},
-		"nothing":                     {files{}, secretMissing},
-		"tls.key damaged":             {files{cert: good.cert, key: []byte("junk")}, secretDamaged},
-		"another key":                 {files{cert: good.cert, key: other.key}, secretDamaged},
+		"only tls.crt damaged":        {tlssecret.Files{CertPEM: []byte("junk"), KeyPEM: good.KeyPEM}, ""},
+		"another tls.crt, the key ok": {tlssecret.Files{CertPEM: other.CertPEM, KeyPEM: good.KeyPEM}, ""},
+		"nothing":                     {tlssecret.Files{}, secretMissing},
+		"tls.key damaged":             {tlssecret.Files{CertPEM: good.CertPEM, KeyPEM: []byte("junk")}, secretDamaged},
+		"another key":                 {tlssecret.Files{CertPEM: good.CertPEM, KeyPEM: other.KeyPEM}, secretDamaged},
 		"renewed":                     {other, certificateChanged},
 		"renewed with the same key":   {filesOf(sameKey), certificateChanged},
 	} {
-		if key, why := tc.held.keyFor(leaf.Certificate); why != tc.want || (key != nil) != (tc.want == "") {
+		if key, why := keyFor(leaf.Certificate, tc.held); why != tc.want || (key != nil) != (tc.want == "") {
 			t.Errorf("%s: got a key: %t, cause %q; want %q", name, key != nil, why, tc.want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 const (
@@ -78,7 +79,7 @@ func (m *memory) disturbed(imp *certletv1.CertificateImport, secret *corev1.Secr
 	case m.secret != digestOf(secret):
 		return true
 	default:
-		return imported(secret) && secret.ResourceVersion != m.secretVersion && !equality.Semantic.DeepEqual(secret, withOwner(secret, imp))
+		return tlssecret.Imported(secret) && secret.ResourceVersion != m.secretVersion && !equality.Semantic.DeepEqual(secret, tlssecret.WithImportOwner(secret, imp))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 var start = time.Date(2031, 3, 7, 12, 0, 0, 0, time.UTC)
@@ -39,7 +40,7 @@ func TestPolls(t *testing.T) {
 
 func TestDisturbed(t *testing.T) {
 	imp := newImport("1", certletv1.DeleteSecretAnnotation)
-	written := withFiles(nil, imp, "id", filesOf(leaf))
+	written := tlssecret.WithImport(nil, imp, "id", filesOf(leaf))
 	var m memory
 	if m.disturbed(imp, written) {
 		t.Error("the first look counts as a disturbance")

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // pass is one reconciliation of one import.
@@ -55,8 +55,8 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	m.saw(p.secret)
 	// Whether the Secret outlives the import must not wait for a source that may be down.
-	if imported(p.secret) {
-		if err := p.write(ctx, withOwner(p.secret, p.imp)); err != nil {
+	if tlssecret.Imported(p.secret) {
+		if err := p.write(ctx, tlssecret.WithImportOwner(p.secret, p.imp)); err != nil {
 			return err
 		}
 	}
@@ -90,10 +90,10 @@ func (p *pass) claimSecret(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.cluster.CheckOwner(ctx, p.imp, key.Name, secret); err != nil {
-		return err
+	writer := tlssecret.Writer{
+		Kind: tlssecret.ByImport, Name: p.imp.Name, Adopts: p.imp.Annotations[certletv1.AdoptAnnotation] == "true", Wrote: p.memory.secretUID,
 	}
-	if err := checkTarget(p.imp, secret, p.memory.secretUID); err != nil {
+	if err := p.Secrets.MayWrite(ctx, writer, key, secret); err != nil {
 		return err
 	}
 	p.secret = secret
@@ -102,7 +102,7 @@ func (p *pass) claimSecret(ctx context.Context) error {
 
 // ownSecret is the Secret that the status describes: nil for one that is still to be adopted.
 func (p *pass) ownSecret() *corev1.Secret {
-	if imported(p.secret) {
+	if tlssecret.Imported(p.secret) {
 		return p.secret
 	}
 	return nil
@@ -125,22 +125,9 @@ func (p *pass) credentials(ctx context.Context) (*corev1.Secret, error) {
 	return secret, err
 }
 
-// write makes the Secret equal to desired, in one request or none. It fails if the Secret has changed since it was
-// read. It patches, because an apply cannot remove what another writer added.
+// write makes the Secret equal to desired, in one request or none.
 func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
-	var err error
-	switch {
-	case p.secret == nil:
-		err = p.cluster.Secrets.Update(ctx, desired, nil)
-	case !equality.Semantic.DeepEqual(p.secret, desired):
-		if kube.HasOwner(desired.OwnerReferences, p.imp.UID) {
-			err = p.cluster.Secrets.ConfirmOwner(ctx, p.secret, p.imp)
-		}
-		if err == nil {
-			err = p.cluster.Secrets.Update(ctx, desired, p.secret)
-		}
-	}
-	switch {
+	switch err := p.Secrets.WriteImported(ctx, p.imp, desired, p.secret); {
 	case err == nil:
 		p.secret, p.memory.secretUID = desired, desired.UID
 		p.memory.saw(desired)
@@ -149,13 +136,13 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 		return err
 	default:
 		p.wakeAt(p.cluster.Now().Add(minRetryInterval))
-		return problem.New(SecretNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
+		return problem.New(tlssecret.ReasonNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
 	}
 }
 
 // withoutKey returns the text of a refusal, in which an admission policy may have quoted the Secret.
 func withoutKey(err error, secret *corev1.Secret) string {
-	text, key := err.Error(), filesIn(secret).key
+	text, key := err.Error(), tlssecret.FilesOf(secret).KeyPEM
 	if len(key) > 0 && strings.Contains(text, base64.StdEncoding.EncodeToString(key)) || strings.Contains(text, "PRIVATE KEY") {
 		return fmt.Sprintf("%s (the answer quotes the key, and is withheld)", apierrors.ReasonForError(err))
 	}

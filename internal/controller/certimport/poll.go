@@ -12,6 +12,7 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // sourceTimeout bounds all the calls of one poll, and leaves the pass time to write.
@@ -30,8 +31,8 @@ func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time,
 	if err != nil {
 		return time.Time{}, err
 	}
-	changed := !reflect.DeepEqual(filesIn(p.secret), wanted)
-	if err := p.write(ctx, withFiles(p.secret, p.imp, fetched.id, wanted)); err != nil {
+	changed := !reflect.DeepEqual(tlssecret.FilesOf(p.secret), wanted)
+	if err := p.write(ctx, tlssecret.WithImport(p.secret, p.imp, fetched.id, wanted)); err != nil {
 		return time.Time{}, err
 	}
 	p.memory.unwritten = nil
@@ -60,14 +61,14 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	}
 
 	m, leaf := p.memory, current.chain.Leaf()
-	key, why := filesIn(p.secret).keyFor(leaf)
+	key, why := keyFor(leaf, tlssecret.FilesOf(p.secret))
 	switch {
 	case key != nil:
 		return export{current, key}, nil
 	case m.unwritten != nil && m.unwritten.chain.Leaf().Equal(leaf):
 		return export{current, m.unwritten.key}, nil
 	case p.secret != nil && p.secret.Immutable != nil && *p.secret.Immutable:
-		return export{}, problem.New(SecretNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
+		return export{}, problem.New(tlssecret.ReasonNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
 	}
 	if err := m.refused.stands(leaf, time.Now()); err != nil {
 		return export{}, err

@@ -11,6 +11,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
 	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // splitSource shows one certificate and exports another, as a store does when a renewal falls between two calls.
@@ -39,7 +40,7 @@ func TestARenewalBetweenTwoCallsIsExportedOnce(t *testing.T) {
 	if got, err := p.fetch(t.Context(), nil); err != nil || !got.chain.Leaf().Equal(renewed.Certificate) {
 		t.Fatalf("want the certificate that came with the key; the error is %v", err)
 	}
-	p.secret, p.memory.unwritten = withFiles(nil, p.imp, "id", filesOf(renewed)), nil
+	p.secret, p.memory.unwritten = tlssecret.WithImport(nil, p.imp, "id", filesOf(renewed)), nil
 	p.memory.refused.until = p.memory.refused.until.Add(time.Hour) // however slow this test is
 
 	if _, err := p.fetch(t.Context(), nil); reasonOf(err) != importsource.SourceError {

@@ -1,11 +1,7 @@
 package certimport
 
-// Synced is the reason of a Ready import.
-const Synced = "Synced"
-
-// Reasons why the Secret is not written, beside those of kube.Cluster.CheckOwner.
+// Reasons of an import's Ready condition, beside those of its Source and of tlssecret.
 const (
-	SecretInUse       = "SecretInUse"
-	SecretNotWritable = "SecretNotWritable"
-	SecretContested   = "SecretContested"
+	Synced          = "Synced"
+	SecretContested = "SecretContested"
 )

@@ -18,10 +18,12 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // Options configure the controller.
 type Options struct {
+	Secrets *tlssecret.Store
 	// Open returns an import's Source.
 	Open importsource.Opener
 	// AmbientNamespaces are those whose imports may use the controller's own identity.

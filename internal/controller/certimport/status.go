@@ -11,6 +11,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // statusOf returns an import's status after a pass. secret is nil unless it is the import's own, problem is nil if it
@@ -19,7 +20,7 @@ import (
 func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, fault *problem.Problem, wrote, now time.Time) certletv1.CertificateImportStatus {
 	old := imp.Status.DeepCopy()
 	status := certletv1.CertificateImportStatus{Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}
-	leaf := filesIn(secret).leaf()
+	leaf := tlssecret.Read(secret).Leaf()
 	if leaf != nil {
 		status.ARN, status.Serial, status.NotAfter = secret.Annotations[certletv1.ImportSourceAnnotation], serial(leaf), seconds(leaf.NotAfter)
 	}

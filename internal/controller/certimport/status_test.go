@@ -11,11 +11,12 @@ import (
 
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 func TestStatus(t *testing.T) {
 	imp := newImport("1")
-	secret := withFiles(nil, imp, "id", filesOf(leaf))
+	secret := tlssecret.WithImport(nil, imp, "id", filesOf(leaf))
 	down := problem.New(importsource.Unreachable, "Down.")
 	first := leaf.Certificate.NotBefore
 	at := func(hours int) time.Time { return first.Add(time.Duration(hours)*time.Hour + time.Millisecond) }
@@ -60,7 +61,7 @@ func TestMetricsShowOnlyWhatIsKnown(t *testing.T) {
 	imp, key := newImport("1"), client.ObjectKey{Name: "shop"}
 	c.observe(key, statusOf(imp, nil, problem.New(importsource.NotFound, "No."), time.Time{}, start), time.Time{})
 	wantFamilies(1)
-	c.observe(key, statusOf(imp, withFiles(nil, imp, "id", filesOf(leaf)), nil, start, start), start)
+	c.observe(key, statusOf(imp, tlssecret.WithImport(nil, imp, "id", filesOf(leaf)), nil, start, start), start)
 	wantFamilies(3)
 	c.forget(key)
 	wantFamilies(0)

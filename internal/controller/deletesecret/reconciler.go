@@ -10,35 +10,29 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
-	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
-
-// ownerManager applies the owner reference and nothing else. cert-manager
-// removes only a reference that its own field manager holds, so the two never
-// fight, and certlet in turn removes none but its own.
-const ownerManager = "certlet-delete-secret"
 
 type reconciler struct {
 	cluster *kube.Cluster
+	secrets *tlssecret.Store
 	mode    kube.Mode
 }
 
 // New returns the controller, whose keys are Secrets.
-func New(c *kube.Cluster, mode kube.Mode) kube.Loop {
-	r := &reconciler{cluster: c, mode: mode}
+func New(c *kube.Cluster, secrets *tlssecret.Store, mode kube.Mode) kube.Loop {
+	r := &reconciler{cluster: c, secrets: secrets, mode: mode}
 	return kube.Controller[kube.NoMemory]{
 		Name:    "delete-secret",
 		Workers: 2,
 		Triggers: []kube.Trigger{
 			kube.Watch(c, &corev1.Secret{}, kube.Itself),
 			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
-				if deletesSecret(crt) {
+				if tlssecret.GoesWith(crt) {
 					q.Add(kube.NewKey(crt.Namespace, crt.Spec.SecretName))
 				}
 			}),
@@ -46,10 +40,6 @@ func New(c *kube.Cluster, mode kube.Mode) kube.Loop {
 		},
 		Reconcile: r.reconcile,
 	}.Loop(c)
-}
-
-func deletesSecret(crt *cmapi.Certificate) bool {
-	return crt.Annotations[certletv1.DeleteSecretAnnotation] == "true"
 }
 
 func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
@@ -62,7 +52,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	// tracking them would only cost memory.
 	ctx, key := kube.Untracked(ctx), pass.Key.ObjectKey
 	secret, err := r.cluster.Secrets.Get(ctx, key)
-	if secret == nil || secret.Annotations[cmapi.CertificateNameKey] == "" {
+	if secret == nil || tlssecret.CertificateOf(secret) == "" {
 		return err
 	}
 	// The second look is live. A Certificate that is being deleted with
@@ -70,7 +60,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	var crt cmapi.Certificate
 	for _, reader := range []client.Reader{r.cluster, r.cluster.Live} {
 		crt = cmapi.Certificate{}
-		err := reader.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: secret.Annotations[cmapi.CertificateNameKey]}, &crt)
+		err := reader.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: tlssecret.CertificateOf(secret)}, &crt)
 		if err != nil || !ownerIsWrong(secret, &crt, r.mode.Standalone()) {
 			return client.IgnoreNotFound(err)
 		}
@@ -83,12 +73,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	if !pass.MayRepair(key.Name, &crt, contested) {
 		return nil
 	}
-	desired := corev1ac.Secret(key.Name, key.Namespace)
-	if deletesSecret(&crt) {
-		desired.WithOwnerReferences(metav1ac.OwnerReference().
-			WithAPIVersion(cmapi.SchemeGroupVersion.String()).WithKind(cmapi.CertificateKind).WithName(crt.Name).WithUID(crt.UID))
-	}
-	if _, err = r.cluster.Secrets.Apply(ctx, ownerManager, desired, secret); err != nil && !kube.IsRace(err) {
+	if err = r.secrets.WriteOwner(ctx, &crt, secret); err != nil && !kube.IsRace(err) {
 		r.cluster.Events.Warn(&crt, problem.New("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
 	}
 	return err
@@ -100,10 +85,10 @@ func ownerIsWrong(secret *corev1.Secret, crt *cmapi.Certificate, standalone bool
 	switch {
 	case crt.Spec.SecretName != secret.Name || crt.DeletionTimestamp != nil || secret.DeletionTimestamp != nil:
 		return false
-	case deletesSecret(crt):
+	case tlssecret.GoesWith(crt):
 		return !standalone && !kube.HasOwner(secret.OwnerReferences, crt.UID)
 	default:
 		return len(secret.OwnerReferences) > 0 &&
-			slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == ownerManager })
+			slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == tlssecret.OwnerManager })
 	}
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 func TestOwnerIsWrong(t *testing.T) {
@@ -28,6 +29,6 @@ func TestOwnerIsWrong(t *testing.T) {
 	want("cert-manager's own reference", false, false)
 	crt.Annotations = nil
 	want("that reference, with no annotation", false, false)
-	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: ownerManager}}
+	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: tlssecret.OwnerManager}}
 	want("certlet's reference from before it became standalone", true, true)
 }

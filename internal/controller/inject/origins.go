@@ -21,6 +21,8 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
+	"github.com/certlet/certlet/internal/trust"
 )
 
 // Reasons of the Warnings on a target.
@@ -34,16 +36,10 @@ const (
 // controller has already explained.
 var errNotOurs = errors.New("reported elsewhere")
 
-// Origin is a Certificate or a Secret that an entry follows.
-type Origin struct {
-	Certificate bool
-	client.ObjectKey
-}
-
 // desiredBundle is what one entry's annotations ask for.
 type desiredBundle struct {
 	// follows holds even the origins that cannot be read yet.
-	follows []Origin
+	follows []trust.Origin
 	bundle  rotation.Bundle
 }
 
@@ -138,7 +134,7 @@ func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry t
 	case value == "false":
 		return errNotOurs
 	case value == "true":
-		return r.fromAuthority(ctx, "", issuerref.Default, want)
+		return r.fromCertletIssuer(ctx, "", issuerref.Default, want)
 	case len(validation.IsDNS1123Subdomain(value)) > 0:
 		return problem.New(reasonInvalid, `%s is %q, and must be "true" or the name of a Certificate in this namespace`, certletv1.InjectAnnotation, value)
 	default:
@@ -180,7 +176,7 @@ func (r *reconciler) fromService(ctx context.Context, entry target.Entry, want *
 // controller that makes those Certificates, which says why it made none.
 func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey, want *desiredBundle) error {
 	err := r.fromSecret(ctx, key, want, func(secret *corev1.Secret) error {
-		if secret.Annotations[cmapi.CertificateNameKey] == "" {
+		if tlssecret.CertificateOf(secret) == "" {
 			return errNotOurs
 		}
 		return nil
@@ -190,7 +186,7 @@ func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey
 		return nil
 	}
 	if problem.From(err) != nil {
-		if claims, err := r.Cluster.Claims(ctx, key); err == nil && len(claims) == 0 {
+		if claims, err := r.Secrets.Claims(ctx, key); err == nil && len(claims) == 0 {
 			return errNotOurs
 		}
 	}
@@ -198,7 +194,7 @@ func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey
 }
 
 func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, want *desiredBundle) error {
-	want.follows = append(want.follows, Origin{Certificate: true, ObjectKey: key})
+	want.follows = append(want.follows, trust.FromCertificate(key))
 	var crt cmapi.Certificate
 	if err := r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return problem.New(reasonUnresolved, "Certificate %s does not exist; create it, or correct the annotation", key)
@@ -206,7 +202,7 @@ func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, 
 		return err
 	}
 	err := r.fromSecret(ctx, client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}, want, func(secret *corev1.Secret) error {
-		if owner := secret.Annotations[cmapi.CertificateNameKey]; owner != crt.Name {
+		if owner := tlssecret.CertificateOf(secret); owner != crt.Name {
 			return problem.New(reasonForbidden, "Secret %s/%s was not issued for Certificate %q: its %s is %q. See the Certificate's status",
 				secret.Namespace, secret.Name, crt.Name, cmapi.CertificateNameKey, owner)
 		}
@@ -226,12 +222,13 @@ func (r *reconciler) fromNextIssuer(ctx context.Context, crt *cmapi.Certificate,
 		return false
 	}
 	secret, err := r.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
-	return err == nil && kube.ChangesIssuer(secret, crt) && r.Cluster.CheckOwner(ctx, crt, secret.Name, secret) == nil &&
-		r.fromAuthority(ctx, crt.Namespace, crt.Spec.IssuerRef, want) == nil
+	return err == nil && tlssecret.ChangesIssuer(secret, crt) &&
+		r.Secrets.MayWrite(ctx, tlssecret.Writer{Kind: tlssecret.ByCertificate, Name: crt.Name}, client.ObjectKeyFromObject(secret), secret) == nil &&
+		r.fromCertletIssuer(ctx, crt.Namespace, crt.Spec.IssuerRef, want) == nil
 }
 
 func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want *desiredBundle, allowed func(*corev1.Secret) error) error {
-	want.follows = append(want.follows, Origin{ObjectKey: key})
+	want.follows = append(want.follows, trust.FromSecret(key))
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
 	if err != nil {
 		return err
@@ -242,8 +239,8 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want 
 	if err := allowed(secret); err != nil {
 		return err
 	}
-	roots, damage := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey])
-	bundle := rotation.ReadHistory(secret.Annotations).Bundle(roots)
+	roots, damage := tlssecret.FilesOf(secret).Roots()
+	bundle := tlssecret.HistoryOf(secret).Bundle(roots)
 	if len(bundle.Roots) == 0 {
 		return problem.New(reasonUnresolved, "The ca.crt of Secret %s cannot be injected: %v. Put the CA's certificate there, as PEM", key, damage)
 	}
@@ -251,8 +248,8 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want 
 
 	// The Secret may be cert-manager's to write, or be stuck. Its issuer still
 	// knows which root comes next and which are distrusted.
-	if ref := kube.IssuerOf(secret); issuerref.IsCertlet(ref) {
-		if err := r.fromAuthority(ctx, key.Namespace, ref, want); err != nil && problem.From(err) == nil {
+	if ref := tlssecret.IssuerOf(secret); issuerref.IsCertlet(ref) {
+		if err := r.fromCertletIssuer(ctx, key.Namespace, ref, want); err != nil && problem.From(err) == nil {
 			return err
 		}
 	}
@@ -262,13 +259,13 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want 
 	return nil
 }
 
-func (r *reconciler) fromAuthority(ctx context.Context, namespace string, ref cmmeta.IssuerReference, want *desiredBundle) error {
-	ca, err := r.Authorities.Open(ctx, namespace, ref)
+func (r *reconciler) fromCertletIssuer(ctx context.Context, namespace string, ref cmmeta.IssuerReference, want *desiredBundle) error {
+	s, err := r.Resolver.Resolve(ctx, namespace, ref, r.Cluster.Now())
 	if err != nil {
 		return err
 	}
-	want.follows = append(want.follows, Origin{ObjectKey: ca.Secret})
-	want.bundle = want.bundle.Join(ca.IssuingCA.History.Bundle(pki.Certificates(ca.IssuingCA.Chain)))
+	want.follows = append(want.follows, trust.FromSecret(s.Secret))
+	want.bundle = want.bundle.Join(s.CA.History.Bundle(pki.Certificates(s.CA.Chain)))
 	return nil
 }
 

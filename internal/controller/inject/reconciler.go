@@ -13,21 +13,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 var kinds = append([]target.Kind{target.ConfigMap}, target.Callers...)
 
 // Options are the injector's dependencies and settings.
 type Options struct {
-	Cluster     *kube.Cluster
-	Targets     *target.Store
-	Authorities *authority.Store
-	Mode        kube.Mode
+	Cluster  *kube.Cluster
+	Secrets  *tlssecret.Store
+	Targets  *target.Store
+	Resolver *signer.Resolver
+	Mode     kube.Mode
 	// APIServerCA is the PEM for cert-manager.io/inject-apiserver-ca.
 	APIServerCA []byte
 	// OpenShift turns on OpenShift's spellings of the annotations.

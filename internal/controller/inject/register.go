@@ -11,25 +11,27 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/trust"
 )
 
 // Register is the injector's record of what each target follows and holds.
-// Rotations ask it whether a root has arrived.
+// It is the trust.Reader through which rotations wait for targets.
 type Register struct {
 	targets *target.Store
 	mode    kube.Mode
 
 	mu        sync.Mutex
 	records   map[target.Key]record
-	followers map[Origin]sets.Set[target.Key]
+	followers map[trust.Origin]sets.Set[target.Key]
 }
 
 type digest = [sha256.Size]byte
 
 type record struct {
-	State
+	target.State
 	cainjector bool
 	entries    []entryRecord
 	// reached sums up the origins as they were when the target last matched them.
@@ -37,29 +39,18 @@ type record struct {
 }
 
 type entryRecord struct {
-	follows []Origin
+	follows []trust.Origin
 	held    []digest
 }
 
-// State is how a target stands.
-type State struct {
-	Key target.Key
-	// InSync is false if an entry's bundle is not what its origins ask for, or
-	// if they cannot be read.
-	InSync bool
-	// Expiry is when the first of its bundles is left with no valid root. It
-	// is zero if no entry has a bundle.
-	Expiry time.Time
-}
-
 func newRegister(targets *target.Store, mode kube.Mode) *Register {
-	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[Origin]sets.Set[target.Key]{}}
+	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
 }
 
 // record notes how t stands. It reports whether the target has matched these
 // same origins before, in which case a write now undoes somebody else's.
 func (r *Register) record(t *target.Target, p plan) (repair bool) {
-	rec := record{State: State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
+	rec := record{State: target.State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
 	origins, written := sha256.New(), true
 	for _, entry := range p.entries {
 		var held []digest
@@ -120,16 +111,17 @@ func (r *Register) remove(key target.Key) {
 	delete(r.records, key)
 }
 
-// Lacking names the targets that follow one of the origins and do not hold
-// root, and reports whether any target follows them at all. A target that the
-// injector has yet to look at might, so it counts. Targets that are left to
-// cainjector count only if root is in ca.crt, which is all that it reads.
-func (r *Register) Lacking(ctx context.Context, origins []Origin, root *x509.Certificate, inCACrt bool) (lacking []string, followed bool) {
+// Lacking names the targets that follow one of the scope's origins and do not
+// hold root. A target that the injector has yet to look at might be one, so it
+// counts. Targets that are left to cainjector count only if root is in ca.crt,
+// which is all that cainjector reads.
+func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
 	annotated, err := r.targets.Keys(ctx, kinds)
 	if err != nil {
-		return []string{"the targets, which cannot be listed"}, true
+		return trust.Lag{Reads: true, Stragglers: []string{"the targets, which cannot be listed"}}
 	}
-	counts := inCACrt || r.mode.Injecting()
+	followed := false
+	cainjectorCounts := scope.InCACrt || r.mode.Injecting()
 	wanted := sha256.Sum256(root.Raw)
 	behind := sets.New[string]()
 
@@ -140,10 +132,10 @@ func (r *Register) Lacking(ctx context.Context, origins []Origin, root *x509.Cer
 			behind.Insert(key.String())
 		}
 	}
-	for _, origin := range origins {
+	for _, origin := range scope.Origins {
 		for key := range r.followers[origin] {
 			rec := r.records[key]
-			if rec.cainjector && !counts {
+			if rec.cainjector && !cainjectorCounts {
 				continue
 			}
 			followed = true
@@ -154,14 +146,17 @@ func (r *Register) Lacking(ctx context.Context, origins []Origin, root *x509.Cer
 			}
 		}
 	}
-	return sets.List(behind), followed || behind.Len() > 0
+	return trust.Lag{Reads: followed || behind.Len() > 0, Stragglers: sets.List(behind), LoadTime: rotation.Load}
 }
 
+// Using names nothing: a target only trusts, and presents no certificate.
+func (*Register) Using(context.Context, *x509.Certificate) []string { return nil }
+
 // States lists the targets that ask for a bundle.
-func (r *Register) States() []State {
+func (r *Register) States() []target.State {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var states []State
+	var states []target.State
 	for _, rec := range r.records {
 		if rec.cainjector || slices.ContainsFunc(rec.entries, func(e entryRecord) bool { return len(e.follows) > 0 }) {
 			states = append(states, rec.State)

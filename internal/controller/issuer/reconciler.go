@@ -1,3 +1,5 @@
+// Package issuer keeps the Ready condition of cert-manager's Issuers and
+// ClusterIssuers. That is for people to read: signing does not wait for it.
 package issuer
 
 import (
@@ -14,22 +16,19 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/signer"
 )
 
-// ProblemRecheck is how often a CA that cannot sign is looked at again, in
-// case it is only not valid yet.
-const ProblemRecheck = time.Minute
-
-// reconciler keeps the Ready condition of Issuers and ClusterIssuers. It is for
-// people to read: signing does not wait for it.
 type reconciler struct {
-	*Resolver
-	mode kube.Mode
+	*signer.Resolver
+	mode     kube.Mode
+	expiries *Expiries
 }
 
 // New returns the controller, which acts only while certlet is standalone.
-func New(resolver *Resolver, mode kube.Mode) kube.Loop {
-	r, c := &reconciler{Resolver: resolver, mode: mode}, resolver.Cluster
+// It keeps expiries up to date.
+func New(resolver *signer.Resolver, mode kube.Mode, expiries *Expiries) kube.Loop {
+	r, c := &reconciler{Resolver: resolver, mode: mode, expiries: expiries}, resolver.Cluster
 	return kube.Controller[kube.NoMemory]{
 		Name:    "issuer",
 		Workers: 2,
@@ -46,7 +45,7 @@ func New(resolver *Resolver, mode kube.Mode) kube.Loop {
 
 func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
 	key := pass.Key.ObjectKey
-	issuer := newIssuer(key)
+	issuer := signer.NewIssuer(key)
 	found, err := pass.Load(ctx, issuer)
 	if err != nil {
 		return err
@@ -56,17 +55,17 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		return nil
 	}
 
-	s, err := r.signerOf(ctx, issuer, pass.Now)
+	s, err := r.ForIssuer(ctx, issuer, pass.Now)
 	fault := problem.From(err)
 	switch {
 	case fault != nil:
-		pass.WakeAt(pass.Now.Add(ProblemRecheck))
+		pass.WakeAt(pass.Now.Add(signer.Recheck))
 	case err != nil:
 		return err
-	case s.IssuingCA != nil:
-		pass.WakeAt(s.IssuingCA.Chain.End())
+	case s.CA != nil:
+		pass.WakeAt(s.CA.Chain.End())
 	}
-	r.expiries.set(key, r.expiryOf(ctx, issuer))
+	r.expiries.set(key, r.CAEnd(ctx, issuer))
 
 	status := issuer.GetStatus()
 	conditions := withReady(issuer, fault, pass.Now)

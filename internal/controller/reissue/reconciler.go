@@ -5,32 +5,31 @@ package reissue
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/certstatus"
-	"github.com/certlet/certlet/internal/controller/certificate"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/signer"
+	"github.com/certlet/certlet/internal/tlssecret"
+	"github.com/certlet/certlet/internal/trust"
 )
 
 // Options are the controller's dependencies.
 type Options struct {
-	Cluster     *kube.Cluster
-	Mode        kube.Mode
-	Authorities *authority.Store
-	Surveyor    certificate.Surveyor
+	Cluster  *kube.Cluster
+	Mode     kube.Mode
+	Resolver *signer.Resolver
+	Surveyor *trust.Surveyor
 }
 
 type reconciler struct {
@@ -58,121 +57,85 @@ func New(options Options) kube.Loop {
 }
 
 func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttempts]) error {
-	crt, key, now := new(cmapi.Certificate), pass.Key, pass.Now
+	crt, now := new(cmapi.Certificate), pass.Now
 	if found, err := pass.Load(ctx, crt); !found {
 		return err
 	}
-	if !issuerref.IsCertlet(crt.Spec.IssuerRef) || crt.DeletionTimestamp != nil || !r.beside() {
+	if !issuerref.IsCertlet(crt.Spec.IssuerRef) || crt.DeletionTimestamp != nil || !r.besideCertManager() {
 		return nil
 	}
+	attempts := pass.Recall(crt.UID)
 
-	p := pass.Recall(crt.UID)
-	ca, err := r.Authorities.Open(ctx, key.Namespace, crt.Spec.IssuerRef)
+	s, err := r.Resolver.Resolve(ctx, crt.Namespace, crt.Spec.IssuerRef, now)
 	if problem.From(err) != nil {
-		return nil // the Certificate's request says so
+		return nil // the Certificate's request shows what is wrong with the issuer
 	} else if err != nil {
 		return err
 	}
-	secretKey := client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}
+	secretKey := client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}
 	secret, err := r.Cluster.Secrets.Get(ctx, secretKey)
 	if err != nil {
 		return err
 	}
-	lag := lagOf(crt, secret, &ca.IssuingCA)
+	current := tlssecret.Read(secret)
+	lag := lagOf(crt, current, s.CA)
 	if lag == nil {
-		p.caughtUp()
+		attempts.caughtUp()
 		return nil
 	}
-	p.lagging(ca.IssuingCA.Roots(), now)
+	attempts.lagging(s.CA.Roots(), now)
 	if certstatus.Issuing(crt) {
 		return nil
 	}
 
-	var trust rotation.Wait
-	if lag.step == rotation.Switch {
-		// The issuer has seen to this, unless its CA is a new one altogether.
-		trust = r.Surveyor.Timing().AwaitTrust(rotation.Handover{Next: ca.IssuingCA.Chain.Root(), Published: p.since, End: lag.end},
-			r.Surveyor.OfCertificate(kube.Untracked(ctx), crt, nil, false))
-		if !trust.Over(now) {
-			pass.WakeAt(trust.Recheck(now))
-			return nil
-		}
+	state := rotationOf(lag, current, s.CA, attempts.since)
+	result := rotation.Advance(state, r.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
+	if !result.Switched {
+		pass.WakeAt(result.Wake)
+		return nil
 	}
-	if p.next.IsZero() {
-		p.next = r.pacer.Turn(lag.end, now)
+	if attempts.next.IsZero() {
+		attempts.next = r.pacer.Turn(current.Chain.End(), now)
 	}
-	if now.Before(p.next) {
-		pass.WakeAt(p.next)
+	if now.Before(attempts.next) {
+		pass.WakeAt(attempts.next)
 		return nil
 	}
 
-	// The cache can show an issuance as over before it shows the Secret.
-	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, secret, &ca.IssuingCA) == nil {
+	// The cache can show an issuance as over before it shows the Secret that it wrote.
+	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, tlssecret.Read(secret), s.CA) == nil {
 		return err
 	}
-	reason := "Rotation" + string(lag.step)
-	message := fmt.Sprintf("Reissue asked for by certlet: %s", lag.why)
-	certstatus.AskForIssuance(crt, reason, message, now)
-	if err := r.Cluster.Status().Update(ctx, crt); err != nil {
+	if err := r.askForReissue(ctx, crt, lag, attempts, now); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	p.asked(now)
-	r.Cluster.Events.Normal(crt, reason, message)
-	if p.contested() {
-		r.Cluster.Events.Warn(crt, problem.New("Contested",
-			"Another writer keeps changing the certificates in Secret %q, so certlet asks for reissues ever more slowly; "+
-				"take the Secret out of that tool's hands, or annotate this Certificate with %s: \"false\"", secretKey.Name, certletv1.FollowCAAnnotation))
-	}
-	if len(trust.Stragglers) > 0 {
-		r.Cluster.Events.Warn(crt, trust.LeftBehind())
-	}
-	log.FromContext(ctx).Info("rotation", "step", lag.step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(ca.IssuingCA.Chain.Root()))
+	rotation.Report{Events: r.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
+	log.FromContext(ctx).Info("rotation", "step", lag.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(s.CA.Chain.Root()))
 	return nil
 }
 
-// beside reports whether the Certificates are cert-manager's to issue.
-func (r *reconciler) beside() bool {
+func (r *reconciler) askForReissue(ctx context.Context, crt *cmapi.Certificate, lag *rotation.Lag, attempts *reissueAttempts, now time.Time) error {
+	reason, message := "Rotation"+string(lag.Step), "Reissue asked for by certlet: "+lag.Why
+	certstatus.AskForIssuance(crt, reason, message, now)
+	if err := r.Cluster.Status().Update(ctx, crt); err != nil {
+		return err
+	}
+	attempts.asked(now)
+	r.Cluster.Events.Normal(crt, reason, message)
+	if attempts.contested() {
+		r.Cluster.Events.Warn(crt, problem.New("Contested",
+			"Another writer keeps changing the certificates in Secret %q, so certlet asks for reissues ever more slowly; "+
+				"take the Secret out of that tool's hands, or annotate this Certificate with %s: \"false\"", crt.Spec.SecretName, certletv1.FollowCAAnnotation))
+	}
+	return nil
+}
+
+// besideCertManager reports whether the Certificates are cert-manager's to issue.
+func (r *reconciler) besideCertManager() bool {
 	select {
 	case <-r.Mode.Ready():
 		return !r.Mode.Standalone()
 	default:
 		return false
 	}
-}
-
-// lag is how a Secret is behind its issuer.
-type lag struct {
-	step rotation.Step
-	why  string
-	// end is when the Secret's chain stops working.
-	end time.Time
-}
-
-// lagOf is nil if a reissue would bring nothing, or if cert-manager has a
-// reason of its own for one.
-func lagOf(crt *cmapi.Certificate, secret *corev1.Secret, ca *rotation.IssuingCA) *lag {
-	if secret == nil || secret.Annotations[cmapi.CertificateNameKey] != crt.Name || kube.IssuerOf(secret) != crt.Spec.IssuerRef {
-		return nil
-	}
-	pair, err := pki.ParseKeyPair(secret.Data[corev1.TLSPrivateKeyKey], secret.Data[corev1.TLSCertKey], secret.Data[cmmeta.TLSCAKey])
-	if err != nil {
-		return nil
-	}
-	own := pair.Chain.Root()
-	if crt.Annotations[certletv1.FollowCAAnnotation] == "false" && !ca.History.Distrusted.Has(own) &&
-		(!ca.Distrust.Has(own) || own.Equal(ca.Chain.Root())) {
-		return nil
-	}
-	held, _ := pki.ParseCertificates(secret.Data[cmmeta.TLSCAKey])
-	wanted, end := ca.Roots(), pair.Chain.End()
-	if !pki.SignedBy(pair.Chain.Leaf(), ca.Chain.Leaf()) {
-		return &lag{rotation.Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now", end}
-	}
-	if missing := wanted.Without(held.Contains); len(missing) > 0 {
-		return &lag{rotation.Trust, "ca.crt lacks root " + pki.ShortFingerprint(missing[0]), end}
-	}
-	if surplus := held.Without(wanted.Contains); len(surplus) > 0 {
-		return &lag{rotation.Retire, "ca.crt still holds root " + pki.ShortFingerprint(surplus[0]), end}
-	}
-	return nil
 }

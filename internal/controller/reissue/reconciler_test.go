@@ -15,6 +15,7 @@ import (
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 var testNow = time.Date(2041, 3, 7, 11, 0, 0, 0, time.UTC)
@@ -83,8 +84,8 @@ func TestLag(t *testing.T) {
 			Data: map[string][]byte{"tls.key": key, "tls.crt": pki.PEM(leaf.Chain.Leaf()), "ca.crt": tc.held.PEM()},
 		}
 		var got rotation.Step
-		if lag := lagOf(crt, secret, &tc.ca); lag != nil {
-			got = lag.step
+		if lag := lagOf(crt, tlssecret.Read(secret), &tc.ca); lag != nil {
+			got = lag.Step
 		}
 		if got != tc.want {
 			t.Errorf("%s: the step is %q, want %q", name, got, tc.want)

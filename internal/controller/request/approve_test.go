@@ -10,7 +10,7 @@ import (
 )
 
 func TestAWrongKindInAServedGroupNeedsNoDiscovery(t *testing.T) {
-	r := &reconciler{signers: DefaultSigners()} // with no cluster to ask
+	r := &reconciler{signers: DefaultSignerNames()} // with no cluster to ask
 	for _, ref := range []cmmeta.IssuerReference{{Group: "certlet.dev", Kind: "ClusterIssuer"}, {Kind: "Certificate"}} {
 		listed, err := r.listed(&cmapi.CertificateRequest{Spec: cmapi.CertificateRequestSpec{IssuerRef: ref}})
 		if fault := problem.From(err); listed || fault == nil || fault.Reason != "IssuerNotFound" {

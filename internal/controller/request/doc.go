@@ -1,4 +1,6 @@
-// Package request does cert-manager's part for CertificateRequests while
-// certlet is standalone: it approves them, closes denied ones, and signs those
-// to selfSigned and ca issuers. Package authority signs for certlet's own.
+// Package request holds the controllers of CertificateRequests. They approve
+// requests and close denied ones, and answer the rest through one Answerer.
+//
+// A request to cert-manager's issuers is certlet's only while it is standalone.
+// One to a certlet issuer always is, and issuer-lib keeps its status.
 package request

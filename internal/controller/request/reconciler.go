@@ -2,35 +2,31 @@ package request
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/signer"
 )
 
 type reconciler struct {
 	cluster  *kube.Cluster
-	resolver *issuer.Resolver
+	answerer *Answerer
 	mode     kube.Mode
-	signers  Signers
+	signers  SignerNames
 }
 
 // New returns the controller that approves requests and answers those to
 // cert-manager's issuers. It acts only while certlet is standalone.
-func New(resolver *issuer.Resolver, mode kube.Mode, signers Signers) kube.Loop {
-	c := resolver.Cluster
-	r := &reconciler{cluster: c, resolver: resolver, mode: mode, signers: signers}
+func New(answerer *Answerer, mode kube.Mode, signers SignerNames) kube.Loop {
+	c := answerer.Cluster
+	r := &reconciler{cluster: c, answerer: answerer, mode: mode, signers: signers}
 	return kube.Controller[kube.NoMemory]{
 		Name:    "request",
 		Workers: 4,
@@ -56,7 +52,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		approved, err := r.approve(ctx, request, now)
 		if fault := problem.From(err); fault != nil {
 			pass.Warn(request, pass.StableMessage(fault))
-			pass.WakeAt(now.Add(issuer.ProblemRecheck))
+			pass.WakeAt(now.Add(signer.Recheck))
 			return nil
 		}
 		if !approved {
@@ -67,33 +63,27 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		return nil
 	}
 
-	signed, err := r.sign(ctx, request, now)
-	switch fault := problem.From(err); {
+	answer, err := r.answerer.Answer(ctx, request, now)
+	switch {
 	case err == nil:
-		err = r.issue(ctx, request, signed, now)
-	case errors.As(err, new(permanentError)):
-		err = r.fail(ctx, request, fault, now)
-	case fault != nil:
-		pass.WakeAt(now.Add(issuer.ProblemRecheck))
-		err = r.postpone(ctx, request, fault, now)
+		err = r.issue(ctx, request, answer, now)
+	case signer.Classify(err) == signer.Permanent:
+		err = r.fail(ctx, request, problem.From(err), now)
+	case signer.Classify(err) == signer.Pending:
+		pass.WakeAt(signer.RetryAt(err), now.Add(signer.Recheck))
+		err = r.postpone(ctx, request, problem.From(err), now)
 	}
 	return client.IgnoreNotFound(err)
 }
 
-func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateRequest, signed answer, now time.Time) error {
-	leaf, ref := signed.chain.Leaf(), request.Spec.IssuerRef
-	from := fmt.Sprintf("%s %q", issuerref.GroupKind(ref).Kind, ref.Name)
-	// Before the write, which may succeed even if it seems to fail.
-	log.FromContext(ctx).Info("signed", "serial", pki.Serial(leaf), "names", pki.Names(leaf),
-		"issuer", from, "reason", "Requested", "requester", request.Spec.Username)
-
-	message := "Signed by " + from
-	request.Status.Certificate, request.Status.CA = signed.chain.Presented().PEM(), signed.roots.PEM()
+func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateRequest, answer Answer, now time.Time) error {
+	message := "Signed by " + answer.Issuer
+	request.Status.Certificate, request.Status.CA = answer.Chain.Presented().PEM(), answer.Roots.PEM()
 	setReady(&request.Status, cmapi.CertificateRequestReasonIssued, message, now)
 	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
-	if len(signed.chain) == 1 && len(leaf.Subject.Names) == 0 {
+	if len(answer.Chain) == 1 && len(answer.Chain.Leaf().Subject.Names) == 0 {
 		r.cluster.Events.Warn(request, problem.New("BadConfig",
 			"The certificate is self-signed and has no subject, so it names no issuer, and strict clients refuse it; give it a common name"))
 	}

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
-	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/target"
 )
@@ -21,8 +21,6 @@ const (
 	reasonInvalid        = "InvalidAnnotation"
 	reasonUnresolved     = "UnresolvedReference"
 	reasonIssuerConflict = "IssuerConflict"
-	reasonSecretInUse    = "SecretInUse"
-	reasonNotWritable    = "SecretNotWritable"
 	reasonNameTaken      = "CertificateNameTaken"
 	reasonWriteFailed    = "CertificateNotWritten"
 )
@@ -52,7 +50,7 @@ func secretNameOf(obj metav1.Object, openShift bool) (string, *problem.Problem) 
 		return "", nil
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
 		return "", problem.New(reasonInvalid, "%s is %q, and must be a Secret's name with no namespace: at most 253 lower-case letters, digits, '-' and '.'", annotation, name)
-	case kube.ReservedForCA(name):
+	case authority.IsSecretName(name):
 		return "", problem.New(reasonInvalid, "%s is %q, which is reserved for a certlet issuer's CA; choose another name", annotation, name)
 	default:
 		return name, nil
@@ -96,10 +94,4 @@ func checkCalled(service client.ObjectKey) *problem.Problem {
 		return nil
 	}
 	return problem.New(reasonUnresolved, "It calls Service %q in namespace %q, and both must be DNS labels; correct the reference", service.Name, service.Namespace)
-}
-
-// ownerReference neither controls nor blocks: the owners are equals, and
-// blocking would need rights over each of them.
-func ownerReference(obj *metav1.PartialObjectMetadata) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: obj.APIVersion, Kind: obj.Kind, Name: obj.Name, UID: obj.UID}
 }

@@ -13,14 +13,6 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// generated reports whether obj is a Certificate or Secret that was made for an
-// annotation. The marks survive a backup, unlike owner references, and a copy
-// under another name does not match them.
-func generated(obj metav1.Object) bool {
-	return obj.GetLabels()[certletv1.ManagedByLabel] == certletv1.ManagedBy &&
-		obj.GetAnnotations()[certletv1.ServingSecretAnnotation] == obj.GetName()
-}
-
 // newCertificate is named after its Secret, so the API server sees to it that
 // there is only one.
 func newCertificate(secret client.ObjectKey) *cmapi.Certificate {

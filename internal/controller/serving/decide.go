@@ -2,7 +2,6 @@ package serving
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,13 +9,12 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // state is all that bears on one Secret.
@@ -29,7 +27,7 @@ type state struct {
 	certificate *cmapi.Certificate
 	secret      *corev1.Secret
 	// rivals are the other objects that write the Secret.
-	rivals []kube.Claim
+	rivals []tlssecret.Claim
 	// mistyped tells that an object which the Certificate serves has an unclear
 	// annotation now. A mistake must not cost it its certificate.
 	mistyped bool
@@ -59,12 +57,12 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 	crt := s.ownCertificate()
 	switch {
 	case crt == nil:
-		crt, p.refusal = newCertificate(s.key), cmp.Or(s.checkRivals(), s.checkSecret())
+		crt, p.refusal = newCertificate(s.key), s.checkNewCertificate()
 	case crt.DeletionTimestamp != nil:
 		p.refusal = problem.New(reasonNameTaken, "Certificate %s is still being deleted, and will be made again once it is gone; see its finalizers", s.key)
 	case crt.Status.Revision == nil && s.secret != nil && !kube.HasOwner(s.secret.OwnerReferences, crt.UID):
 		// Somebody filled the Secret while the first issuance was pending.
-		p.refusal = s.checkSecret()
+		p.refusal = s.checkSecret(nil)
 		p.deleteCertificate = p.refusal != nil
 	}
 	issuer, issuerConflicts := s.chooseIssuer()
@@ -88,13 +86,13 @@ func (s state) planCleanup(known hostExpiries, asked []host, now time.Time) plan
 		p.deleteCertificate = crt != nil && crt.DeletionTimestamp == nil
 		// The garbage collector misses a Secret whose Certificate went before it
 		// was made the owner.
-		p.deleteSecret = s.secret != nil && generated(s.secret) && s.secret.DeletionTimestamp == nil && len(s.rivals) == 0
+		p.deleteSecret = s.secret != nil && tlssecret.MadeForAnnotation(s.secret) && s.secret.DeletionTimestamp == nil && len(s.rivals) == 0
 	}
 	return p
 }
 
 func (s state) ownCertificate() *cmapi.Certificate {
-	if s.certificate != nil && generated(s.certificate) {
+	if s.certificate != nil && tlssecret.MadeForAnnotation(s.certificate) {
 		return s.certificate
 	}
 	return nil
@@ -114,8 +112,8 @@ func (s state) heldHosts() []host {
 	if crt := s.ownCertificate(); crt != nil {
 		return hostsIn(crt.Spec.DNSNames, s.key.Namespace)
 	}
-	if s.secret != nil && generated(s.secret) {
-		if chain, _ := pki.ParseCertificates(s.secret.Data[corev1.TLSCertKey]); len(chain) > 0 {
+	if s.secret != nil && tlssecret.MadeForAnnotation(s.secret) {
+		if chain := tlssecret.FilesOf(s.secret).Certificates(); len(chain) > 0 {
 			return hostsIn(chain[0].DNSNames, s.key.Namespace)
 		}
 	}
@@ -126,8 +124,8 @@ func (s state) heldIssuer() cmmeta.IssuerReference {
 	if crt := s.ownCertificate(); crt != nil {
 		return crt.Spec.IssuerRef
 	}
-	if s.secret != nil && generated(s.secret) {
-		return kube.IssuerOf(s.secret)
+	if s.secret != nil && tlssecret.MadeForAnnotation(s.secret) {
+		return tlssecret.IssuerOf(s.secret)
 	}
 	return cmmeta.IssuerReference{}
 }
@@ -166,35 +164,31 @@ func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Pr
 	return winner.issuer, issuerConflicts
 }
 
-// checkRivals holds even under certlet.dev/adopt: a live writer would only
-// write the Secret again.
-func (s state) checkRivals() *problem.Problem {
-	switch {
-	case len(s.rivals) > 0:
-		rival := kube.Winner(s.rivals, s.secret)
-		return problem.New(reasonSecretInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation", s.key, rival.Kind, rival.Name)
-	case s.certificate != nil:
+// checkNewCertificate must pass before a Certificate is made, since that
+// overwrites whatever Secret it names.
+func (s state) checkNewCertificate() *problem.Problem {
+	if s.certificate != nil && len(s.rivals) == 0 {
 		return problem.New(reasonNameTaken, "certlet names a Certificate after its Secret, but Certificate %s exists and is not certlet's; name another Secret", s.key)
-	default:
-		return nil
 	}
+	return s.checkSecret(s.rivals)
 }
 
-// checkSecret must pass before there is a Certificate, since cert-manager
-// overwrites whatever Secret one names.
-func (s state) checkSecret() *problem.Problem {
-	secret := s.secret
-	if secret == nil || generated(secret) {
-		return nil
-	}
-	populated := slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool { return len(value) > 0 })
-	switch {
-	case secret.Type != corev1.SecretTypeTLS && secret.Type != corev1.SecretTypeOpaque:
-		return problem.New(reasonNotWritable, "Secret %s has the type %q, and must be %s or %s; name another Secret", s.key, secret.Type, corev1.SecretTypeTLS, corev1.SecretTypeOpaque)
-	case ptr.Deref(secret.Immutable, false):
-		return problem.New(reasonNotWritable, "Secret %s is immutable; delete it, or name another Secret", s.key)
-	case populated && !slices.ContainsFunc(s.applicants, applicant.adopts):
-		return problem.New(reasonSecretInUse, `Secret %s holds data that was not written for this annotation; name another Secret, delete it, or add %s: "true" to take it over`,
+// checkSecret words the verdict of tlssecret.Check for an annotation.
+func (s state) checkSecret(rivals []tlssecret.Claim) *problem.Problem {
+	writer := tlssecret.Writer{Kind: tlssecret.ByAnnotation, Adopts: slices.ContainsFunc(s.applicants, applicant.adopts)}
+	switch verdict := tlssecret.Check(writer, s.key.Name, s.secret, rivals); verdict.Obstacle {
+	case tlssecret.Claimed:
+		return problem.New(tlssecret.ReasonInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation",
+			s.key, verdict.Owner.Kind, verdict.Owner.Name)
+	case tlssecret.Reserved:
+		return problem.New(tlssecret.ReasonNotWritable, "Secret %s is reserved for a certlet issuer's CA; name another Secret", s.key)
+	case tlssecret.WrongType:
+		return problem.New(tlssecret.ReasonNotWritable, "Secret %s has the type %q, and must be %s or %s; name another Secret",
+			s.key, s.secret.Type, corev1.SecretTypeTLS, corev1.SecretTypeOpaque)
+	case tlssecret.Immutable:
+		return problem.New(tlssecret.ReasonNotWritable, "Secret %s is immutable; delete it, or name another Secret", s.key)
+	case tlssecret.Foreign:
+		return problem.New(tlssecret.ReasonInUse, `Secret %s holds data that was not written for this annotation; name another Secret, delete it, or add %s: "true" to take it over`,
 			s.key, certletv1.AdoptAnnotation)
 	default:
 		return nil

@@ -16,6 +16,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -31,7 +32,7 @@ func service(name string, annotations map[string]string) applicant {
 		Namespace: secretKey.Namespace, Name: name, UID: types.UID(name), Annotations: annotations,
 		CreationTimestamp: metav1.NewTime(start.Add(-time.Duration(len(name)) * time.Hour)),
 	}
-	return applicant{meta: meta, hosts: hostsOf(name, false), owners: []metav1.OwnerReference{ownerReference(meta)}}
+	return applicant{meta: meta, hosts: hostsOf(name, false), owners: []metav1.OwnerReference{kube.OwnerReference(meta)}}
 }
 
 func withIssuer(name, issuer string) applicant {
@@ -114,7 +115,7 @@ func TestWhatGoesWithTheLastApplicant(t *testing.T) {
 		"nothing after a typo":          {func(s *state, _ *hostExpiries) { s.mistyped = true }, false, false},
 		"not a foreign Secret":          {func(s *state, _ *hostExpiries) { s.secret.Labels = nil }, true, false},
 		"not a Certificate that its user took": {func(s *state, _ *hostExpiries) {
-			s.certificate.Labels, s.rivals = nil, []kube.Claim{{Kind: cmapi.CertificateKind, Name: "tls"}}
+			s.certificate.Labels, s.rivals = nil, []tlssecret.Claim{{Kind: cmapi.CertificateKind, Name: "tls"}}
 		}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,10 +144,10 @@ func TestWhichSecretsAreTaken(t *testing.T) {
 		plain, adopted string
 	}{
 		"empty values":    {corev1.Secret{Type: corev1.SecretTypeTLS, Data: map[string][]byte{"tls.crt": {}}}, "", ""},
-		"populated":       {corev1.Secret{Type: corev1.SecretTypeOpaque, Data: data}, reasonSecretInUse, ""},
-		"a copy of ours":  {corev1.Secret{ObjectMeta: copied, Type: corev1.SecretTypeTLS, Data: data}, reasonSecretInUse, ""},
-		"a pending token": {corev1.Secret{Type: corev1.SecretTypeServiceAccountToken}, reasonNotWritable, reasonNotWritable},
-		"immutable":       {corev1.Secret{Type: corev1.SecretTypeOpaque, Immutable: new(true)}, reasonNotWritable, reasonNotWritable},
+		"populated":       {corev1.Secret{Type: corev1.SecretTypeOpaque, Data: data}, tlssecret.ReasonInUse, ""},
+		"a copy of ours":  {corev1.Secret{ObjectMeta: copied, Type: corev1.SecretTypeTLS, Data: data}, tlssecret.ReasonInUse, ""},
+		"a pending token": {corev1.Secret{Type: corev1.SecretTypeServiceAccountToken}, tlssecret.ReasonNotWritable, tlssecret.ReasonNotWritable},
+		"immutable":       {corev1.Secret{Type: corev1.SecretTypeOpaque, Immutable: new(true)}, tlssecret.ReasonNotWritable, tlssecret.ReasonNotWritable},
 	} {
 		for adopt, want := range map[string]string{"false": test.plain, "true": test.adopted} {
 			s := asking(service("a", nil), service("b", map[string]string{certletv1.AdoptAnnotation: adopt}))

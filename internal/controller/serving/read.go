@@ -11,6 +11,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 const (
@@ -51,7 +52,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 	} else if client.IgnoreNotFound(err) != nil {
 		return s, err
 	}
-	if s.rivals, err = r.Cluster.Claims(ctx, key); err != nil {
+	if s.rivals, err = r.Secrets.Claims(ctx, key); err != nil {
 		return s, err
 	}
 	if s.secret, err = r.Cluster.Secrets.Get(ctx, key); err != nil {
@@ -59,7 +60,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 	}
 
 	own := s.ownCertificate()
-	if len(s.applicants) > 0 && (own == nil || own.Status.Revision == nil && s.secret != nil && !generated(s.secret)) {
+	if len(s.applicants) > 0 && (own == nil || own.Status.Revision == nil && s.secret != nil && !tlssecret.MadeForAnnotation(s.secret)) {
 		// Whose Secret it is must not rest on a cache: a chart creates or deletes
 		// its own within moments of annotating.
 		if s.secret, err = r.Cluster.Secrets.Fetch(ctx, key); err != nil {
@@ -67,7 +68,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 		}
 	}
 	if own != nil {
-		s.rivals = slices.DeleteFunc(s.rivals, func(c kube.Claim) bool { return c.Kind == cmapi.CertificateKind && c.Name == key.Name })
+		s.rivals = slices.DeleteFunc(s.rivals, func(c tlssecret.Claim) bool { return c.Kind == tlssecret.ByCertificate && c.Name == key.Name })
 		s.mistyped, err = r.isMistyped(ctx, own)
 	}
 	return s, err
@@ -126,7 +127,7 @@ func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client
 		return s, nil
 	}
 	if !lingers {
-		s.owners = append(s.owners, ownerReference(meta))
+		s.owners = append(s.owners, kube.OwnerReference(meta))
 	}
 	for _, key := range called {
 		if key.Namespace != secret.Namespace || checkCalled(key) != nil {
@@ -147,7 +148,7 @@ func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client
 			return s, err
 		}
 		// With the Service as an owner too, a target can be deleted and created again.
-		s.hosts, s.owners = append(s.hosts, hostsOf(key.Name, headless)...), append(s.owners, ownerReference(service))
+		s.hosts, s.owners = append(s.hosts, hostsOf(key.Name, headless)...), append(s.owners, kube.OwnerReference(service))
 	}
 	return s, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 // Options are the controller's dependencies and settings.
 type Options struct {
 	Cluster       *kube.Cluster
+	Secrets       *tlssecret.Store
 	Targets       *target.Store
 	ClusterDomain string
 	// OpenShift turns on OpenShift's spelling of the annotation.
@@ -53,7 +55,7 @@ func New(options Options) kube.Loop {
 	// An annotation can have its Secret once the Certificate or import that wrote it is gone.
 	triggers := []kube.Trigger{
 		kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
-			if generated(crt) {
+			if tlssecret.MadeForAnnotation(crt) {
 				q.Add(keyOfSecret(crt.Namespace, crt.Name))
 			}
 			q.AddIfRemembered(keyOfSecret(crt.Namespace, crt.Spec.SecretName))

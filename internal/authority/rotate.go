@@ -1,0 +1,113 @@
+package authority
+
+import (
+	"strings"
+	"time"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/rotation"
+)
+
+// defaultOverlap is generous, for the sake of readers outside the cluster.
+const defaultOverlap = 24 * time.Hour
+
+// Cause is why a root is replaced, as the log gives it.
+type Cause string
+
+const (
+	causeAge     Cause = "HalfLife"
+	causeSpec    Cause = "SpecChanged"
+	causeRequest Cause = "Requested"
+)
+
+// RotationCause says why the signing root should be replaced, or is empty.
+func (s State) RotationCause(issuer Issuer, now time.Time) Cause {
+	annotations := issuer.GetAnnotations()
+	switch {
+	case strings.EqualFold(annotations[certletv1.RotateAnnotation], pki.Fingerprint(s.Signing.Cert())),
+		rotation.DistrustRequestsIn(annotations).Has(s.Signing.Cert()):
+		return causeRequest
+	case !s.Signing.fits(issuer):
+		return causeSpec
+	case !now.Before(s.Signing.halfLife()):
+		return causeAge
+	default:
+		return ""
+	}
+}
+
+// WithNextRoot makes the next root if a rotation is due. Apart from that root's
+// key, the result is a pure function of the arguments.
+func (s State) WithNextRoot(issuer Issuer, now time.Time) (State, error) {
+	if next := s.Next; next != nil &&
+		(rotation.DistrustRequestsIn(issuer.GetAnnotations()).Has(next.Cert()) || !next.fits(issuer) || pki.Expired(next.Cert(), now)) {
+		// A next root has signed nothing, so it can be withdrawn at once.
+		s.retired.Distrusted, s.Next = s.retired.Distrusted.With(next.Cert()), nil
+	}
+	if s.Next != nil || s.RotationCause(issuer, now) == "" {
+		return s, nil
+	}
+	next, err := newRoot(issuer, now)
+	s.Next = &Root{KeyPair: next.KeyPair}
+	return s, err
+}
+
+// Rotation puts the CA in the terms of rotation.Advance.
+func (s State) Rotation(issuer Issuer, trustSettle time.Duration, now time.Time) rotation.State {
+	state := rotation.State{History: s.History(), Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()), CASince: s.Signing.since}
+	if s.Next != nil {
+		state.Handover = &rotation.Handover{
+			Old: s.Signing.Cert(), Next: s.Next.Cert(), Signed: true,
+			Published: s.Next.since, OldChainEnd: s.Signing.Cert().NotAfter,
+			Shared: true, Settle: settle(issuer, trustSettle), Overlap: overlap(issuer, s.RotationCause(issuer, now), trustSettle),
+		}
+	}
+	return state
+}
+
+// After returns the CA as the result of rotation.Advance leaves it.
+func (s State) After(result rotation.Result, now time.Time) State {
+	switch {
+	case result.Switched:
+		s.Signing, s.Next = Root{s.Next.KeyPair, now}, nil
+	case result.Published != nil:
+		s.Next = &Root{s.Next.KeyPair, now}
+	}
+	s.retired = rotation.RootHistory{Previous: result.History.Previous, Distrusted: result.History.Distrusted}
+	return s
+}
+
+// NextRotation is when the signing root's age calls for another, or zero if there is one already.
+func (s State) NextRotation() time.Time {
+	if s.Next != nil {
+		return time.Time{}
+	}
+	return s.Signing.halfLife()
+}
+
+// IssuingCA is what the CA tells the Secrets under it.
+func (s State) IssuingCA(issuer Issuer, trustSettle time.Duration) *rotation.IssuingCA {
+	return &rotation.IssuingCA{
+		Chain: s.Signing.Chain, History: s.History(),
+		Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()), Settle: settle(issuer, trustSettle),
+	}
+}
+
+// overlap is the least time from publishing a root to signing with it. Someone
+// who asks for a rotation is waiting for it, so the default does not apply then.
+func overlap(issuer Issuer, cause Cause, trustSettle time.Duration) time.Duration {
+	switch {
+	case issuer.GetSpec().Overlap != nil:
+		return issuer.GetSpec().Overlap.Duration
+	case cause == causeRequest:
+		return trustSettle
+	default:
+		return defaultOverlap
+	}
+}
+
+// settle is how long every leaf must have held a root before it is used.
+func settle(issuer Issuer, trustSettle time.Duration) time.Duration {
+	return min(trustSettle, overlap(issuer, "", trustSettle))
+}

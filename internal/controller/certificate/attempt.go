@@ -1,0 +1,48 @@
+package certificate
+
+import (
+	"crypto"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/tlssecret"
+)
+
+// attempt is how far the making of a new certificate has come.
+type attempt struct {
+	// queuedUntil is set while the Certificate waits for its turn in a Switch.
+	queuedUntil time.Time
+	// key is the one that a pending request is for, and keySecret names the Secret that keeps it.
+	key       crypto.Signer
+	keySecret string
+	candidate *candidate
+
+	// issuanceErr ends the attempt, and retry is when to make another. uncounted
+	// tells that the failure is a request's which the status has yet to count.
+	issuanceErr *problem.Problem
+	uncounted   bool
+	retry       time.Time
+}
+
+// candidate is a certificate that has passed validateIssued, and is not stored yet.
+type candidate struct {
+	tlssecret.Content
+	signed time.Time
+}
+
+// newCandidate returns a Problem for an issuer's answer that must not be stored.
+func newCandidate(crt *cmapi.Certificate, files tlssecret.Files, now time.Time) (*candidate, *problem.Problem) {
+	c := &candidate{tlssecret.Parse(files), now}
+	if fault := validateIssued(c.Content, crt, now); fault != nil {
+		return nil, fault
+	}
+	return c, nil
+}
+
+// pendingKeySecret names the Secret with the key of crt's pending request, if it has one.
+func pendingKeySecret(crt *cmapi.Certificate) string {
+	return ptr.Deref(crt.Status.NextPrivateKeySecretName, "")
+}

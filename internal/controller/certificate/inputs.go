@@ -1,0 +1,52 @@
+package certificate
+
+import (
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
+)
+
+// inputs is all that the decisions about one Certificate rest on, apart from its readers.
+type inputs struct {
+	crt     *cmapi.Certificate
+	current tlssecret.Content
+	// ca is nil unless the issuer is a CA whose key certlet has.
+	ca  *rotation.IssuingCA
+	now time.Time
+
+	// trigger is nil unless a new certificate is due. mismatch tells that this
+	// is because the Secret is not what the spec asks for.
+	trigger  *trigger
+	mismatch bool
+}
+
+func newInputs(crt *cmapi.Certificate, stored tlssecret.Content, ca *rotation.IssuingCA, now time.Time) inputs {
+	in := inputs{crt: crt, current: alignedWith(ca, stored, now), ca: ca, now: now}
+	in.trigger = specMismatch(in.current, crt)
+	if in.mismatch = in.trigger != nil; !in.mismatch {
+		in.trigger = in.due()
+	}
+	return in
+}
+
+// alignedWith corrects the reading of a Secret by what its CA, if any, is known to be.
+func alignedWith(ca *rotation.IssuingCA, c tlssecret.Content, now time.Time) tlssecret.Content {
+	if ca == nil || c.Chain == nil {
+		return c
+	}
+	if c.Under(ca.Chain) {
+		// If an old root in ca.crt has signed the CA's top certificate, the chain
+		// that was built from the Secret goes on past the CA's own.
+		c.Chain, c.Root = c.Chain[:1+len(ca.Chain)], ca.Chain.Root()
+	}
+	if c.Issuance == nil && c.Anchored && !c.SelfSigned {
+		// cert-manager wrote this Secret, and ca.crt is the only root history that it keeps.
+		for _, root := range c.CAs {
+			c.History = c.History.Switched(root, c.Root, now)
+		}
+	}
+	return c
+}

@@ -1,0 +1,113 @@
+package certificate
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/certstatus"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
+)
+
+// trigger is why a new certificate is due. Its reason and message are shown in the status.
+type trigger struct {
+	*problem.Problem
+	kind triggerKind
+}
+
+// triggerKind sets apart the triggers that are acted on in a way of their own.
+type triggerKind int
+
+const (
+	ordinary triggerKind = iota
+	// changesHands is a Secret that was issued by another issuer, or for another
+	// Certificate. It moves alone, and a user is waiting for it.
+	changesHands
+	// caChanged is a Secret that moves with all the other leaves of its CA, at their pace.
+	caChanged
+)
+
+func because(kind triggerKind, reason, format string, args ...any) *trigger {
+	return &trigger{problem.New(reason, format, args...), kind}
+}
+
+// specMismatch says why c is not what crt asks for, or is nil. The order and the
+// reasons are cert-manager's.
+func specMismatch(c tlssecret.Content, crt *cmapi.Certificate) *trigger {
+	if c.Err != nil {
+		return &trigger{Problem: unreadable(c)}
+	}
+	if isTemporary(c) {
+		return because(changesHands, reasonIncorrectIssuer, "The Secret holds a temporary certificate")
+	}
+	if !sameIssuer(c.Issuer, crt.Spec.IssuerRef) {
+		return because(changesHands, reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", issuerref.String(c.Issuer), issuerref.String(crt.Spec.IssuerRef))
+	}
+	if c.Certificate != "" && c.Certificate != crt.Name {
+		return because(changesHands, reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.Certificate)
+	}
+	if fields := cmpki.PrivateKeyMatchesSpec(c.Key, crt.Spec); len(fields) > 0 {
+		return because(ordinary, reasonSecretMismatch, "The private key does not match %s", strings.Join(fields, ", "))
+	}
+	if wasOverwritten(c, crt) {
+		return because(ordinary, reasonSecretMismatch, "Something else replaced the certificate in the Secret")
+	}
+	reason, record := reasonSecretMismatch, c.CurrentIssuance()
+	if record != nil {
+		reason = "RequestChanged"
+	}
+	if fields := differingNames(c.Chain.Leaf(), crt.Spec); len(fields) > 0 {
+		return because(ordinary, reason, "The certificate does not match %s", strings.Join(fields, ", "))
+	}
+	if record != nil && record.SpecDigest != specDigest(&crt.Spec) {
+		return because(ordinary, reason, "The spec has changed since the certificate was issued")
+	}
+	return nil
+}
+
+// due says why a certificate that matches its spec is to be replaced, or is nil.
+func (in inputs) due() *trigger {
+	c := in.current
+	if issuing(in.crt, c) {
+		asked := certstatus.Condition(in.crt, cmapi.CertificateConditionIssuing)
+		return &trigger{Problem: &problem.Problem{Reason: cmp.Or(asked.Reason, "ManuallyTriggered"), Message: asked.Message}}
+	}
+	if in.distrusted() {
+		return because(ordinary, reasonDistrusted, "Its root %s is distrusted", pki.ShortFingerprint(c.Root))
+	}
+	renewal, _ := renewalTime(c, &in.crt.Spec)
+	if !renewal.IsZero() && !in.now.Before(renewal) {
+		return because(ordinary, "Renewing", "Renewing certificate as renewal was scheduled at %s", renewal.UTC().Format(time.RFC3339))
+	}
+	if in.signedByPresentCA() {
+		return nil
+	}
+	if in.ca != nil && in.crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
+		return because(caChanged, reasonCAChanged, "The issuer signs with another CA now")
+	}
+	if !renewal.IsZero() && !pki.Expired(c.Leaf(), in.now) && !in.now.Before(c.Chain.End()) {
+		return because(ordinary, reasonExpired, "The certificate's CA has expired")
+	}
+	return nil
+}
+
+// distrusted reports whether the current root is to go, and a new certificate
+// would be under another.
+func (in inputs) distrusted() bool {
+	if in.ca == nil {
+		return in.current.SelfSigned && rotation.DistrustRequestsIn(in.crt.Annotations).Has(in.current.Root)
+	}
+	return !in.signedByPresentCA() && in.ca.Rejects(in.current.Root)
+}
+
+func (in inputs) signedByPresentCA() bool {
+	return in.ca != nil && (in.current.Under(in.ca.Chain) || in.ca.Signed(in.current.Leaf()))
+}

@@ -1,0 +1,122 @@
+package certificate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
+)
+
+// carryOut writes the Secret as planned, and deletes the keys and requests that
+// are no longer needed. It brings the outcome into line with what it achieved.
+func (p *pass) carryOut(ctx context.Context, plan plan, o *outcome) error {
+	if err := p.writePlan(ctx, plan, o); err != nil {
+		if o.phase == phaseSwitching {
+			o.phase = phaseIssuing
+		}
+		return err
+	}
+	keySecret := o.keySecret
+	if plan.issues {
+		o.trigger, o.keySecret = nil, ""
+		p.memory.dropIssuance()
+	}
+	if err := p.deleteKeySecrets(ctx, o.keySecret, keySecret, pendingKeySecret(p.crt)); err != nil {
+		return fmt.Errorf("cannot delete a pending key's Secret: %w", err)
+	}
+	if o.trigger == nil {
+		return p.pruneRequests(ctx)
+	}
+	return nil
+}
+
+func (p *pass) writePlan(ctx context.Context, plan plan, o *outcome) error {
+	if plan.content == nil {
+		if o.key != nil && wantsTemporary(p.crt, p.current) {
+			return p.writeTemporary(ctx, o.key)
+		}
+		return nil
+	}
+	wrote, err := p.write(ctx, *plan.content)
+	if wrote {
+		p.reportWrite(ctx, plan, o.trigger)
+	}
+	return err
+}
+
+// write makes the Secret hold c, in one apply or in none.
+func (p *pass) write(ctx context.Context, c tlssecret.Content) (wrote bool, err error) {
+	layout := tlssecret.LayoutOf(p.crt, c, p.OwnerReferences)
+	if layout.AppliedTo(p.secret) {
+		p.current, p.memory.secretVersion = c, p.secret.ResourceVersion
+		return false, nil
+	}
+	encoded, err := p.Secrets.Encode(ctx, layout, p.Now)
+	if err != nil {
+		return false, err
+	}
+	// A mutating webhook can alter our write without a second resourceVersion, so
+	// writing the same content twice also counts as a fight.
+	sum, last := layout.Sum(), p.memory.secretVersion
+	if sum == p.memory.applied || last != "" && (p.secret == nil || p.secret.ResourceVersion != last) {
+		if err := p.slowFight(ctx); err != nil {
+			return false, err
+		}
+	}
+	version, err := p.Secrets.WriteIssued(ctx, encoded, p.secret)
+	if err != nil {
+		return false, fmt.Errorf("cannot write Secret %q: %w", p.crt.Spec.SecretName, err)
+	}
+	p.current, p.memory.secretVersion, p.memory.applied = c, version, sum
+	return true, nil
+}
+
+// slowFight counts a repair of what something else has changed or deleted. If
+// the repair has to wait, the pass ends without a word in the status, which
+// would be one more write in each round of the fight.
+func (p *pass) slowFight(ctx context.Context) error {
+	contested := func() *problem.Problem {
+		writer := ""
+		if live, err := p.Cluster.Secrets.Fetch(ctx, p.secretKey()); err == nil && live != nil {
+			writer = kube.LastWriter(live, tlssecret.IssuingManager)
+		}
+		return problem.New("Contested",
+			"Another writer (%s) keeps changing or deleting Secret %q or its request, so certlet repairs it only every %s; take it out of that tool's hands",
+			cmp.Or(writer, "unknown"), p.crt.Spec.SecretName, kube.RepairInterval)
+	}
+	if !p.MayRepair(string(p.crt.UID), p.crt, contested) {
+		return kube.ErrDeferred
+	}
+	return nil
+}
+
+func (p *pass) rotationReport(ctx context.Context) rotation.Report {
+	return rotation.Report{Events: p.Cluster.Events, Log: log.FromContext(ctx).WithValues("issuer", issuerref.String(p.crt.Spec.IssuerRef)), Object: p.crt}
+}
+
+// reportWrite gives what a write did its log lines and Events.
+func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger) {
+	reason := reasonCAChanged // the one thing that moves a leaf with no issuance
+	if trigger != nil {
+		reason = trigger.Reason
+	}
+	report := p.rotationReport(ctx)
+	report.Steps(plan.step, reason)
+	if !plan.issues {
+		return
+	}
+	leaf := p.current.Leaf()
+	report.Log.Info("issued", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", reason, "notAfter", leaf.NotAfter)
+	// A first issuance gets no Event: Ready says as much, and it saves a write.
+	if p.current.Issuance.Revision > 1 {
+		p.Cluster.Events.Normal(p.crt, "Issuing", fmt.Sprintf("The certificate has been successfully issued (%s)", reason))
+	}
+}

@@ -1,0 +1,156 @@
+// Package certletissuer is the controller of CertletIssuers and
+// CertletClusterIssuers. It creates and rotates their CAs, and keeps their status.
+// It stands in for issuer-lib's, which has no timer and writes on every pass.
+package certletissuer
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/trust"
+)
+
+// Options are the controller's dependencies and settings.
+type Options struct {
+	Cluster     *kube.Cluster
+	Authorities *authority.Store
+	Surveyor    *trust.Surveyor
+	TrustSettle time.Duration
+}
+
+type reconciler struct{ Options }
+
+type pass = kube.Pass[kube.NoMemory]
+
+// New returns the controller, which acts in both modes.
+func New(options Options) kube.Loop {
+	r, c := &reconciler{options}, options.Cluster
+	return kube.Controller[kube.NoMemory]{
+		Name:    "authority",
+		Workers: 4,
+		Triggers: []kube.Trigger{
+			kube.Watch(c, &certletv1.CertletIssuer{}, kube.Itself),
+			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself),
+		},
+		Reads:     []client.Object{&corev1.Secret{}},
+		Reconcile: r.reconcile,
+	}.Loop(c)
+}
+
+// outcome is how a pass left a CA.
+type outcome struct {
+	// state is what the CA Secret holds now. It is empty if that is not known.
+	state    authority.State
+	rotation rotation.Result
+}
+
+func (o outcome) canSign(now time.Time) bool {
+	return o.state.Signing.Chain != nil && o.state.Signing.Chain.CheckDates(now) == nil
+}
+
+func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
+	issuer := authority.NewIssuer(pass.Key.ObjectKey)
+	if found, err := pass.Load(ctx, issuer); !found || issuer.GetDeletionTimestamp() != nil {
+		return err
+	}
+
+	o, err := r.updateCA(ctx, pass, issuer)
+	notReady := problem.From(err)
+	switch {
+	case kube.IsRace(err):
+		return err
+	case notReady != nil:
+		err = nil
+	case err != nil:
+		failure := pass.StableMessage(problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.Authorities.SecretKey(issuer), err))
+		if o.canSign(pass.Now) {
+			r.Cluster.Events.Warn(issuer, failure) // only a step could not be stored
+		} else {
+			notReady = failure
+		}
+	}
+
+	before, after := *issuer.GetStatus(), statusOf(issuer, o, notReady, pass.Now)
+	if equality.Semantic.DeepEqual(before, after) {
+		return err
+	}
+	*issuer.GetStatus() = after
+	if err := r.Cluster.Status().Update(ctx, issuer); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if notReady != nil {
+		r.Cluster.Events.Warn(issuer, notReady)
+	}
+	// Nothing is stored when a Switch is given up, so the change of status is
+	// what keeps that from being reported on every pass.
+	rotating := meta.FindStatusCondition(before.Conditions, certletv1.ConditionRotating)
+	if overdue := o.rotation.OverdueSwitch; overdue != nil && rotating != nil && rotating.Reason == string(rotation.Switch) {
+		r.report(ctx, issuer).MissedDeadlines(*overdue)
+	}
+	return err
+}
+
+// updateCA takes the CA one step further, and stores it. A Secret that cannot be
+// read is never overwritten: it may hold the only copy of a key.
+func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.Issuer) (outcome, error) {
+	key, now := r.Authorities.SecretKey(issuer), pass.Now
+	secret, stored, err := r.Authorities.Read(ctx, issuer)
+	if err != nil {
+		return outcome{}, err
+	}
+	state := stored
+	if secret == nil {
+		if pass.RepairDelay(key.Name) > 0 {
+			return outcome{}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
+		}
+		if state, err = authority.NewState(issuer, now); err != nil {
+			return outcome{}, err
+		}
+	}
+	if state, err = state.WithNextRoot(issuer, now); err != nil {
+		return outcome{}, err
+	}
+
+	current := state.Rotation(issuer, r.TrustSettle, now)
+	result := rotation.Advance(current, r.Surveyor.Observe(ctx, trust.OfCA(key), current.Questions()), now)
+	state = state.After(result, now)
+
+	wrote, err := r.Authorities.Write(ctx, issuer, state, secret)
+	if err != nil {
+		return outcome{state: stored}, err
+	}
+	if secret == nil {
+		r.reportNewCA(ctx, issuer, state)
+	}
+	if wrote {
+		r.report(ctx, issuer).Steps(result, string(state.RotationCause(issuer, now)))
+	}
+	r.report(ctx, issuer).Waiting(result.Waiting)
+	pass.WakeAt(result.Wake, state.NextRotation())
+	return outcome{state, result}, nil
+}
+
+func (r *reconciler) reportNewCA(ctx context.Context, issuer authority.Issuer, state authority.State) {
+	root := state.Signing.Cert()
+	log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
+	if len(issuer.GetStatus().Roots) > 0 {
+		r.Cluster.Events.Warn(issuer, problem.New("CASecretLost",
+			"CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret", r.Authorities.SecretKey(issuer)))
+	}
+}
+
+func (r *reconciler) report(ctx context.Context, issuer authority.Issuer) rotation.Report {
+	return rotation.Report{Events: r.Cluster.Events, Log: log.FromContext(ctx).WithValues("issuer", authority.Describe(issuer)), Object: issuer}
+}

@@ -1,0 +1,146 @@
+package request
+
+import (
+	"context"
+	"crypto"
+	"crypto/x509"
+	"errors"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/signer"
+	"github.com/certlet/certlet/internal/tlssecret"
+	"github.com/certlet/certlet/internal/trust"
+	"github.com/certlet/certlet/internal/validate"
+)
+
+// Answerer answers approved CertificateRequests, whichever controller writes the status.
+type Answerer struct {
+	Cluster  *kube.Cluster
+	Resolver *signer.Resolver
+	Surveyor *trust.Surveyor
+}
+
+// Answer is a signed request.
+type Answer struct {
+	Chain pki.Chain
+	Roots pki.Certificates
+	// Issuer is the issuer's kind and quoted name.
+	Issuer string
+}
+
+// Answer signs a request to an issuer that certlet serves. signer.Classify tells
+// what its errors call for.
+func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest, now time.Time) (Answer, error) {
+	asked, err := a.parse(request)
+	if err != nil {
+		return Answer{}, signer.Permanentf(signer.ReasonInvalidRequest, "The request is invalid: %v. Create a new one", err)
+	}
+	s, err := a.Resolver.Resolve(ctx, request.Namespace, request.Spec.IssuerRef, now)
+	if err != nil {
+		return Answer{}, err
+	}
+	// Only a certlet issuer's answer can go to cert-manager, which needs more care
+	// than certlet's own Certificate controller.
+	if issuerref.IsCertlet(request.Spec.IssuerRef) {
+		if asked.Certificate, err = a.certificateOf(ctx, request); err != nil {
+			return Answer{}, err
+		}
+	}
+
+	chain, err := s.Sign(ctx, asked, now)
+	if errors.Is(err, pki.ErrKeyMismatch) {
+		return Answer{}, signer.Permanentf("ErrorKeyMatch", "The key in Secret %q is not the one in spec.request; create a new request for that key",
+			request.Annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey])
+	} else if err != nil {
+		return Answer{}, err
+	}
+	if asked.Certificate != nil {
+		if err := a.holdForTrust(ctx, request, asked.Certificate, chain.Root(), now); err != nil {
+			return Answer{}, err
+		}
+	}
+	// The line comes before the status write, which may succeed even if it seems to fail.
+	log.FromContext(ctx).Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
+		"issuer", s.Issuer, "reason", "Requested", "requester", request.Spec.Username)
+	return Answer{Chain: chain, Roots: s.Roots(chain), Issuer: s.Issuer}, nil
+}
+
+// parse also validates the spec, as admission may not have seen it.
+func (a *Answerer) parse(request *cmapi.CertificateRequest) (signer.Request, error) {
+	if err := validate.Request(&request.Spec); err != nil {
+		return signer.Request{}, err
+	}
+	asked, err := signer.FromCSR(&request.Spec, request.Namespace)
+	asked.Key = func(ctx context.Context) (crypto.Signer, error) { return a.privateKey(ctx, request) }
+	return asked, err
+}
+
+// privateKey reads the key that a self-signed request names. It comes from the
+// request's namespace even for a ClusterIssuer, and signs only a CSR that it
+// has signed itself, so naming a Secret gives no use of someone else's key.
+func (a *Answerer) privateKey(ctx context.Context, request *cmapi.CertificateRequest) (crypto.Signer, error) {
+	name := client.ObjectKey{Namespace: request.Namespace, Name: request.Annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey]}
+	if len(validation.IsDNS1123Subdomain(name.Name)) > 0 {
+		return nil, signer.Permanentf("MissingAnnotation", "Annotation %s: found %q, want the name of the Secret that holds the request's key. Create a new request with it",
+			cmapi.CertificateRequestPrivateKeyAnnotationKey, name.Name)
+	}
+	secret, err := a.Cluster.Secrets.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		return nil, problem.New("MissingSecret", "Secret %q does not exist; create it, with the request's key in tls.key", name.Name)
+	}
+	key, err := tlssecret.FilesOf(secret).PrivateKey()
+	if err != nil {
+		return nil, problem.New("ErrorParsingKey", "tls.key of Secret %q cannot be used: %v. Put the request's key there, as PEM", name.Name, err)
+	}
+	return key, nil
+}
+
+// certificateOf returns the Certificate that a request was made for, or nil.
+func (a *Answerer) certificateOf(ctx context.Context, request *cmapi.CertificateRequest) (*cmapi.Certificate, error) {
+	owner := metav1.GetControllerOfNoCopy(request)
+	if owner == nil || owner.Kind != cmapi.CertificateKind {
+		return nil, nil
+	}
+	crt := new(cmapi.Certificate)
+	if err := a.Cluster.Get(ctx, client.ObjectKey{Namespace: request.Namespace, Name: owner.Name}, crt); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return crt, nil
+}
+
+// holdForTrust returns a pending error while an answer under root would replace
+// another issuer's working certificate, and the Secret's readers lack that root.
+// cert-manager stores an answer as soon as it has one.
+func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateRequest, crt *cmapi.Certificate, root *x509.Certificate, now time.Time) error {
+	secret, err := a.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
+	if err != nil || !tlssecret.ChangesIssuer(secret, crt) {
+		return err
+	}
+	current := tlssecret.FilesOf(secret).Certificates()
+	if len(current) == 0 {
+		return nil // there is nothing to break
+	}
+	state := rotation.State{Handover: &rotation.Handover{
+		Next: root, Signed: true, Published: request.CreationTimestamp.Time, OldChainEnd: current.FirstToExpire().NotAfter,
+	}}
+	result := rotation.Advance(state, a.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
+	if !result.Switched {
+		return signer.PendingUntil(result.Wake, &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()})
+	}
+	rotation.Report{Events: a.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
+	return nil
+}

@@ -1,0 +1,75 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Ownership is how an object owns a Secret.
+type Ownership int
+
+const (
+	// AsOwner only has the Secret deleted with its owner.
+	AsOwner Ownership = iota
+	// AsController also marks the owner as the Secret's controller, unless it has another.
+	AsController
+)
+
+// OwnerReference refers to owner, and does not block its deletion. Blocking takes
+// a right over each owner, and where the API server checks that right, it refuses
+// it for up to 30 s after the owner's CRD is created.
+func OwnerReference(owner client.Object) metav1.OwnerReference {
+	apiVersion, kind := gvkOf(owner).ToAPIVersionAndKind()
+	return metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID()}
+}
+
+// AddOwner confirms owner, and adds its reference to what is about to be applied
+// over current, which may be nil.
+func (s *Secrets) AddOwner(ctx context.Context, desired *corev1ac.SecretApplyConfiguration, current *corev1.Secret, owner client.Object, as Ownership) error {
+	if err := s.ConfirmOwner(ctx, current, owner); err != nil {
+		return err
+	}
+	ref := OwnerReference(owner)
+	applied := metav1ac.OwnerReference().WithAPIVersion(ref.APIVersion).WithKind(ref.Kind).WithName(ref.Name).WithUID(ref.UID)
+	if as == AsController {
+		var other *metav1.OwnerReference
+		if current != nil {
+			other = metav1.GetControllerOfNoCopy(current)
+		}
+		applied.WithController(other == nil || other.UID == ref.UID)
+	}
+	desired.WithOwnerReferences(applied)
+	return nil
+}
+
+// ConfirmOwner comes before a write that makes owner an owner of secret, which
+// may be nil. Deletion with --cascade=orphan removes the reference before the
+// cache may know why, and to put it back would cost the user the Secret. So it
+// returns a conflict if the API server knows that owner is gone or going.
+func (s *Secrets) ConfirmOwner(ctx context.Context, secret *corev1.Secret, owner client.Object) error {
+	if secret == nil || HasOwner(secret.OwnerReferences, owner.GetUID()) {
+		return nil
+	}
+	live := Metadata(owner)
+	if err := s.cluster.Live.Get(ctx, client.ObjectKeyFromObject(owner), live); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if live.UID != owner.GetUID() || live.DeletionTimestamp != nil {
+		return apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, errors.New("its owner has been deleted"))
+	}
+	return nil
+}
+
+// HasOwner reports whether owners holds a reference to the object of that UID.
+func HasOwner(owners []metav1.OwnerReference, uid types.UID) bool {
+	return slices.ContainsFunc(owners, func(ref metav1.OwnerReference) bool { return ref.UID == uid })
+}

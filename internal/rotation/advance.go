@@ -1,0 +1,157 @@
+package rotation
+
+import (
+	"crypto/x509"
+	"time"
+
+	"github.com/certlet/certlet/internal/schedule"
+)
+
+// State is where one Secret or one CA stands.
+type State struct {
+	History  RootHistory
+	Distrust DistrustRequests
+	// Handover is nil unless the certificate or the signing root is to be replaced.
+	Handover *Handover
+	// CASince is when a CA began to sign with its present root, and zero for
+	// anything else. A CA's Switch lasts until its leaves have been reissued.
+	CASince time.Time
+}
+
+// Handover is a move from one chain to another.
+type Handover struct {
+	// Old and Next are the chains' roots. Either is nil if it is not known.
+	Old, Next *x509.Certificate
+	// Signed tells that the new chain is in hand. Without it there can be no Switch.
+	Signed bool
+	// SkipTrust is for a move that no reader can be worse off for, such as one
+	// from a chain that has expired, or to another under the same root.
+	SkipTrust bool
+	// ForgetOld keeps Old out of the history, for a root that was never the Secret's own.
+	ForgetOld bool
+
+	// Published is when readers were first offered Next. It is zero if they have yet to be.
+	Published time.Time
+	// OldChainEnd is when the old chain stops working.
+	OldChainEnd time.Time
+	// Overlap is the least time between publishing Next and using it.
+	Overlap time.Duration
+	// Shared tells that the other Secrets under Old are moving too, and Settle is
+	// how long their pods need to load a changed ca.crt.
+	Shared bool
+	Settle time.Duration
+}
+
+// Result is what is to be stored and reported.
+type Result struct {
+	History RootHistory
+	// Switched tells that the new chain takes over now.
+	Switched bool
+	// Published is the root whose Trust step begins now, if any.
+	Published *x509.Certificate
+	// Ended are the Trust and Retire steps that end now.
+	Ended []Wait
+	// Waiting is the earliest step that is still in progress, if any.
+	Waiting *Wait
+	// OverdueSwitch is a CA's Switch whose deadline has passed with leaves left.
+	// Unlike those in Ended, it is in every Result until they have moved.
+	OverdueSwitch *Wait
+	// Dropped counts the unexpired roots for which the history has no more room.
+	Dropped int
+	// Wake is when to advance again even if nothing changes, or zero.
+	Wake time.Time
+}
+
+// InTrust reports whether the handover is waiting for readers.
+func (r Result) InTrust() bool { return r.Waiting != nil && r.Waiting.Step == Trust }
+
+// Advance takes a rotation as far as it can go at now. seen must answer s.Questions.
+func Advance(s State, seen Observation, now time.Time) Result {
+	r := Result{History: s.History}
+	if h := s.Handover; h != nil && r.trust(*h, seen, now) && h.Signed {
+		r.switchOver(*h, now)
+	}
+	if since := s.CASince; !since.IsZero() {
+		if r.Switched {
+			since = now
+		}
+		r.watchLeaves(since, seen, now)
+	}
+	r.retire(s.Distrust, seen, now)
+	r.History, r.Dropped = r.History.Capped()
+	r.Wake = schedule.Earliest(r.Wake, r.History.NextExpiry())
+	return r
+}
+
+// trust reports whether the Trust step is over.
+func (r *Result) trust(h Handover, seen Observation, now time.Time) bool {
+	if h.SkipTrust {
+		return true
+	}
+	published := !h.Published.IsZero()
+	if !published {
+		h.Published = now
+	}
+	wait := trustWait(h, seen)
+	if !wait.Over(now) {
+		r.keepWaiting(wait, now)
+		if !published {
+			r.Published = h.Next
+		}
+		return false
+	}
+	// A Secret that moves alone and had no reader to wait for has taken no step
+	// that is worth an Event.
+	if h.Signed && (published || h.Shared || len(wait.Stragglers) > 0) {
+		r.Ended = append(r.Ended, wait)
+	}
+	return true
+}
+
+func (r *Result) switchOver(h Handover, now time.Time) {
+	old := h.Old
+	if h.ForgetOld {
+		old = nil
+	}
+	r.Switched, r.History = true, r.History.Switched(old, h.Next, now)
+}
+
+// watchLeaves shows the reissue of a CA's leaves after it changed its root at
+// switched. No other step waits for this one, so a restart does not begin it again.
+func (r *Result) watchLeaves(switched time.Time, seen Observation, now time.Time) {
+	for _, old := range r.History.Previous {
+		if !old.Since.Equal(switched) || switched.Before(seen.Started) {
+			continue
+		}
+		switch wait := switchWait(old, seen); {
+		case len(wait.Stragglers) == 0:
+		case wait.Over(now):
+			r.OverdueSwitch = &wait
+		default:
+			r.keepWaiting(wait, now)
+		}
+	}
+}
+
+// retire distrusts each previous root that was asked to go and is no longer needed.
+func (r *Result) retire(requested DistrustRequests, seen Observation, now time.Time) {
+	for _, old := range r.History.Previous {
+		if !requested.Has(old.Root) {
+			continue
+		}
+		if wait := retireWait(old, seen); wait.Over(now) {
+			r.History.Distrusted = r.History.Distrusted.With(old.Root)
+			r.Ended = append(r.Ended, wait)
+		} else {
+			r.keepWaiting(wait, now)
+		}
+	}
+	r.History = r.History.tidy(nil, now)
+}
+
+func (r *Result) keepWaiting(wait Wait, now time.Time) {
+	if r.Waiting == nil {
+		r.Waiting = &wait
+	}
+	r.Wake = schedule.Earliest(r.Wake, wait.recheck(now))
+}

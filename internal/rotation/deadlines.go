@@ -1,0 +1,110 @@
+package rotation
+
+import (
+	"time"
+
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/schedule"
+)
+
+// This file says when each step ends. For Trust:
+//
+//	published       last reader has it                      old chain ends
+//	    |------------------|-------------|---------------|--------------|
+//	                       |<-load time->|            last safe
+//	    |<-- overlap -->|                ^             moment
+//	                                 Trust ends
+//
+// Trust ends when the overlap has passed and every reader has had its load time.
+// A reader that still lacks the root at the deadline counts as getting it then.
+// Whatever the readers do, Trust ends by the last safe moment.
+
+const (
+	// Load is the time that API servers get to load a changed caBundle. No reader gets less.
+	Load = 2 * time.Second
+	// minPatience keeps a short --trust-settle from making every reader a straggler.
+	minPatience = 10 * time.Second
+	// maxExtension bounds the extra time that a step gets for making progress,
+	// which a tenant can feign by making and deleting Certificates.
+	maxExtension = time.Hour
+)
+
+// trustWait works out when a handover's Trust step ends.
+func trustWait(h Handover, seen Observation) Wait {
+	began := later(h.Published, seen.Started)
+	w := Wait{Step: Trust, Root: h.Next, Until: h.Published.Add(h.Overlap), Limit: ByOverlap, began: began}
+
+	deadline := began.Add(seen.patience())
+	for _, readers := range seen.Readers {
+		w.waitFor(readers, deadline, max(readers.LoadTime, Load))
+	}
+	if h.Shared {
+		w.waitFor(seen.Peers, seen.extended(deadline, seen.Peers), max(h.Settle, seen.Peers.LoadTime, Load))
+	}
+
+	// No wait may cause an outage of its own, so half of the old chain's time is
+	// kept for the Switch. A restart gets an eighth of what is left by then: with
+	// another half each time, a crash loop would use it all up.
+	halfway := h.Published.Add(h.OldChainEnd.Sub(h.Published) / 2)
+	afterRestart := began.Add(h.OldChainEnd.Sub(began) / 8)
+	if lastSafe := later(halfway, afterRestart); lastSafe.Before(w.Until) {
+		w.Until, w.Limit = lastSafe, ByOldChain
+	}
+	return w
+}
+
+// switchWait works out when the certificates under a previous root have all been
+// replaced, or have had their time.
+func switchWait(old DatedRoot, seen Observation) Wait {
+	return waitForUsers(Switch, old, seen, 0)
+}
+
+// retireWait works out when a root that is to be distrusted can go: once the
+// certificates that replace its own have reached their pods.
+func retireWait(old DatedRoot, seen Observation) Wait {
+	return waitForUsers(Retire, old, seen, max(seen.Settle, Load))
+}
+
+func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Duration) Wait {
+	began := later(old.Since, seen.Started)
+	w := Wait{Step: step, Root: old.Root, Until: old.Since, Limit: ByLoadTime, began: began}
+
+	users := seen.Users[pki.Fingerprint(old.Root)]
+	users.Since = later(users.Since, old.Since) // they may have been counted during Trust
+	// The users may have a Trust step of their own to sit out first.
+	deadline := began.Add(2*seen.patience() + Load)
+	w.waitFor(users, seen.extended(deadline, users), loadTime)
+	return w
+}
+
+// waitFor makes the wait last until a group has completed the step and had its load time.
+func (w *Wait) waitFor(group Progress, deadline time.Time, loadTime time.Duration) {
+	completed, limit := group.Since, ByLoadTime
+	if len(group.Stragglers) > 0 || deadline.Before(completed) {
+		completed, limit = deadline, ByDeadline
+	}
+	if until := completed.Add(loadTime); until.After(w.Until) {
+		w.Until, w.Limit = until, limit
+	}
+	w.Stragglers = append(w.Stragglers, group.Stragglers...)
+}
+
+// patience is how long a step waits for a straggler.
+func (t Timing) patience() time.Duration { return max(t.Settle, minPatience) }
+
+// extended moves a deadline on while the number of stragglers keeps falling, as
+// it does when a large fleet is reissued at a bounded rate.
+func (t Timing) extended(deadline time.Time, group Progress) time.Time {
+	stalled := group.Since
+	if len(group.Stragglers) > 0 {
+		stalled = stalled.Add(t.patience())
+	}
+	return schedule.Earliest(later(deadline, stalled), deadline.Add(maxExtension))
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

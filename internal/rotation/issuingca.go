@@ -1,0 +1,53 @@
+package rotation
+
+import (
+	"crypto/x509"
+	"time"
+
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// IssuingCA is what a CA tells the Secrets under it.
+type IssuingCA struct {
+	// Chain leads from the certificate that signs now to its root.
+	Chain pki.Chain
+	// History is the CA's own, which its leaves inherit.
+	History RootHistory
+	// Distrust lists the roots that the CA has been asked to distrust.
+	Distrust DistrustRequests
+	// Settle is how long leaves need a new root in ca.crt before it is used.
+	Settle time.Duration
+}
+
+// Roots lists the CA's trusted roots, the signing one first.
+func (ca *IssuingCA) Roots() pki.Certificates { return ca.History.CA(ca.Chain.Root()) }
+
+// Signed reports whether the CA's present key signed leaf.
+func (ca *IssuingCA) Signed(leaf *x509.Certificate) bool { return pki.SignedBy(leaf, ca.Chain.Leaf()) }
+
+// Rejects reports whether the CA has distrusted root, or has been asked to.
+func (ca *IssuingCA) Rejects(root *x509.Certificate) bool {
+	return ca.Distrust.Has(root) || ca.History.Distrusted.Has(root)
+}
+
+// Lag is a step of its CA's rotation that a Secret has yet to take.
+type Lag struct {
+	Step Step
+	Why  string
+}
+
+// LagOf compares a Secret's leaf and ca.crt with what the CA would issue now. It
+// is nil if they are the same.
+func (ca *IssuingCA) LagOf(leaf *x509.Certificate, caCrt pki.Certificates) *Lag {
+	if !ca.Signed(leaf) {
+		return &Lag{Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now"}
+	}
+	wanted := ca.Roots()
+	if missing := wanted.Without(caCrt.Contains); len(missing) > 0 {
+		return &Lag{Trust, "ca.crt lacks root " + pki.ShortFingerprint(missing[0])}
+	}
+	if surplus := caCrt.Without(wanted.Contains); len(surplus) > 0 {
+		return &Lag{Retire, "ca.crt still holds root " + pki.ShortFingerprint(surplus[0])}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package rotation
+
+import (
+	"crypto/x509"
+	"time"
+
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// Questions are what must be found out about the cluster to advance a State.
+type Questions struct {
+	// Next, if set, asks which of the Secret's or CA's own readers lack this root.
+	Next *x509.Certificate
+	// PeersUnder, if set, asks the same of all Secrets under this root, and of their readers.
+	PeersUnder *x509.Certificate
+	// Leaving asks who still presents a chain under each of these roots.
+	Leaving pki.Certificates
+}
+
+// Questions lists what Advance will need to know.
+func (s State) Questions() Questions {
+	var q Questions
+	for _, old := range s.History.Previous {
+		if s.Distrust.Has(old.Root) || !s.CASince.IsZero() && old.Since.Equal(s.CASince) {
+			q.Leaving = q.Leaving.With(old.Root)
+		}
+	}
+	h := s.Handover
+	if h == nil {
+		return q
+	}
+	// If the Switch comes now, the old root is a previous one by the time that Advance looks at those.
+	if h.Signed && (s.Distrust.Has(h.Old) || !s.CASince.IsZero()) {
+		q.Leaving = q.Leaving.With(h.Old)
+	}
+	if !h.SkipTrust {
+		q.Next = h.Next
+		if h.Shared {
+			q.PeersUnder = h.Old
+		}
+	}
+	return q
+}
+
+// Observation answers Questions.
+type Observation struct {
+	Timing
+	// Readers answers Next, with one entry for each kind of reader that there is any of.
+	Readers []Progress
+	// Peers answers PeersUnder.
+	Peers Progress
+	// Users answers Leaving, by each root's fingerprint.
+	Users map[string]Progress
+}
+
+// Timing holds the controller's part of every wait.
+type Timing struct {
+	// Settle is the time that a mounted Secret gets to reach its pods.
+	Settle time.Duration
+	// Started is when this controller began to act. No reader could be served
+	// while none ran, so no deadline counts from earlier.
+	Started time.Time
+}
+
+// Progress says who has yet to complete a step.
+type Progress struct {
+	Stragglers []string
+	// Since is when their number last fell, or was first counted.
+	Since time.Time
+	// LoadTime is how long these readers take to use a root once they hold it.
+	LoadTime time.Duration
+}

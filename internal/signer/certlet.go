@@ -1,0 +1,80 @@
+package signer
+
+import (
+	"context"
+	"crypto/x509"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
+
+	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+)
+
+func (r *Resolver) resolveCertlet(ctx context.Context, namespace string, ref cmmeta.IssuerReference) (*Signer, error) {
+	if ref == issuerref.Default {
+		if err := r.Authorities.EnsureDefault(ctx); err != nil {
+			return nil, err
+		}
+	}
+	issuer, state, err := r.Authorities.Open(ctx, namespace, ref)
+	if err != nil {
+		return nil, err
+	}
+	return r.forCertlet(issuer, state), nil
+}
+
+func (r *Resolver) forCertlet(issuer authority.Issuer, state authority.State) *Signer {
+	return &Signer{
+		Issuer: authority.Describe(issuer), Secret: r.Authorities.SecretKey(issuer), caKey: state.Signing.Key,
+		CA:      state.IssuingCA(issuer, r.TrustSettle),
+		profile: certletProfile{issuer: issuer, root: state.Signing.Chain, clusterDomain: r.ClusterDomain},
+	}
+}
+
+// certletProfile signs what the issuer's policy allows, for no longer than its root lasts.
+type certletProfile struct {
+	issuer        authority.Issuer
+	root          pki.Chain
+	clusterDomain string
+}
+
+func (p certletProfile) apply(template *x509.Certificate, request Request, now time.Time) (*x509.Certificate, error) {
+	if err := p.root.CheckDates(now); err != nil {
+		return nil, problem.New("IssuerNotReady", "The root of %s cannot sign: %v. See the issuer's status", authority.Describe(p.issuer), err)
+	}
+	if policy := policyFor(p.issuer, request.Namespace, p.clusterDomain); policy != nil {
+		var err error
+		if template, err = policy.apply(template); err != nil {
+			return nil, Permanentf("Refused", "%s refuses: %v. Change the request, or the issuer's spec.allow", authority.Describe(p.issuer), err)
+		}
+	}
+	if end := p.root.End(); template.NotAfter.After(end) {
+		template.NotAfter = end
+	}
+	template.NotBefore = validFrom(request.Certificate, template.NotAfter, now)
+	return template, nil
+}
+
+// validFrom backdates a leaf, unless that would make it due as it is signed.
+// cert-manager counts the backdating as lifetime, and would ask again and again
+// for a leaf that its root has cut to just under renewBefore.
+func validFrom(crt *cmapi.Certificate, notAfter, now time.Time) time.Time {
+	backdated := now.Add(-pki.ClockSkew)
+	if crt == nil {
+		return backdated
+	}
+	due := func(notBefore time.Time) time.Time {
+		// Only renewal windows can make this fail.
+		at, _ := cmpki.RenewalTime(notBefore, notAfter, crt.Spec.RenewBefore, crt.Spec.RenewBeforePercentage, nil)
+		return at.Time
+	}
+	if at := due(backdated); at.Before(now.Add(pki.ClockSkew)) && at.Before(due(now)) {
+		return now
+	}
+	return backdated
+}

@@ -1,0 +1,223 @@
+package signer
+
+import (
+	"cmp"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
+)
+
+var (
+	oidCommonName     = asn1.ObjectIdentifier{2, 5, 4, 3}
+	oidSubjectAltName = asn1.ObjectIdentifier{2, 5, 29, 17}
+
+	dnsName = regexp.MustCompile(`^(\*|[a-z0-9_-]{1,63})(\.[a-z0-9_-]{1,63})*$`)
+)
+
+const maxDNSName = 253
+
+// policy is an issuer's allow list, for requests from one namespace.
+type policy struct {
+	allow     certletv1.Allow
+	namespace string
+}
+
+// policyFor returns nil for an issuer that signs anything.
+func policyFor(issuer authority.Issuer, namespace, clusterDomain string) *policy {
+	switch allow := issuer.GetSpec().Allow; {
+	case allow != nil:
+		return &policy{*allow, namespace}
+	case issuer.GetNamespace() == "":
+		return &policy{certletv1.Allow{DNSNames: []string{"*.{namespace}.svc", "*.{namespace}.svc." + clusterDomain}}, namespace}
+	default:
+		return nil
+	}
+}
+
+// apply checks a template, and returns one built from the checked values
+// alone. The given one may hold a CSR's raw subject and SANs, which can carry
+// more than its parsed fields show.
+func (p *policy) apply(asked *x509.Certificate) (*x509.Certificate, error) {
+	commonName, err := p.commonName(asked)
+	if err := cmp.Or(p.checkPowers(asked), checkSANTypes(asked.ExtraExtensions), p.checkSANs(asked), err); err != nil {
+		return nil, err
+	}
+	if commonName == "" && len(asked.DNSNames)+len(asked.IPAddresses)+len(asked.URIs)+len(asked.EmailAddresses) == 0 {
+		return nil, errors.New("the request has no name")
+	}
+	clean := *asked
+	clean.Subject, clean.RawSubject = pkix.Name{CommonName: commonName}, nil
+	clean.Extensions, clean.ExtraExtensions, clean.UnknownExtKeyUsage = nil, nil, nil
+	return &clean, nil
+}
+
+func (p *policy) checkPowers(asked *x509.Certificate) error {
+	switch {
+	case asked.IsCA && !p.allow.IsCA:
+		return errors.New("a CA certificate is not allowed: allow.isCA is false")
+	case asked.IsCA:
+		return nil
+	case asked.KeyUsage&x509.KeyUsageCertSign != 0:
+		return errors.New(`the usage "cert sign" is allowed only with isCA`)
+	case slices.Contains(asked.ExtKeyUsage, x509.ExtKeyUsageOCSPSigning):
+		// Its holder could vouch for, or revoke, every other tenant's certificate.
+		return errors.New(`the usage "ocsp signing" is allowed only with isCA`)
+	default:
+		return nil
+	}
+}
+
+func checkSANTypes(extensions []pkix.Extension) error {
+	for _, extension := range extensions {
+		if !extension.Id.Equal(oidSubjectAltName) {
+			continue
+		}
+		names, err := cmpki.UnmarshalSANs(extension.Value)
+		if err != nil {
+			return fmt.Errorf("the subject alternative names cannot be read: %w", err)
+		}
+		if len(names.OtherNames) > 0 {
+			return errors.New("an otherName is not allowed: only DNS names, IP addresses, URIs and email addresses can be listed")
+		}
+		names.DNSNames, names.IPAddresses, names.UniformResourceIdentifiers, names.RFC822Names = nil, nil, nil, nil
+		if !names.Empty() {
+			return errors.New("a subject alternative name is not a DNS name, IP address, URI or email address, so it cannot be allowed")
+		}
+	}
+	return nil
+}
+
+func (p *policy) checkSANs(asked *x509.Certificate) error {
+	for _, name := range asked.DNSNames {
+		if !p.allowsDNS(name) {
+			return p.refuse("DNS name", name, "dnsNames", p.allow.DNSNames)
+		}
+	}
+	for _, ip := range asked.IPAddresses {
+		if !p.allowsIP(ip) {
+			return p.refuse("IP address", ip.String(), "ipRanges", p.allow.IPRanges)
+		}
+	}
+	for _, uri := range asked.URIs {
+		if !p.allowsURI(uri) {
+			return p.refuse("URI", uri.String(), "uris", p.allow.URIs)
+		}
+	}
+	for _, address := range asked.EmailAddresses {
+		if !p.allowsEmail(address) {
+			return p.refuse("email address", address, "emailAddresses", p.allow.EmailAddresses)
+		}
+	}
+	return nil
+}
+
+func (p *policy) commonName(asked *x509.Certificate) (string, error) {
+	subject := asked.Subject.ToRDNSequence()
+	if len(asked.RawSubject) > 0 { // from a CSR
+		var err error
+		if subject, err = cmpki.UnmarshalRawDerBytesToRDNSequence(asked.RawSubject); err != nil {
+			return "", fmt.Errorf("the subject cannot be read: %w", err)
+		}
+	}
+	attributes := slices.Concat(subject...)
+	if len(attributes) == 0 {
+		return "", nil
+	}
+	name, isText := attributes[0].Value.(string)
+	if len(attributes) > 1 || !attributes[0].Type.Equal(oidCommonName) || !isText {
+		return "", fmt.Errorf("the subject %q is not allowed: it may hold one common name and nothing else", subject)
+	}
+	uri, err := url.Parse(name)
+	if p.allowsDNS(name) || p.allowsIP(net.ParseIP(name)) || p.allowsEmail(name) || err == nil && p.allowsURI(uri) {
+		return name, nil
+	}
+	return "", p.refuse("common name", name, "dnsNames", p.allow.DNSNames)
+}
+
+func (p *policy) refuse(what, name, field string, patterns []string) error {
+	if len(patterns) == 0 {
+		return fmt.Errorf("the %s %q is not allowed: allow.%s is empty", what, name, field)
+	}
+	return fmt.Errorf("the %s %q is not allowed: for namespace %s, allow.%s is [%s]",
+		what, name, p.namespace, field, p.expand(strings.Join(patterns, ", ")))
+}
+
+func (p *policy) expand(pattern string) string {
+	return strings.ReplaceAll(pattern, "{namespace}", p.namespace)
+}
+
+func (p *policy) allowsDNS(name string) bool {
+	name = strings.ToLower(name)
+	return len(name) <= maxDNSName && dnsName.MatchString(name) && slices.ContainsFunc(p.allow.DNSNames, func(pattern string) bool {
+		return glob(strings.ToLower(p.expand(pattern)), name)
+	})
+}
+
+func (p *policy) allowsIP(ip net.IP) bool {
+	address, ok := netip.AddrFromSlice(ip)
+	return ok && slices.ContainsFunc(p.allow.IPRanges, func(cidr string) bool {
+		prefix, err := netip.ParsePrefix(cidr)
+		return err == nil && prefix.Contains(address.Unmap())
+	})
+}
+
+func (p *policy) allowsEmail(address string) bool {
+	return strings.Count(address, "@") == 1 && slices.ContainsFunc(p.allow.EmailAddresses, func(pattern string) bool {
+		return glob(p.expand(pattern), address)
+	})
+}
+
+func (p *policy) allowsURI(uri *url.URL) bool {
+	// Each of these can make a URI mean something other than how it begins or ends.
+	if uri.Scheme == "" || uri.User != nil || uri.RawQuery != "" || uri.ForceQuery || uri.Fragment != "" || slices.Contains(strings.Split(uri.Path, "/"), "..") {
+		return false
+	}
+	origin, path := splitURI(uri.String())
+	return slices.ContainsFunc(p.allow.URIs, func(pattern string) bool {
+		originPattern, pathPattern := splitURI(p.expand(pattern))
+		return glob(originPattern, origin) && glob(pathPattern, path)
+	})
+}
+
+// splitURI cuts a URI where its path begins.
+func splitURI(uri string) (origin, path string) {
+	if scheme, rest, ok := strings.Cut(uri, "://"); ok {
+		if i := strings.Index(rest, "/"); i >= 0 {
+			return scheme + "://" + rest[:i], rest[i:]
+		}
+	}
+	return uri, ""
+}
+
+// glob matches text against a pattern in which * is one or more characters.
+// Between the dots of a valid DNS name, that is one or more labels.
+func glob(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	text, ok := strings.CutPrefix(text, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && text == ""
+	}
+	last := len(parts) - 1
+	for _, part := range parts[1:last] {
+		if text == "" {
+			return false
+		}
+		if _, text, ok = strings.Cut(text[1:], part); !ok {
+			return false
+		}
+	}
+	return len(text) > len(parts[last]) && strings.HasSuffix(text, parts[last])
+}

@@ -1,0 +1,83 @@
+// Package signer signs certificates for the issuers that certlet serves:
+// cert-manager's selfSigned and ca, and certlet's own. Every certificate that
+// certlet issues, on the direct or the request path, comes from Signer.Sign.
+package signer
+
+import (
+	"context"
+	"crypto"
+	"crypto/x509"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
+)
+
+// Signer is an issuer that is ready to sign.
+type Signer struct {
+	// Issuer is the issuer's kind and quoted name, for messages.
+	Issuer string
+	// CA is nil for a selfSigned issuer.
+	CA *rotation.IssuingCA
+	// Secret holds the CA, if there is one.
+	Secret client.ObjectKey
+
+	caKey   crypto.Signer
+	profile profile
+}
+
+// profile is what one type of issuer adds to a certificate, or refuses in one.
+type profile interface {
+	// apply returns the certificate to sign in place of template, which it may change.
+	apply(template *x509.Certificate, request Request, now time.Time) (*x509.Certificate, error)
+}
+
+// Sign issues a certificate that is valid from now. Classify tells what its
+// errors call for.
+func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.Chain, error) {
+	if request.Duration <= 0 {
+		return nil, Permanentf(ReasonInvalidRequest, "The request is invalid: the duration is %s, and must be positive", request.Duration)
+	}
+	dated := *request.Template
+	dated.NotBefore, dated.NotAfter = now, now.Add(request.Duration)
+	template, err := s.profile.apply(&dated, request, now)
+	if err != nil {
+		return nil, err
+	}
+	if s.CA == nil {
+		return selfSign(ctx, template, request.Key)
+	}
+	chain, err := pki.KeyPair{Key: s.caKey, Chain: s.CA.Chain}.Sign(template)
+	return chain, signingError(err)
+}
+
+// Roots lists what the reader of a chain from Sign should trust, its own root first.
+func (s *Signer) Roots(chain pki.Chain) pki.Certificates {
+	if s.CA == nil {
+		return pki.Certificates(chain)
+	}
+	return s.CA.Roots()
+}
+
+func selfSign(ctx context.Context, template *x509.Certificate, keyOf KeyFunc) (pki.Chain, error) {
+	if keyOf == nil {
+		return nil, Permanentf(ReasonInvalidRequest, "A selfSigned issuer needs the request's private key; use another issuer")
+	}
+	key, err := keyOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chain, err := pki.SelfSign(template, key)
+	return chain, signingError(err)
+}
+
+// signingError is permanent: with a key in memory, signing fails only for what is in the template.
+func signingError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &classified{class: Permanent, fault: problem.New("SigningError", "The request cannot be signed: %v", err), cause: err}
+}

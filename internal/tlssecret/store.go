@@ -1,0 +1,82 @@
+package tlssecret
+
+import (
+	"context"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/kube"
+)
+
+const (
+	// IssuingManager is cert-manager's own field manager. Under any other, neither
+	// program could remove what the other had applied.
+	IssuingManager = "cert-manager-certificates-issuing"
+	// OwnerManager applies an owner reference and nothing else. cert-manager
+	// removes only a reference that its own field manager holds, so the two never
+	// fight, and certlet in turn removes none but its own.
+	OwnerManager = "certlet-delete-secret"
+)
+
+// Store writes TLS Secrets. Each write takes the Secret as it was read, which is
+// nil if there was none, and fails with a conflict if it has changed since.
+type Store struct{ cluster *kube.Cluster }
+
+// NewStore must be called before the caches start.
+func NewStore(c *kube.Cluster) *Store {
+	indexClaims(c)
+	return &Store{c}
+}
+
+// WriteIssued writes a Certificate's Secret, and returns its new resource version.
+func (s *Store) WriteIssued(ctx context.Context, e Encoded, current *corev1.Secret) (string, error) {
+	l := e.layout
+	desired := corev1ac.Secret(l.crt.Spec.SecretName, l.crt.Namespace).
+		WithLabels(l.labels).WithAnnotations(l.annotations).WithData(l.data).WithType(corev1.SecretTypeTLS)
+	if current != nil {
+		desired.WithType(current.Type) // a Secret's type cannot change
+	}
+	if l.owned {
+		if err := s.cluster.Secrets.AddOwner(ctx, desired, current, l.crt, kube.AsController); err != nil {
+			return "", err
+		}
+	}
+	return s.cluster.Secrets.Apply(ctx, IssuingManager, desired, current)
+}
+
+// WriteImported writes an import's Secret as WithImport or WithImportOwner gave
+// it, unless nothing would change. It updates desired from the answer.
+func (s *Store) WriteImported(ctx context.Context, imp *certletv1.CertificateImport, desired, current *corev1.Secret) error {
+	if equality.Semantic.DeepEqual(current, desired) {
+		return nil
+	}
+	if kube.HasOwner(desired.OwnerReferences, imp.UID) {
+		if err := s.cluster.Secrets.ConfirmOwner(ctx, current, imp); err != nil {
+			return err
+		}
+	}
+	return s.cluster.Secrets.Update(ctx, desired, current)
+}
+
+// WriteOwner makes a Secret that cert-manager writes go with crt, or no longer,
+// as crt's annotation asks.
+func (s *Store) WriteOwner(ctx context.Context, crt *cmapi.Certificate, current *corev1.Secret) error {
+	desired := corev1ac.Secret(current.Name, current.Namespace)
+	if GoesWith(crt) {
+		if err := s.cluster.Secrets.AddOwner(ctx, desired, current, crt, kube.AsOwner); err != nil {
+			return err
+		}
+	}
+	_, err := s.cluster.Secrets.Apply(ctx, OwnerManager, desired, current)
+	return err
+}
+
+// GoesWith reports whether a Certificate or import asks for its Secret to be deleted with it.
+func GoesWith(obj metav1.Object) bool {
+	return obj.GetAnnotations()[certletv1.DeleteSecretAnnotation] == "true"
+}

@@ -1,0 +1,75 @@
+// Package trust finds out who holds which root, so that a rotation knows whom
+// to wait for.
+//
+// A new kind of reader implements Reader in its own package, and is passed to
+// NewSurveyor. Every rotation then waits for it, within the same deadlines.
+package trust
+
+import (
+	"context"
+	"crypto/x509"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/kube"
+)
+
+// Reader is one kind of thing that trusts roots or presents certificates, such
+// as the injector's targets. It answers from memory, and names each of its
+// members as KIND/NAME or KIND/NAMESPACE/NAME. One that cannot tell gives a
+// phrase that says so in place of the names, and so is waited for.
+type Reader interface {
+	// Lacking looks for members that get their roots from the scope's origins,
+	// and do not hold root yet.
+	Lacking(ctx context.Context, scope Scope, root *x509.Certificate) Lag
+	// Using names the members that still present a chain under root.
+	Using(ctx context.Context, root *x509.Certificate) []string
+}
+
+// Lag is a Reader's answer to Lacking.
+type Lag struct {
+	// Reads is false if no member gets its roots from the scope at all.
+	Reads      bool
+	Stragglers []string
+	// LoadTime is how long a member takes to use a root once it holds it.
+	LoadTime time.Duration
+}
+
+// Origin is a Certificate or a Secret that a reader gets its roots from.
+type Origin kube.Key
+
+// FromCertificate is a Certificate as an Origin.
+func FromCertificate(key client.ObjectKey) Origin {
+	return Origin{Kind: cmapi.CertificateKind, ObjectKey: key}
+}
+
+// FromSecret is a leaf or CA Secret as an Origin.
+func FromSecret(key client.ObjectKey) Origin { return Origin{Kind: "Secret", ObjectKey: key} }
+
+// Scope is where a rotation publishes its next root.
+type Scope struct {
+	// Origins starts with the Secret that is rotating.
+	Origins []Origin
+	// InCACrt tells that the root is published in ca.crt, and not only in the root
+	// history. A reader that sees only ca.crt cannot be waited for otherwise.
+	InCACrt bool
+}
+
+// OfCA is the scope of a certlet issuer, given its CA Secret.
+func OfCA(secret client.ObjectKey) Scope {
+	return Scope{Origins: []Origin{FromSecret(secret)}, InCACrt: true}
+}
+
+// OfCertificate is the scope of a Certificate, given the CA Secrets above it.
+func OfCertificate(crt *cmapi.Certificate, lineage []client.ObjectKey, inCACrt bool) Scope {
+	origins := []Origin{
+		FromSecret(client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}),
+		FromCertificate(client.ObjectKeyFromObject(crt)),
+	}
+	for _, ancestor := range lineage {
+		origins = append(origins, FromSecret(ancestor))
+	}
+	return Scope{Origins: origins, InCACrt: inCACrt}
+}

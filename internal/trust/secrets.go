@@ -1,0 +1,83 @@
+package trust
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"slices"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/tlssecret"
+)
+
+// rootField indexes leaf Secrets by the first entry of their ca.crt, which is their own root.
+const rootField = "root"
+
+// unlistedSecrets stands in for the stragglers while the cache cannot be read.
+const unlistedSecrets = "the Secrets, which cannot be listed"
+
+// leafSecrets are the Secrets of Certificates. They are no ordinary Reader, as
+// they are also the origins of the other readers' roots.
+type leafSecrets struct{ cluster *kube.Cluster }
+
+func newLeafSecrets(c *kube.Cluster) leafSecrets {
+	c.Index(&corev1.Secret{}, rootField, func(obj client.Object) []string {
+		if root := tlssecret.FilesOf(obj.(*corev1.Secret)).FirstRootFingerprint(); root != "" {
+			return []string{root}
+		}
+		return nil
+	})
+	return leafSecrets{c}
+}
+
+// using names the Secrets whose certificate is under root.
+func (l leafSecrets) using(ctx context.Context, root *x509.Certificate) []string {
+	secrets, err := l.under(ctx, root)
+	if err != nil {
+		return []string{unlistedSecrets}
+	}
+	names := make([]string, len(secrets))
+	for i := range secrets {
+		names[i] = nameOf(&secrets[i])
+	}
+	return names
+}
+
+// peers parts the Secrets under old into those whose ca.crt holds next, and the names of the others.
+func (l leafSecrets) peers(ctx context.Context, old, next *x509.Certificate) (holding []Origin, lacking []string) {
+	secrets, err := l.under(ctx, old)
+	if err != nil {
+		return nil, []string{unlistedSecrets}
+	}
+	wanted := pki.PEM(next)
+	for i := range secrets {
+		if secret := &secrets[i]; bytes.Contains(tlssecret.FilesOf(secret).CAPEM, wanted) {
+			holding = append(holding, FromSecret(client.ObjectKeyFromObject(secret)))
+		} else {
+			lacking = append(lacking, nameOf(secret))
+		}
+	}
+	return holding, lacking
+}
+
+// under leaves out Secrets whose Certificate is gone: nothing will ever reissue them.
+func (l leafSecrets) under(ctx context.Context, root *x509.Certificate) ([]corev1.Secret, error) {
+	var list corev1.SecretList
+	if err := l.cluster.List(ctx, &list, client.MatchingFields{rootField: pki.Fingerprint(root)}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(secret corev1.Secret) bool {
+		var crt cmapi.Certificate
+		err := l.cluster.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: tlssecret.CertificateOf(&secret)}, &crt, client.UnsafeDisableDeepCopy)
+		return client.IgnoreNotFound(err) == nil && crt.Spec.SecretName != secret.Name
+	}), nil
+}
+
+func nameOf(secret *corev1.Secret) string {
+	return "Secret/" + client.ObjectKeyFromObject(secret).String()
+}
