@@ -36,9 +36,13 @@ func (l *life) until(t *testing.T, done func() bool) time.Duration {
 	began := l.now
 	for range 1000 {
 		timing := rotation.Timing{Settle: 3 * time.Minute, Started: testNow}
-		seen := rotation.Observation{Timing: timing, Readers: []rotation.Progress{l.readers}, Peers: l.readers}
 		l.state = must(l.state.WithNextRoot(l.issuer, l.now))
-		result := rotation.Advance(l.state.Rotation(l.issuer, timing.Settle, l.now), seen, l.now)
+		state := l.state.Rotation(l.issuer, timing.Settle, l.now)
+		seen := rotation.Observation{Timing: timing, Readers: []rotation.Progress{l.readers}, Peers: l.readers, Users: map[string]rotation.Progress{}}
+		for _, root := range state.Questions().Leaving {
+			seen.Users[pki.Fingerprint(root)] = l.readers
+		}
+		result := rotation.Advance(state, seen, l.now)
 		l.state = must(decodeState(must(l.state.After(result, l.now).encode())))
 		wake := schedule.Earliest(result.Wake, l.state.NextRotation())
 		if err := l.state.Signing.Chain.CheckDates(l.now); err != nil {

@@ -53,22 +53,32 @@ type writeLog struct{ earlier, own versions }
 // act on that read would be to do the same work twice.
 var errStale = errors.New("the cache is behind an earlier write")
 
+func (w *writeLog) add(object Key, version string) {
+	if w.own == nil {
+		w.own = versions{}
+	}
+	w.own[object] = version
+}
+
 // noteWrite passes on the error of a write, and records its result if there is none.
 func noteWrite(ctx context.Context, obj client.Object, err error) error {
 	if o := observerOf(ctx); o != nil && err == nil {
-		if o.writes.own == nil {
-			o.writes.own = versions{}
-		}
-		o.writes.own[Key{kindOf(obj), client.ObjectKeyFromObject(obj)}] = obj.GetResourceVersion()
+		o.writes.add(Key{kindOf(obj), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
 	}
 	return err
 }
 
 func checkFresh(ctx context.Context, read Key, version string) error {
-	if o := observerOf(ctx); o != nil && Older(version, cmp.Or(o.writes.own[read], o.writes.earlier[read])) {
-		return fmt.Errorf("%s: %w", read, errStale)
+	o := observerOf(ctx)
+	if o == nil {
+		return nil
 	}
-	return nil
+	written := cmp.Or(o.writes.own[read], o.writes.earlier[read])
+	if !Older(version, written) {
+		return nil
+	}
+	o.writes.add(read, written) // the next pass must know too, even if this one goes on without the object
+	return fmt.Errorf("%s: %w", read, errStale)
 }
 
 // IsRace reports whether a write failed because another came first, or a read

@@ -32,20 +32,25 @@ func OwnerReference(owner client.Object) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID()}
 }
 
+// AppliedOwnerReference is OwnerReference for a server-side apply.
+func AppliedOwnerReference(owner client.Object) *metav1ac.OwnerReferenceApplyConfiguration {
+	ref := OwnerReference(owner)
+	return metav1ac.OwnerReference().WithAPIVersion(ref.APIVersion).WithKind(ref.Kind).WithName(ref.Name).WithUID(ref.UID)
+}
+
 // AddOwner confirms owner, and adds its reference to what is about to be applied
 // over current, which may be nil.
 func (s *Secrets) AddOwner(ctx context.Context, desired *corev1ac.SecretApplyConfiguration, current *corev1.Secret, owner client.Object, as Ownership) error {
 	if err := s.ConfirmOwner(ctx, current, owner); err != nil {
 		return err
 	}
-	ref := OwnerReference(owner)
-	applied := metav1ac.OwnerReference().WithAPIVersion(ref.APIVersion).WithKind(ref.Kind).WithName(ref.Name).WithUID(ref.UID)
+	applied := AppliedOwnerReference(owner)
 	if as == AsController {
 		var other *metav1.OwnerReference
 		if current != nil {
 			other = metav1.GetControllerOfNoCopy(current)
 		}
-		applied.WithController(other == nil || other.UID == ref.UID)
+		applied.WithController(other == nil || other.UID == owner.GetUID())
 	}
 	desired.WithOwnerReferences(applied)
 	return nil

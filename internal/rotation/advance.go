@@ -18,6 +18,8 @@ type State struct {
 	CASince time.Time
 }
 
+func (s State) isCA() bool { return !s.CASince.IsZero() }
+
 // Handover is a move from one chain to another.
 type Handover struct {
 	// Old and Next are the chains' roots. Either is nil if it is not known.
@@ -68,10 +70,10 @@ func (r Result) InTrust() bool { return r.Waiting != nil && r.Waiting.Step == Tr
 // Advance takes a rotation as far as it can go at now. seen must answer s.Questions.
 func Advance(s State, seen Observation, now time.Time) Result {
 	r := Result{History: s.History}
-	if h := s.Handover; h != nil && r.trust(*h, seen, now) && h.Signed {
-		r.switchOver(*h, now)
+	if s.Handover != nil && r.trust(s, seen, now) && s.Handover.Signed {
+		r.switchOver(*s.Handover, now)
 	}
-	if since := s.CASince; !since.IsZero() {
+	if since := s.CASince; s.isCA() {
 		if r.Switched {
 			since = now
 		}
@@ -84,7 +86,8 @@ func Advance(s State, seen Observation, now time.Time) Result {
 }
 
 // trust reports whether the Trust step is over.
-func (r *Result) trust(h Handover, seen Observation, now time.Time) bool {
+func (r *Result) trust(s State, seen Observation, now time.Time) bool {
+	h := *s.Handover
 	if h.SkipTrust {
 		return true
 	}
@@ -100,9 +103,9 @@ func (r *Result) trust(h Handover, seen Observation, now time.Time) bool {
 		}
 		return false
 	}
-	// A Secret that moves alone and had no reader to wait for has taken no step
-	// that is worth an Event.
-	if h.Signed && (published || h.Shared || len(wait.Stragglers) > 0) {
+	// A leaf that had no reader to wait for has taken no step that is worth an
+	// Event. A CA's change of root always is.
+	if h.Signed && (published || s.isCA() || len(wait.Stragglers) > 0) {
 		r.Ended = append(r.Ended, wait)
 	}
 	return true

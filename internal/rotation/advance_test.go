@@ -132,3 +132,23 @@ func TestCAShowsItsSwitchUntilItsLeavesHaveMoved(t *testing.T) {
 		t.Errorf("once the leaves have moved it is %+v", got)
 	}
 }
+
+func TestRetireWaitsForSlowUsersAndUncountedOnes(t *testing.T) {
+	old := DatedRoot{newRoots(t, 1)[0], testNow}
+	if got := retireWait(old, usersOf(old.Root, Progress{Since: testNow, LoadTime: time.Hour})); !got.Until.Equal(testNow.Add(time.Hour)) {
+		t.Errorf("for users that take an hour it is %+v", got)
+	}
+	if got := retireWait(old, Observation{Timing: testTiming}); got.Limit != ByDeadline {
+		t.Errorf("with no count of the users it is %+v", got)
+	}
+}
+
+func TestSwitchWithNobodyToWaitForIsReportedOnlyForACA(t *testing.T) {
+	r := newRoots(t, 2)
+	for caSince, want := range map[time.Time]int{{}: 0, testNow: 1} {
+		state := State{CASince: caSince, Handover: &Handover{Old: r[0], Next: r[1], Signed: true, Shared: true, OldChainEnd: r[0].NotAfter}}
+		if got := Advance(state, usersOf(r[0], Progress{}), testNow); !got.Switched || len(got.Ended) != want {
+			t.Errorf("with CASince %s it is %+v", caSince, got)
+		}
+	}
+}

@@ -62,14 +62,18 @@ func switchWait(old DatedRoot, seen Observation) Wait {
 // retireWait works out when a root that is to be distrusted can go: once the
 // certificates that replace its own have reached their pods.
 func retireWait(old DatedRoot, seen Observation) Wait {
-	return waitForUsers(Retire, old, seen, max(seen.Settle, Load))
+	return waitForUsers(Retire, old, seen, max(seen.Settle, seen.Users[pki.Fingerprint(old.Root)].LoadTime, Load))
 }
 
 func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Duration) Wait {
 	began := later(old.Since, seen.Started)
 	w := Wait{Step: step, Root: old.Root, Until: old.Since, Limit: ByLoadTime, began: began}
 
-	users := seen.Users[pki.Fingerprint(old.Root)]
+	users, counted := seen.Users[pki.Fingerprint(old.Root)]
+	if !counted {
+		// To take a missing answer for "nobody" would drop a root that is in use.
+		users.Stragglers = []string{"its users, which have not been counted"}
+	}
 	users.Since = later(users.Since, old.Since) // they may have been counted during Trust
 	// The users may have a Trust step of their own to sit out first.
 	deadline := began.Add(2*seen.patience() + Load)

@@ -21,7 +21,7 @@ type Questions struct {
 func (s State) Questions() Questions {
 	var q Questions
 	for _, old := range s.History.Previous {
-		if s.Distrust.Has(old.Root) || !s.CASince.IsZero() && old.Since.Equal(s.CASince) {
+		if s.Distrust.Has(old.Root) || s.isCA() && old.Since.Equal(s.CASince) {
 			q.Leaving = q.Leaving.With(old.Root)
 		}
 	}
@@ -30,7 +30,7 @@ func (s State) Questions() Questions {
 		return q
 	}
 	// If the Switch comes now, the old root is a previous one by the time that Advance looks at those.
-	if h.Signed && (s.Distrust.Has(h.Old) || !s.CASince.IsZero()) {
+	if h.Signed && (s.Distrust.Has(h.Old) || s.isCA()) {
 		q.Leaving = q.Leaving.With(h.Old)
 	}
 	if !h.SkipTrust {

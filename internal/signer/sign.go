@@ -38,6 +38,9 @@ type profile interface {
 // Sign issues a certificate that is valid from now. Classify tells what its
 // errors call for.
 func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.Chain, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	if request.Duration <= 0 {
 		return nil, Permanentf(ReasonInvalidRequest, "The request is invalid: the duration is %s, and must be positive", request.Duration)
 	}

@@ -64,13 +64,12 @@ func (s *Store) WriteImported(ctx context.Context, imp *certletv1.CertificateImp
 }
 
 // WriteOwner makes a Secret that cert-manager writes go with crt, or no longer,
-// as crt's annotation asks.
+// as crt's annotation asks. crt must have just been read from the API server,
+// for the reason that kube.Secrets.ConfirmOwner gives.
 func (s *Store) WriteOwner(ctx context.Context, crt *cmapi.Certificate, current *corev1.Secret) error {
 	desired := corev1ac.Secret(current.Name, current.Namespace)
 	if GoesWith(crt) {
-		if err := s.cluster.Secrets.AddOwner(ctx, desired, current, crt, kube.AsOwner); err != nil {
-			return err
-		}
+		desired.WithOwnerReferences(kube.AppliedOwnerReference(crt))
 	}
 	_, err := s.cluster.Secrets.Apply(ctx, OwnerManager, desired, current)
 	return err

@@ -24,17 +24,24 @@ type Reader interface {
 	// Lacking looks for members that get their roots from the scope's origins,
 	// and do not hold root yet.
 	Lacking(ctx context.Context, scope Scope, root *x509.Certificate) Lag
-	// Using names the members that still present a chain under root.
-	Using(ctx context.Context, root *x509.Certificate) []string
+	// Using looks for members that still present a chain under root.
+	Using(ctx context.Context, root *x509.Certificate) Lag
 }
 
-// Lag is a Reader's answer to Lacking.
+// Lag is a Reader's answer. The zero value holds no step back.
 type Lag struct {
-	// Reads is false if no member gets its roots from the scope at all.
-	Reads      bool
+	// Concerned is false if the question concerns no member at all.
+	Concerned  bool
 	Stragglers []string
-	// LoadTime is how long a member takes to use a root once it holds it.
+	// LoadTime is how long a member takes to act on a change once it has it.
 	LoadTime time.Duration
+}
+
+// add makes l wait for another kind of reader too.
+func (l *Lag) add(other Lag) {
+	if other.Concerned {
+		l.Stragglers, l.LoadTime = append(l.Stragglers, other.Stragglers...), max(l.LoadTime, other.LoadTime)
+	}
 }
 
 // Origin is a Certificate or a Secret that a reader gets its roots from.

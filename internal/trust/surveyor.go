@@ -93,7 +93,7 @@ func (s *Surveyor) timing() rotation.Timing {
 func (s *Surveyor) ownReaders(ctx context.Context, scope Scope, next *x509.Certificate) []rotation.Progress {
 	var all []rotation.Progress
 	for i, reader := range s.readers {
-		if lag := reader.Lacking(ctx, scope, next); lag.Reads {
+		if lag := reader.Lacking(ctx, scope, next); lag.Concerned {
 			all = append(all, s.remember(question{secret: scope.Origins[0], reader: i, next: pki.Fingerprint(next)}, lag, 0))
 		}
 	}
@@ -105,9 +105,7 @@ func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotat
 		holding, lacking := s.secrets.peers(ctx, old, next)
 		all := Lag{Stragglers: lacking}
 		for _, reader := range s.readers {
-			if lag := reader.Lacking(ctx, Scope{Origins: holding, InCACrt: true}, next); lag.Reads {
-				all.Stragglers, all.LoadTime = append(all.Stragglers, lag.Stragglers...), max(all.LoadTime, lag.LoadTime)
-			}
+			all.add(reader.Lacking(ctx, Scope{Origins: holding, InCACrt: true}, next))
 		}
 		return all
 	})
@@ -115,11 +113,11 @@ func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotat
 
 func (s *Surveyor) users(ctx context.Context, old *x509.Certificate) rotation.Progress {
 	return s.shared(question{old: pki.Fingerprint(old)}, func() Lag {
-		users := s.secrets.using(ctx, old)
+		all := Lag{Stragglers: s.secrets.using(ctx, old)}
 		for _, reader := range s.readers {
-			users = append(users, reader.Using(ctx, old)...)
+			all.add(reader.Using(ctx, old))
 		}
-		return Lag{Stragglers: users}
+		return all
 	})
 }
 

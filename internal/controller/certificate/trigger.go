@@ -78,7 +78,11 @@ func (in inputs) due() *trigger {
 	c := in.current
 	if issuing(in.crt, c) {
 		asked := certstatus.Condition(in.crt, cmapi.CertificateConditionIssuing)
-		return &trigger{Problem: &problem.Problem{Reason: cmp.Or(asked.Reason, "ManuallyTriggered"), Message: asked.Message}}
+		t := &trigger{Problem: &problem.Problem{Reason: cmp.Or(asked.Reason, "ManuallyTriggered"), Message: asked.Message}}
+		if asked.Reason == reasonCAChanged {
+			t.kind = caChanged // an earlier pass began it, and it keeps to the pace of the Switch
+		}
+		return t
 	}
 	if in.distrusted() {
 		return because(ordinary, reasonDistrusted, "Its root %s is distrusted", pki.ShortFingerprint(c.Root))

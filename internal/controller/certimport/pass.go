@@ -136,7 +136,8 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 		return err
 	default:
 		p.wakeAt(p.cluster.Now().Add(minRetryInterval))
-		return problem.New(tlssecret.ReasonNotWritable, "Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired))
+		return p.StableMessage(problem.New(tlssecret.ReasonNotWritable,
+			"Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired)))
 	}
 }
 

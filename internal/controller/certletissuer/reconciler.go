@@ -76,7 +76,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	case err != nil:
 		failure := pass.StableMessage(problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.Authorities.SecretKey(issuer), err))
 		if o.canSign(pass.Now) {
-			r.Cluster.Events.Warn(issuer, failure) // only a step could not be stored
+			pass.Warn(issuer, failure) // only a step could not be stored
 		} else {
 			notReady = failure
 		}

@@ -74,7 +74,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		return nil
 	}
 	if err = r.secrets.WriteOwner(ctx, &crt, secret); err != nil && !kube.IsRace(err) {
-		r.cluster.Events.Warn(&crt, problem.New("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
+		pass.Warn(&crt, problem.New("OwnerNotSet", "The API server refuses the owner reference on Secret %q: %v. certlet keeps trying", key.Name, err))
 	}
 	return err
 }

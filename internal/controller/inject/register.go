@@ -118,7 +118,7 @@ func (r *Register) remove(key target.Key) {
 func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
 	annotated, err := r.targets.Keys(ctx, kinds)
 	if err != nil {
-		return trust.Lag{Reads: true, Stragglers: []string{"the targets, which cannot be listed"}}
+		return trust.Lag{Concerned: true, Stragglers: []string{"the targets, which cannot be listed"}}
 	}
 	followed := false
 	cainjectorCounts := scope.InCACrt || r.mode.Injecting()
@@ -146,11 +146,11 @@ func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Ce
 			}
 		}
 	}
-	return trust.Lag{Reads: followed || behind.Len() > 0, Stragglers: sets.List(behind), LoadTime: rotation.Load}
+	return trust.Lag{Concerned: followed || behind.Len() > 0, Stragglers: sets.List(behind), LoadTime: rotation.Load}
 }
 
 // Using names nothing: a target only trusts, and presents no certificate.
-func (*Register) Using(context.Context, *x509.Certificate) []string { return nil }
+func (*Register) Using(context.Context, *x509.Certificate) trust.Lag { return trust.Lag{} }
 
 // States lists the targets that ask for a bundle.
 func (r *Register) States() []target.State {
