@@ -1,4 +1,5 @@
-// Package acm reads certificates from AWS Certificate Manager, as a importsource.Source.
+// Package acm reads certificates from AWS Certificate Manager, as an
+// importsource.Source.
 //
 // It changes nothing in AWS: the api interface lists every call that it makes to ACM. The endpoint is the SDK's own
 // for the region, unless the controller's environment sets another.
@@ -60,7 +61,8 @@ func (s *source) Current(ctx context.Context) (importsource.Published, error) {
 func (s *source) Export(ctx context.Context, arn string) (importsource.Published, crypto.Signer, error) {
 	passphrase := newPassphrase()
 	exported, err := s.api.ExportCertificate(ctx, &sdk.ExportCertificateInput{CertificateArn: &arn, Passphrase: passphrase},
-		// A call whose answer was lost may still have been billed. The mirror retries, and logs each attempt.
+		// A call whose answer was lost may still have been billed. So the SDK does not
+		// retry; the import controller does, and logs each attempt.
 		func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
 	if err != nil {
 		return importsource.Published{}, nil, explain(call{actionExport, arn, s.region}, err)
@@ -77,8 +79,9 @@ func (s *source) published(arn string, leaf, chain *string) importsource.Publish
 	return importsource.Published{ID: arn, Leaf: []byte(aws.ToString(leaf)), Chain: []byte(aws.ToString(chain)), Name: s.domainName}
 }
 
-// usable says why a certificate cannot be mirrored, if so. What can never change comes first, so that nobody waits
-// for the validation of a certificate that will not be exportable.
+// usable says why a certificate cannot be used for an import, if so. What can never
+// change comes first, so that nobody waits for the validation of a certificate that will
+// not be exportable.
 func usable(arn string, c *types.CertificateDetail) error {
 	if c == nil {
 		return problem.New(importsource.SourceError, "ACM's description of %s is empty. Check any proxy between certlet and AWS.", arn)

@@ -53,21 +53,22 @@ func lists(c types.CertificateSummary, name string) bool {
 	return equal(aws.ToString(c.DomainName)) || slices.ContainsFunc(c.SubjectAlternativeNameSummaries, equal)
 }
 
-// choose picks among the certificates for one name, by ARN. Those that cannot be mirrored do not compete, since a
-// name often has an expired certificate beside its current one. It never guesses between two that can.
+// choose picks among the certificates for one name, by ARN. Those that are not issued
+// and exportable do not compete, since a name often has an expired certificate beside
+// its current one. It never guesses between two that can.
 func choose(matches map[string]types.CertificateSummary, name, region string) (string, error) {
 	arns := slices.Sorted(maps.Keys(matches))
-	candidates := slices.DeleteFunc(slices.Clone(arns), func(arn string) bool { return obstacle(matches[arn]) != "" })
+	eligible := slices.DeleteFunc(slices.Clone(arns), func(arn string) bool { return obstacle(matches[arn]) != "" })
 	switch {
 	case len(arns) == 0:
 		return "", problem.New(importsource.NotFound,
 			"No certificate in %s lists %s. Check domainName (a wildcard is written *.example.com) and region; for another account, set roleARN.", region, name)
-	case len(candidates) == 1:
-		return candidates[0], nil
+	case len(eligible) == 1:
+		return eligible[0], nil
 	case len(arns) == 1:
 		return arns[0], nil // describing it tells what is wrong with it
-	case len(candidates) > 1:
-		arns = candidates
+	case len(eligible) > 1:
+		arns = eligible
 	}
 
 	var listed []string
@@ -85,7 +86,8 @@ func choose(matches map[string]types.CertificateSummary, name, region string) (s
 		len(arns), region, name, strings.Join(listed, ", "))
 }
 
-// obstacle says in a word why a listed certificate cannot be mirrored, or returns "".
+// obstacle says in a word why a listed certificate cannot be used for an import, or
+// returns "".
 func obstacle(c types.CertificateSummary) string {
 	switch {
 	case whyNotExportable(c.Type, c.CertificateKeyPairOrigin, c.ExportOption) != "":

@@ -58,7 +58,8 @@ func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.
 	if spec.RoleARN != "" {
 		role, err := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), spec.RoleARN, func(o *stscreds.AssumeRoleOptions) {
 			o.RoleSessionName = sessionName
-			// No object can choose this, so a trust policy can keep a role for one of the namespaces that share an identity.
+			// No import can choose the external ID, so a role's trust policy can restrict the
+			// role to one namespace, even if several share an AWS identity.
 			o.ExternalID = aws.String("certlet:" + imp.Namespace)
 		}).Retrieve(ctx)
 		if err != nil {

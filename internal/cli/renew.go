@@ -67,7 +67,8 @@ func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust 
 		if err != nil {
 			return err
 		}
-		// Distrusting the certificate's own root is a request for another.
+		// A distrust request for a self-signed certificate itself causes a reissue, so
+		// Issuing=True is not needed then.
 		if err := annotate(ctx, c, crt, map[string]string{certletv1.DistrustAnnotation: strings.Join(roots, ",")}); err != nil || own {
 			return err
 		}
@@ -79,8 +80,8 @@ func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust 
 	return c.Status().Update(ctx, crt)
 }
 
-// rootsToDistrust lists the fingerprints of the roots that a Secret has left or
-// is leaving, and reports whether it is a self-signed certificate among them.
+// rootsToDistrust lists the fingerprints of the roots that a Secret has left or is
+// leaving, and reports whether the Secret's own self-signed certificate is among them.
 func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, err error) {
 	if secret.Annotations[certletv1.IssuanceAnnotation] == "" {
 		return nil, false, fmt.Errorf("certlet does not write Secret %q, so it cannot drop its roots: for a certlet issuer, use `certlet rotate --distrust`", secret.Name)

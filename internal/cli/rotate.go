@@ -85,8 +85,8 @@ func findIssuer(ctx context.Context, c client.Client, namespace, arg string) (au
 	return nil, fmt.Errorf("there is no issuer %q for namespace %q: list them with `kubectl get certlet -A`", arg, namespace)
 }
 
-// rotationRequest names the roots to leave. A next root is distrusted with the
-// rest, since its key lay beside theirs.
+// rotationRequest returns the annotations that ask for a rotation. With distrust they
+// list the next root too, since its key was in the same Secret as the signing key.
 func rotationRequest(issuer authority.Issuer, distrust bool) (map[string]string, error) {
 	annotations := map[string]string{}
 	var all []string

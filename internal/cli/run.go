@@ -49,7 +49,8 @@ certlet's own pod from starting.`,
 			if err != nil {
 				return err
 			}
-			// A pod sits an outage out, since exiting would only add the kubelet's backoff.
+			// Only a run outside a pod, or with --once, fails on an unreachable API server. A
+			// pod waits, since exiting would only add the kubelet's restart backoff.
 			if podNamespace == "" || o.Once {
 				if err := a.tryAccess(cmd.Context()); err != nil {
 					return err
@@ -103,8 +104,9 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.StringVar(&o.HealthAddress, "health-probe-bind-address", o.HealthAddress, "address of /healthz and /readyz, or 0 for none")
 }
 
-// podNamespace is empty outside a pod, or if a kubeconfig points somewhere else: a
-// rescue from some other pod must not start a second set of CAs.
+// podNamespace is the namespace of certlet's pod. It is empty outside a pod, or if a
+// kubeconfig is in use: `certlet run --once` from some other pod must not take that
+// pod's namespace for certlet's, and create a second set of CAs there.
 func (a *app) podNamespace(file string) string {
 	if raw, err := a.clientConfig().RawConfig(); err != nil || !clientcmdapi.IsConfigEmpty(&raw) {
 		return ""

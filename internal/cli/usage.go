@@ -15,7 +15,8 @@ func explainUsage(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		switch check := cmd.Args; {
 		case cmd.HasSubCommands():
-			// Left alone, it would print its help into the user's shell profile, and succeed.
+			// By default `certlet completion` with no known shell prints its help and
+			// succeeds, and that help may be redirected into the user's shell profile.
 			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, wantSubcommand
 		case check != nil:
 			cmd.Args = func(cmd *cobra.Command, args []string) error {

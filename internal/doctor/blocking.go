@@ -64,8 +64,9 @@ func hasAny[T comparable](items []T, wanted ...T) bool {
 	return slices.ContainsFunc(items, func(item T) bool { return slices.Contains(wanted, item) })
 }
 
-// selects treats an absent selector as the API server defaults it, and a broken one as it acts on
-// it: either way the request does not get past.
+// selects reports whether a webhook's selector matches. An absent selector matches
+// everything, as in the API server. An invalid one counts as matching, since the API
+// server then fails the request.
 func selects(selector *metav1.LabelSelector, set map[string]string) bool {
 	if selector == nil {
 		return true

@@ -68,7 +68,7 @@ func describePlaceholder(bundle []byte) string {
 
 // checkRootsExpired judges a bundle by itself, when there is no certificate to verify against it.
 func (c call) checkRootsExpired() []Finding {
-	if len(c.holders()) > 0 {
+	if len(c.observedChains()) > 0 {
 		return nil
 	}
 	last := c.roots[0]
@@ -100,14 +100,14 @@ func (i Injection) otherInjector() string {
 	return ""
 }
 
-// checkInjection finds what would make an injector pass the target over.
+// checkInjection finds what would make an injector skip the target.
 func (t Target) checkInjection(untrusted bool) []Finding {
 	i := t.Injection
 	if i == nil {
 		return nil
 	}
 	var cause, fix string
-	switch s := i.Source; {
+	switch s := i.Origin; {
 	case i.Dangling:
 		cause, fix = "names nothing that exists", "Correct it to NAMESPACE/NAME, or create what it names."
 	case s == nil:

@@ -31,7 +31,8 @@ func (c call) checkCertificates() []Finding {
 	return findings
 }
 
-// symptom is empty for a Certificate that is being looked after.
+// symptom says what is wrong with the Certificate. It is empty if the Certificate is
+// Ready and can be renewed on time.
 func (c *Certificate) symptom(now time.Time) string {
 	ready := apiutil.GetCertificateCondition(c.Certificate, cmapi.CertificateConditionReady)
 	issuing := apiutil.GetCertificateCondition(c.Certificate, cmapi.CertificateConditionIssuing)

@@ -89,7 +89,7 @@ type evidence struct {
 	until time.Time
 }
 
-func (e *evidence) add(h holder, until time.Time) {
+func (e *evidence) add(h observedChain, until time.Time) {
 	for _, pod := range h.pods {
 		e.pods = append(e.pods, h.namespace+"/"+pod)
 	}
@@ -102,12 +102,12 @@ func (e *evidence) add(h holder, until time.Time) {
 }
 
 func (e *evidence) summary(now time.Time) string {
-	source := "a certificate from no Secret"
+	served := "a certificate from no Secret"
 	if len(e.secrets) > 0 {
-		source = named("Secret", distinct(e.secrets))
+		served = named("Secret", distinct(e.secrets))
 	}
 	return fmt.Sprintf("%s serving %s, valid for %s",
-		counted(len(distinct(e.pods)), "pod"), source, duration.HumanDuration(e.until.Sub(now)))
+		counted(len(distinct(e.pods)), "pod"), served, duration.HumanDuration(e.until.Sub(now)))
 }
 
 // leftover recognises cert-manager's webhook with no cert-manager behind it. A Lease that is not

@@ -75,7 +75,7 @@ func TestManagers(t *testing.T) {
 	written := func(bundles map[string][]byte, managers ...Manager) func(*scene) {
 		return func(s *scene) {
 			s.inject()
-			s.Managers, s.Manifests = managers, []Manifest{{Origin: "Helm release shop/hook", Bundles: bundles}}
+			s.Managers, s.Manifests = managers, []Manifest{{Location: "Helm release shop/hook", Bundles: bundles}}
 		}
 	}
 	cases{
@@ -121,7 +121,7 @@ func TestServerSideApplyIsExplainedWhereNoManifestIsStored(t *testing.T) {
 	if report.Status != Healthy || len(report.Notes) != 1 || !strings.Contains(report.Notes[0], "apply by argocd-controller fails with a conflict") {
 		t.Errorf("got %s with the notes %q", report.Status, report.Notes)
 	}
-	s.Manifests = []Manifest{{Origin: "a release that sets no caBundle"}}
+	s.Manifests = []Manifest{{Location: "a release that sets no caBundle"}}
 	if notes := Diagnose(Cluster{Targets: []Target{*s.Target}}, now).Notes; len(notes) > 0 {
 		t.Errorf("the manifest is known to be sound, but got the notes %q", notes)
 	}

@@ -37,7 +37,7 @@ type Target struct {
 	Manifests []Manifest
 	// Warnings are the Warning Events that certlet has recorded on it.
 	Warnings []Event
-	// Unavailable is the API server's own complaint about an APIService.
+	// Unavailable is the reason and message of an APIService's Available=False condition.
 	Unavailable string
 	// CertManagerStopped is set, on cert-manager's own webhook configurations, when its
 	// controller holds no Lease.
@@ -48,9 +48,9 @@ type Target struct {
 // Injection is an annotation that asks for a caBundle, and what it leads to.
 type Injection struct {
 	Annotation, Value string
-	// Source is the Secret whose ca.crt is to be injected, for annotations that name one, directly
-	// or through a Certificate.
-	Source *Secret
+	// Origin is the Secret whose ca.crt is to be injected, for annotations that name one,
+	// directly or through a Certificate.
+	Origin *Secret
 	// Dangling is set when the annotation is malformed or names a Certificate that does not exist.
 	Dangling bool
 }
@@ -72,8 +72,8 @@ type Manager struct {
 
 // Manifest is a stored copy of what some tool will apply again.
 type Manifest struct {
-	// Origin is where it was found, such as "Helm release shop/operator".
-	Origin string
+	// Location is where it was found, such as "Helm release shop/operator".
+	Location string
 	// Bundles holds the caBundle of each entry that has the field, even if it is empty.
 	Bundles map[string][]byte
 }
@@ -132,7 +132,7 @@ type Backend struct {
 	PodLabels map[string]string
 	// NamespaceLabels is nil when unknown.
 	NamespaceLabels map[string]string
-	// Secrets are all that an annotation or a pod names. The judge picks the serving one.
+	// Secrets are all that an annotation or a pod names. Diagnose picks the serving one.
 	Secrets []Secret
 	Gaps    []Gap
 }
@@ -150,8 +150,9 @@ type Pod struct {
 // Secret is the public part of a Secret, and how it was found.
 type Secret struct {
 	types.NamespacedName
-	// Declared is set when an annotation calls it the serving Secret, Injected when it is the
-	// injection's source, and Mounted when a pod cannot start without it or does use it.
+	// Declared is set when an annotation calls it the serving Secret, Injected when it is
+	// the injection's origin, and Mounted when a pod cannot start without it or does use
+	// it.
 	Declared, Injected, Mounted bool
 	// Frozen is set when a pod reads it through subPath or the environment, which the kubelet
 	// never updates.

@@ -114,7 +114,7 @@ func (s *scene) manage(renewal time.Duration) *Certificate {
 func (s *scene) inject() {
 	s.manage(100 * day)
 	s.secret().Injected, s.secret().CA = true, certificates(s.ca)
-	s.Injection = &Injection{Annotation: cmapi.WantInjectAnnotation, Value: "shop/serving", Source: s.secret()}
+	s.Injection = &Injection{Annotation: cmapi.WantInjectAnnotation, Value: "shop/serving", Origin: s.secret()}
 }
 
 func certificates(pairs ...*harness.KeyPair) []*x509.Certificate {

@@ -48,18 +48,19 @@ func (t Target) checkManagers(untrusted bool) []Finding {
 	for _, m := range t.Manifests {
 		if t.contradicts(m) {
 			add(fmt.Sprintf("The manifest in %s sets a caBundle other than the one that %s wrote. %s",
-				m.Origin, named("field manager", slices.Concat(injectors, others)), applyConflict), removeBundle)
+				m.Location, named("field manager", slices.Concat(injectors, others)), applyConflict), removeBundle)
 		}
 	}
 	return findings
 }
 
-// eventLife is how long an Event of certlet's is taken to be true still. It repeats the report of
-// a fight more often than this.
+// eventLife is how long an Event of certlet's is taken to be true still. certlet repeats
+// the Warning Contested more often than this.
 const eventLife = 15 * time.Minute
 
-// checkEvents passes on what only the injector can know: that it is in a fight, which looks sound
-// between two blows, or why it will not write a bundle.
+// checkEvents reports what only the injector's Events show: that another writer keeps
+// overwriting the caBundle, which looks healthy just after each repair, or why the
+// injector will not write a bundle.
 func (t Target) checkEvents(untrusted bool, now time.Time) []Finding {
 	var findings []Finding
 	for _, e := range t.Warnings {

@@ -20,7 +20,8 @@ const DefaultResourceNamespace = "cert-manager"
 // certificateCRD is the CRD whose deletion takes the owned Secrets with it.
 const certificateCRD = "certificates.cert-manager.io"
 
-// Installation is what Migration judges: cert-manager, and everything that leans on it.
+// Installation is what Migration judges: cert-manager, and everything that depends on
+// it.
 type Installation struct {
 	// Namespace is where cert-manager runs, and ResourceNamespace is its --cluster-resource-namespace.
 	Namespace, ResourceNamespace string
@@ -136,8 +137,9 @@ func unsupportedBackend(spec cmapi.IssuerSpec) string {
 	return ""
 }
 
-// checkRequestsOnly covers the issuers that checkIssuer never comes to. Their users may delete each
-// request once it is signed, so finding none would prove nothing.
+// checkRequestsOnly covers the issuers that no Certificate names, and that may still get
+// CertificateRequests. It does not look for those: a client may delete each request once
+// it is signed, so finding none would prove nothing.
 func (in Installation) checkRequestsOnly(kind string, issuer metav1.ObjectMeta, spec cmapi.IssuerSpec) []Finding {
 	backend, group := unsupportedBackend(spec), cmapi.SchemeGroupVersion.Group
 	if backend == "" || slices.ContainsFunc(in.Certificates, func(c Certificate) bool {

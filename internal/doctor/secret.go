@@ -8,42 +8,44 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
 
-// offer is a chain in a Secret that a server might be using.
-type offer struct {
+// storedChain is a chain in a Secret that a server might be using.
+type storedChain struct {
 	secret *Secret
 	Chain
 }
 
-func (o offer) leaf() *x509.Certificate { return o.Certificates[0] }
+func (o storedChain) leaf() *x509.Certificate { return o.Certificates[0] }
 
-// offers leaves out the CA files of a Secret that holds a real key pair.
-func (b Backend) offers() []offer {
-	var offers []offer
+// storedChains lists the chains in the backend's Secrets. Of a Secret with a matching
+// key pair it takes only that pair's chain, and not the CA files.
+func (b Backend) storedChains() []storedChain {
+	var storedChains []storedChain
 	for i := range b.Secrets {
 		s := &b.Secrets[i]
 		paired := slices.ContainsFunc(s.Chains, func(c Chain) bool { return c.Pairing == KeyMatches })
 		for _, chain := range s.Chains {
 			if !paired || chain.Pairing == KeyMatches {
-				offers = append(offers, offer{s, chain})
+				storedChains = append(storedChains, storedChain{s, chain})
 			}
 		}
 	}
-	return offers
+	return storedChains
 }
 
 // intended picks the certificate that the server is meant to serve. Pods mount other certificates
 // too, and an injection may name the CA's own Secret, so the keys' names and the annotations alone
 // do not settle it.
-func (c call) intended() (offer, bool) {
+func (c call) intended() (storedChain, bool) {
 	b := c.Backend
-	var best offer
+	var best storedChain
 	var bestRank []bool
-	for _, o := range b.offers() {
+	for _, o := range b.storedChains() {
 		s, leaf := o.secret, o.leaf()
 		covers := leaf.VerifyHostname(b.Host) == nil
 		served := slices.ContainsFunc(b.Pods, func(p Pod) bool { return len(p.Served) > 0 && p.Served[0].Equal(leaf) })
-		// A certificate for other names is only a suspect while nothing better is known, and only if
-		// something ties it to this entry: it may be for the pod's metrics, or its database.
+		// A certificate that does not cover the host may be for the pod's metrics or its
+		// database. It is considered only if its Secret is both injected and mounted, or if
+		// no pod was reached and the injection or the caBundle ties it to this entry.
 		tied := s.Injected || signedByAny(o.Certificates, c.roots)
 		suspect := o.Pairing == KeyMatches && forServers(leaf) && (s.Injected && s.Mounted || tied && !b.reached())
 		if !covers && !served && !s.Declared && !suspect {
@@ -58,11 +60,11 @@ func (c call) intended() (offer, bool) {
 }
 
 // matters is false for a Secret that a pod mounts for some other purpose.
-func (s *Secret) matters(intended offer) bool {
+func (s *Secret) matters(intended storedChain) bool {
 	return s == intended.secret || s.Declared || s.Injected || s.Missing
 }
 
-// outranks compares two lists of merits, the weightiest first.
+// outranks compares two lists of criteria, the most important first.
 func outranks(a, b []bool) bool {
 	for i := range a {
 		if a[i] != b[i] {

@@ -10,8 +10,9 @@ import (
 // reloadGrace is how long a pod may lag behind its Secret. The kubelet alone takes up to 90 s.
 const reloadGrace = 5 * time.Minute
 
-// holder is one certificate chain and where it was seen: in a Secret, on pods, or both.
-type holder struct {
+// observedChain is one certificate chain and where it was seen: in a Secret, on pods, or
+// both.
+type observedChain struct {
 	chain     []*x509.Certificate
 	secret    *Secret
 	key       string
@@ -19,50 +20,51 @@ type holder struct {
 	pods      []string
 }
 
-func (h holder) String() string {
+func (h observedChain) String() string {
 	if h.secret == nil {
 		return "The certificate served by " + named("pod", h.pods)
 	}
 	return fmt.Sprintf("The certificate in Secret %s (%s)", h.secret, h.key)
 }
 
-// holders lists each distinct chain that is served, and the intended one even if it is not.
-func (c call) holders() []holder {
+// observedChains lists each distinct chain that is served, and the intended one even if
+// it is not.
+func (c call) observedChains() []observedChain {
 	b := c.Backend
-	var holders []holder
+	var observedChains []observedChain
 	for _, pod := range b.Pods {
 		if len(pod.Served) == 0 {
 			continue
 		}
-		i := slices.IndexFunc(holders, func(h holder) bool { return slices.EqualFunc(h.chain, pod.Served, (*x509.Certificate).Equal) })
+		i := slices.IndexFunc(observedChains, func(h observedChain) bool { return slices.EqualFunc(h.chain, pod.Served, (*x509.Certificate).Equal) })
 		if i < 0 {
-			i, holders = len(holders), append(holders, holder{chain: pod.Served, namespace: b.Service.Namespace})
+			i, observedChains = len(observedChains), append(observedChains, observedChain{chain: pod.Served, namespace: b.Service.Namespace})
 		}
-		holders[i].pods = append(holders[i].pods, pod.Name)
+		observedChains[i].pods = append(observedChains[i].pods, pod.Name)
 	}
 	intended, ok := c.intended()
 	if !ok {
-		return holders
+		return observedChains
 	}
-	// The intended offer goes first: a self-signed certificate is often in ca.crt as well.
-	offers := append([]offer{intended}, b.offers()...)
-	for i, h := range holders {
-		if j := slices.IndexFunc(offers, func(o offer) bool { return o.leaf().Equal(h.chain[0]) }); j >= 0 {
-			holders[i].secret, holders[i].key = offers[j].secret, offers[j].Key
+	// The intended chain goes first: a self-signed certificate is often in ca.crt as well.
+	storedChains := append([]storedChain{intended}, b.storedChains()...)
+	for i, h := range observedChains {
+		if j := slices.IndexFunc(storedChains, func(o storedChain) bool { return o.leaf().Equal(h.chain[0]) }); j >= 0 {
+			observedChains[i].secret, observedChains[i].key = storedChains[j].secret, storedChains[j].Key
 		}
 	}
-	if !slices.ContainsFunc(holders, func(h holder) bool { return h.chain[0].Equal(intended.leaf()) }) {
-		holders = append(holders, holder{chain: intended.Certificates, secret: intended.secret, key: intended.Key})
+	if !slices.ContainsFunc(observedChains, func(h observedChain) bool { return h.chain[0].Equal(intended.leaf()) }) {
+		observedChains = append(observedChains, observedChain{chain: intended.Certificates, secret: intended.secret, key: intended.Key})
 	}
-	return holders
+	return observedChains
 }
 
 // checkServing compares the three places that must agree: the bundle, the Secret and the pods.
 func (c call) checkServing() []Finding {
 	var findings []Finding
 	intended, known := c.intended()
-	var strays []holder
-	for _, h := range c.holders() {
+	var strays []observedChain
+	for _, h := range c.observedChains() {
 		if h.secret == nil && known {
 			strays = append(strays, h)
 		} else {
@@ -85,9 +87,10 @@ func (c call) checkServing() []Finding {
 	return findings
 }
 
-// stale explains pods that serve something other than their Secret. What is wrong with the
-// certificate that they hold follows from that, so it becomes part of this one finding.
-func (c call) stale(h holder, intended offer, secretIsBad bool) Finding {
+// stale explains pods that serve something other than their Secret's certificate. Faults
+// of the served certificate are consequences of that, so they become part of this one
+// finding.
+func (c call) stale(h observedChain, intended storedChain, secretIsBad bool) Finding {
 	s, faults := intended.secret, c.verify(h)
 	f := Finding{
 		Reason: StaleCertificate, Status: Failing,

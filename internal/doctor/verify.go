@@ -22,7 +22,7 @@ const (
 
 // verify does the API server's verification, but reports every fault where crypto/x509 stops at
 // the first.
-func (c call) verify(h holder) []Finding {
+func (c call) verify(h observedChain) []Finding {
 	if c.SkipVerify {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (c call) verify(h holder) []Finding {
 // renewsInTime reports whether a short life is no cause for alarm. A server that keeps its
 // certificate in no Secret that doctor finds makes its own, and gets until the last quarter
 // to do so: cert-manager's webhook has one for a week, and replaces it with a third to spare.
-func (h holder) renewsInTime(now time.Time) bool {
+func (h observedChain) renewsInTime(now time.Time) bool {
 	leaf := h.chain[0]
 	if h.secret != nil {
 		return h.secret.Certificate.renewsInTime(leaf, now)
@@ -66,7 +66,7 @@ func (h holder) renewsInTime(now time.Time) bool {
 	return validAt(leaf, now) && leaf.NotAfter.Sub(now) > leaf.NotAfter.Sub(leaf.NotBefore)/4
 }
 
-func (c call) checkName(h holder) []Finding {
+func (c call) checkName(h observedChain) []Finding {
 	leaf, host := h.chain[0], c.Backend.Host
 	if leaf.VerifyHostname(host) == nil {
 		return nil

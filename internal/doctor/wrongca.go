@@ -9,31 +9,31 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
 
-// wrongCA states the mismatch, then the story that best fits the evidence.
-func (c call) wrongCA(h holder) Finding {
+// wrongCA states the mismatch, then the cause that best fits the evidence.
+func (c call) wrongCA(h observedChain) Finding {
 	var roots []string
 	for _, root := range c.roots {
 		roots = append(roots, identify(root))
 	}
-	story, fix := c.explainWrongCA(h)
+	explanation, fix := c.explainWrongCA(h)
 	return Finding{
 		Reason: WrongCA, Status: Failing,
 		Cause: fmt.Sprintf("%s was signed by %q, but the caBundle holds a different CA: %s. %s",
-			h, h.chain[len(h.chain)-1].Issuer.String(), list(roots), story),
+			h, h.chain[len(h.chain)-1].Issuer.String(), list(roots), explanation),
 		Fix: fix,
 	}
 }
 
-func (c call) explainWrongCA(h holder) (story, fix string) {
-	for _, o := range c.Backend.offers() {
+func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
+	for _, o := range c.Backend.storedChains() {
 		if o.secret != h.secret && h.secret != nil && o.leaf().VerifyHostname(c.Backend.Host) == nil && signedByAny(o.Certificates, c.roots) {
 			return fmt.Sprintf("It trusts Secret %s instead, so this one is probably left from an earlier install.", o.secret),
 				fmt.Sprintf("Make the pods mount and serve Secret %s.", o.secret)
 		}
 	}
 	if i := c.target.Injection; i != nil {
-		if i.Source != nil && len(i.Source.CA) > 0 && !signedByAny(h.chain, i.Source.CA) {
-			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Source),
+		if i.Origin != nil && len(i.Origin.CA) > 0 && !signedByAny(h.chain, i.Origin.CA) {
+			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Origin),
 				"Point the annotation at the Certificate that the pods serve. If it does, or names their CA, the certificate predates that CA. " + h.secret.howToReissue()
 		}
 		return "The injector has not written the right one, or another writer undid it.", c.target.howToFill()
@@ -53,9 +53,11 @@ func (c call) explainWrongCA(h holder) (story, fix string) {
 		"Put the CA that signed it in the caBundle, or serve a full chain from a CA that is there."
 }
 
-// predatesInstall holds when the Secret is older than the target, and the bundle is as old as the
-// target: a CA that is younger came from a later rendering, not from the install.
-func (c call) predatesInstall(h holder) bool {
+// predatesInstall reports whether the Secret looks left over from an earlier install: it
+// was last written before the target was created, and each root in the bundle became
+// valid after the Secret's certificate did and no later than the target's creation. A
+// root younger than the target came from a later rendering of the chart instead.
+func (c call) predatesInstall(h observedChain) bool {
 	return h.secret != nil && h.secret.Written.Before(c.target.Created) &&
 		!slices.ContainsFunc(c.roots, func(root *x509.Certificate) bool {
 			return root.NotBefore.After(c.target.Created) || !root.NotBefore.After(h.chain[0].NotBefore)

@@ -74,8 +74,8 @@ func (i *Installer) Current(ctx context.Context) (Options, error) {
 	return options, client.IgnoreNotFound(err)
 }
 
-// checkManager refuses to touch an install that another tool manages. It looks
-// at ClusterRoles, which no tenant can plant.
+// checkManager refuses to touch an install that another tool manages. It goes by the
+// labels of ClusterRoles, which a tenant cannot create to block an install.
 func (i *Installer) checkManager(ctx context.Context) error {
 	roles, err := list(ctx, i.client, clusterRoleKind, client.MatchingLabels{nameLabel: Name}, client.HasLabels{certletv1.ManagedByLabel})
 	for _, role := range roles {

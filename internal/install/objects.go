@@ -25,8 +25,8 @@ const (
 	leftAlone outcome = "left to another owner"
 )
 
-// describe names an object as in "Role certlet/certlet-leader-election". Only
-// some kinds have names that are safe to print as they are.
+// describe names an object as in "Role certlet/certlet-leader-election". It escapes the
+// name, since some kinds allow names with control characters.
 func describe(object client.Object) string {
 	quoted := fmt.Sprintf("%q", path.Join(object.GetNamespace(), object.GetName()))
 	return object.GetObjectKind().GroupVersionKind().Kind + " " + quoted[1:len(quoted)-1]
@@ -88,7 +88,7 @@ func list(ctx context.Context, c client.Client, kind schema.GroupKind, options .
 	return objects, nil
 }
 
-// remove deletes the very object that was listed, not a successor of its name.
+// remove deletes the very object that was listed, not a newer one of the same name.
 func remove(ctx context.Context, c client.Client, object client.Object) error {
 	err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	if client.IgnoreNotFound(err) != nil {

@@ -83,7 +83,7 @@ func (o Options) args() []string {
 	return append(args, o.RunArgs...)
 }
 
-// recall takes back the choices that args recorded, but for the mode.
+// recall restores the options from the container's arguments, except for the mode.
 func (o *Options) recall(args []string) {
 	for i, arg := range args {
 		switch {

@@ -35,8 +35,9 @@ type stage struct {
 const certManagerStage = "cert-manager's CRDs"
 
 // stageOrder puts the controller last, so that it starts with all it needs. The
-// policies follow the CRDs: one of them makes the API server's admission note
-// which kinds exist, and for 30 seconds no later kind could own an object.
+// admission policies come after the CRDs: applying one of them makes the API server's
+// admission cache the list of kinds, and for 30 seconds a kind that was added later
+// could not own an object.
 var stageOrder = []string{"namespaces", "certlet's CRDs", certManagerStage, "permissions", "admission policies", "controller"}
 
 func stageOf(object *unstructured.Unstructured) string {
@@ -132,7 +133,8 @@ func (i *Installer) checkNamespaces(ctx context.Context, namespaces []string) er
 	return nil
 }
 
-// A choice is what follows from the options and from whether cert-manager is there.
+// A choice is the mode and CRDs to install, given the options and whether cert-manager
+// is there.
 type choice struct {
 	mode     mode.Mode
 	withCRDs bool

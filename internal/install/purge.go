@@ -53,8 +53,8 @@ func (p purge) keep(what, why string) {
 	p.removal.Kept = append(p.removal.Kept, "keeping "+what+": "+why)
 }
 
-// planCreated adds the objects that certlet made, and those that only they
-// own: the garbage collector cannot follow an owner whose CRD has gone.
+// planCreated adds the objects that certlet made, and those that only they own: the
+// garbage collector cannot resolve an owner reference once the owner's CRD has gone.
 func (p purge) planCreated(ctx context.Context) error {
 	for _, kind := range []schema.GroupKind{
 		{Group: certManagerGroup, Kind: cmapi.CertificateKind},
@@ -81,9 +81,9 @@ func (p purge) takes(kind string, object client.Object) bool {
 	return madeByCertlet(kind, object) || len(owners) > 0 && !hasOtherOwner
 }
 
-// madeByCertlet asks for more than the label, which travels: to copies, and to
-// the Secret and requests of a Certificate that a user has since made their
-// own. A leaf Secret or a request therefore goes only with its owner.
+// madeByCertlet needs more than the managed-by label, which is also on copies of an
+// object, and on the Secret and requests of a Certificate that a user has since taken
+// over. A leaf Secret or a request is therefore purged only with its owner.
 func madeByCertlet(kind string, object client.Object) bool {
 	if !isOwn(object) {
 		return false

@@ -28,15 +28,15 @@ var ownLabels = map[string]string{nameLabel: Name, certletv1.ManagedByLabel: cer
 // o.Mode must be set. policyVersion is the version in which the cluster serves
 // MutatingAdmissionPolicy, or empty if it does not.
 func Render(o Options, policyVersion string) ([]*unstructured.Unstructured, error) {
-	sources, err := config.Objects(directories(o.Mode, policyVersion != "")...)
+	manifests, err := config.Objects(directories(o.Mode, policyVersion != "")...)
 	if err != nil {
 		return nil, err
 	}
 	var objects []*unstructured.Unstructured
-	for _, source := range sources {
-		rendered, err := o.customize(source, policyVersion)
+	for _, manifest := range manifests {
+		rendered, err := o.customize(manifest, policyVersion)
 		if err != nil {
-			return nil, fmt.Errorf("rendering %s: %w", describe(source), err)
+			return nil, fmt.Errorf("rendering %s: %w", describe(manifest), err)
 		}
 		objects = append(objects, rendered...)
 	}

@@ -51,8 +51,9 @@ func (i *Installer) PlanRemoval(ctx context.Context, purge bool) (*Removal, erro
 	return removal, err
 }
 
-// Uninstall stops the controller, then removes what [Installer.PlanRemoval]
-// lists. It looks again once nothing more can be created.
+// Uninstall stops the controller, then removes what [Installer.PlanRemoval] lists. It
+// makes that list after the controller has stopped, so that the controller cannot create
+// an object that the list misses.
 func (i *Installer) Uninstall(ctx context.Context, purge bool) error {
 	running, err := i.PlanRemoval(ctx, false)
 	if err != nil {

@@ -33,7 +33,8 @@ import (
 // Controllers is all that certlet does, connected and not yet running.
 type Controllers struct {
 	Loops []kube.Loop
-	// Answerer also serves the one controller that is issuer-lib's and no Loop.
+	// Answerer is exposed for issuer-lib's request controller, which is not a kube.Loop
+	// and is started separately.
 	Answerer *request.Answerer
 
 	metrics       metrics.Options

@@ -25,12 +25,14 @@ import (
 const (
 	// off is the address of a server that is not to run.
 	off = "0"
-	// leaseLostMessage is controller-runtime's, which has no error value for it.
+	// leaseLostMessage is the text of controller-runtime's error for a lost Lease, which
+	// has no sentinel value.
 	leaseLostMessage = "leader election lost"
 )
 
-// ErrLeaseLost means that this process has led, and may not act again: what it
-// remembers can be out of date. The API server answers, so a new one can start.
+// ErrLeaseLost means that this process was the leader and lost its Lease. It must not
+// act again, since another replica may have made its memory out of date. The API server
+// is reachable by then, so a new process can start.
 var ErrLeaseLost = errors.New("the leader's Lease was lost")
 
 // Run runs the controllers until ctx ends or, with Once, until they are at rest.
@@ -97,9 +99,9 @@ func Run(ctx context.Context, config *rest.Config, logger logr.Logger, o Options
 	}
 }
 
-// awaitAPIServer sits an outage out. Exiting would add the kubelet's backoff of
-// up to five minutes to it, and a webhook that is down can keep a new pod from
-// starting at all.
+// awaitAPIServer waits for an API server outage to end. Exiting instead would add the
+// kubelet's restart backoff of up to five minutes to the outage, and a webhook that is
+// down can keep a new pod from starting at all.
 func awaitAPIServer(ctx context.Context, config *rest.Config) error {
 	server, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {

@@ -21,8 +21,9 @@ const (
 	burstGap   = 2 * time.Second
 )
 
-// memoryTrimmer keeps the process near the size of what it holds. Work comes in bursts,
-// the first at start, and Go keeps what a burst took in case of another.
+// memoryTrimmer returns free heap to the operating system after each burst of work, the
+// first of which is at start. Go's runtime would otherwise keep that memory for a long
+// time.
 type memoryTrimmer struct{ activity *kube.Activity }
 
 // NeedLeaderElection is false: a standby replica also allocates much at its start.

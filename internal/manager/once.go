@@ -48,7 +48,8 @@ func runOnce(ctx context.Context, mgr manager.Manager, cluster *kube.Cluster, mo
 }
 
 func awaitRest(ctx context.Context, cluster *kube.Cluster, mode kube.Mode) error {
-	// The controllers start alongside this, so having done nothing yet is not rest.
+	// Start the idle timer now. The controllers start at the same time as this function,
+	// and would otherwise look idle before their first pass.
 	cluster.Activity.Begin()()
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, onceLimit, false, func(context.Context) (bool, error) {
 		select {

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// serveProbes answers the kubelet. It is apart from the manager so that the pod
-// stays alive while it sits an outage out. A follower is ready too, or no
-// rolling update could finish.
+// serveProbes serves the kubelet's probes. It runs outside the manager, so that the pod
+// stays live while awaitAPIServer waits with the manager stopped. A standby is ready
+// too, or no rolling update could finish.
 func serveProbes(address string, ready <-chan struct{}) (stop func(), err error) {
 	if address == off || address == "" {
 		return func() {}, nil

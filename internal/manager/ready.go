@@ -24,8 +24,8 @@ type readiness struct {
 	ready       chan struct{}
 }
 
-// NeedLeaderElection is false: the leader may be an older replica that applies
-// no CRDs, and it stays until this one is ready.
+// NeedLeaderElection is false: in a rolling update the leader is the old replica, which
+// may apply no CRDs, and it is not stopped until this standby is ready.
 func (readiness) NeedLeaderElection() bool { return false }
 
 // Start implements manager.Runnable.

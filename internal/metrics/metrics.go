@@ -38,8 +38,7 @@ func Setup(mgr manager.Manager, options Options, imports prometheus.Collector) e
 	)
 }
 
-// collector is silent on a replica that does not lead, so that a sum over replicas counts each
-// object once.
+// collector is silent on a standby, so that a sum over replicas counts each object once.
 type collector struct {
 	Options
 	elected <-chan struct{}

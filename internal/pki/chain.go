@@ -16,8 +16,8 @@ const maxSignatureChecks = 200
 // It is never empty.
 type Chain Certificates
 
-// BuildChain follows leaf's issuers through pool, taking the first that fits.
-// Unrelated certificates are left out.
+// BuildChain looks up leaf's issuers in pool, taking the first that fits. Unrelated
+// certificates are left out.
 func BuildChain(leaf *x509.Certificate, pool Certificates) (Chain, error) {
 	chain, checks := Chain{leaf}, 0
 	for top := leaf; !SelfSigned(top); top = chain.Root() {

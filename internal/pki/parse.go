@@ -18,8 +18,8 @@ import (
 	"strings"
 )
 
-// Limits on input, far above anything real, so that no object can buy much of
-// the controller's time.
+// Limits on input, far above anything real, so that no object can make the controller
+// spend long on parsing.
 const (
 	// MaxChainLength bounds a chain, its leaf and root included.
 	MaxChainLength = 16

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// Servers and approvers read PEM as encoding/pem does, which misses a block
-// after a byte-order mark, indentation or a lost newline. The Mend functions
-// rewrite a file that such a reader would get wrong, even one that looks only at
-// the first block. They return any other as it is, as they do one past mending.
+// Servers and approvers read PEM as encoding/pem does, which misses a block after a
+// byte-order mark, indentation or a lost newline. The Mend functions rewrite a file that
+// such a reader would get wrong, even one that looks only at the first block. They
+// return any other file unchanged, including one that is too damaged to rewrite.
 
 // MendKey makes the key the file's first block.
 func MendKey(data []byte) []byte {
@@ -61,8 +61,8 @@ func startsWith(data, der []byte) bool {
 	return first != nil && bytes.Equal(first.Bytes, der)
 }
 
-// ParseCSR reads the first block that encoding/pem finds. It forgives nothing
-// more, or certlet could sign another request than the one that an approver saw.
+// ParseCSR reads the first block that encoding/pem finds. It is no more lenient than
+// that, or certlet could sign another request than the one that an approver saw.
 func ParseCSR(data []byte) (*x509.CertificateRequest, error) {
 	block, _ := pem.Decode(data)
 	if block == nil {

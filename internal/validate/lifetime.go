@@ -13,7 +13,7 @@ import (
 	cmutil "github.com/cert-manager/cert-manager/pkg/util"
 )
 
-// These bound the search for a renewal time, which every reconcile repeats.
+// These bound the search for a renewal time, which every pass repeats.
 const (
 	maxWindows        = 32
 	maxWindowDuration = 366 * 24 * time.Hour

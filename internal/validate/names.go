@@ -136,7 +136,8 @@ func isASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(c rune) bool { return c >= utf8.RuneSelf })
 }
 
-// isIP refuses a zone, on which the pki package drops every address without a word.
+// isIP refuses an address with a zone: given one, cert-manager's pki package silently
+// drops every address.
 func isIP(s string) bool {
 	return net.ParseIP(s) != nil
 }

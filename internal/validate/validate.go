@@ -1,6 +1,6 @@
-// Package validate judges the specs of cert-manager's kinds before certlet acts
-// on them. The admission policies cannot parse everything, and an object may
-// be older than they are, so every reconcile asks again.
+// Package validate judges the specs of cert-manager's kinds before certlet acts on them.
+// The admission policies cannot parse everything, and an object may be older than they
+// are, so every pass validates again.
 //
 // A spec is refused if cert-manager's webhook would refuse it, if
 // cert-manager's pki package would fail on it or drop one of its values, or if

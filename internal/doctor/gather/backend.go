@@ -30,7 +30,7 @@ type service struct {
 }
 
 // backend reads what stands behind an entry. servingSecret is the target's annotation, if any.
-func (r *reader) backend(ctx context.Context, entry target.Entry, servingSecret string, injection *doctor.Injection) doctor.Backend {
+func (r *clusterReader) backend(ctx context.Context, entry target.Entry, servingSecret string, injection *doctor.Injection) doctor.Backend {
 	var s service
 	if entry.Service != nil {
 		s, _ = r.services.do(*entry.Service, func() (service, error) { return r.service(ctx, *entry.Service), nil })
@@ -43,20 +43,21 @@ func (r *reader) backend(ctx context.Context, entry target.Entry, servingSecret 
 
 	missed := gaps(slices.Clone(s.Gaps))
 	found := map[types.NamespacedName]*doctor.Secret{}
-	if injection != nil && injection.Source != nil {
-		source := *injection.Source
-		source.Injected = true
-		found[source.NamespacedName] = &source
+	if injection != nil && injection.Origin != nil {
+		origin := *injection.Origin
+		origin.Injected = true
+		found[origin.NamespacedName] = &origin
 	}
-	// A Secret that is only a possibility counts if it exists.
-	note := func(name string, possibility bool, mark func(*doctor.Secret)) {
+	// note adds a Secret and marks how it was found. An optional one is added only if it
+	// exists.
+	note := func(name string, optional bool, mark func(*doctor.Secret)) {
 		key := types.NamespacedName{Namespace: s.Service.Namespace, Name: name}
 		if name == "" || entry.Service == nil {
 			return
 		}
 		if found[key] == nil {
 			secret, ok := r.secret(ctx, key, &missed)
-			if !ok || secret.Missing && possibility {
+			if !ok || secret.Missing && optional {
 				return
 			}
 			found[key] = &secret
@@ -82,7 +83,7 @@ func (r *reader) backend(ctx context.Context, entry target.Entry, servingSecret 
 	return b
 }
 
-func (r *reader) service(ctx context.Context, ref target.Service) service {
+func (r *clusterReader) service(ctx context.Context, ref target.Service) service {
 	s := service{Backend: doctor.Backend{Host: ref.DNSName(), Service: ref.ObjectKey, Port: ref.Port, Route: doctor.RouteNoService}}
 	if ref.Namespace == metav1.NamespaceDefault && ref.Name == "kubernetes" {
 		s.Route = doctor.RouteLoopback
@@ -108,7 +109,7 @@ func (r *reader) service(ctx context.Context, ref target.Service) service {
 	return s
 }
 
-func (r *reader) namespaceLabels(ctx context.Context, name string, missed *gaps) map[string]string {
+func (r *clusterReader) namespaceLabels(ctx context.Context, name string, missed *gaps) map[string]string {
 	namespace, err := r.namespaces.do(name, func() (*corev1.Namespace, error) {
 		namespace := &corev1.Namespace{}
 		return namespace, client.IgnoreNotFound(r.client.Get(ctx, client.ObjectKey{Name: name}, namespace))
@@ -119,7 +120,7 @@ func (r *reader) namespaceLabels(ctx context.Context, name string, missed *gaps)
 	return namespace.Labels
 }
 
-func (r *reader) readEndpoints(ctx context.Context, object *corev1.Service, s *service, missed *gaps) {
+func (r *clusterReader) readEndpoints(ctx context.Context, object *corev1.Service, s *service, missed *gaps) {
 	port := slices.IndexFunc(object.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == s.Port })
 	switch {
 	case object.Spec.Type == corev1.ServiceTypeExternalName:
@@ -142,7 +143,7 @@ func (r *reader) readEndpoints(ctx context.Context, object *corev1.Service, s *s
 	s.Pods = r.probeAll(ctx, endpoints, missed)
 }
 
-func (r *reader) probeAll(ctx context.Context, endpoints []endpoint, missed *gaps) []doctor.Pod {
+func (r *clusterReader) probeAll(ctx context.Context, endpoints []endpoint, missed *gaps) []doctor.Pod {
 	pods, errs := make([]doctor.Pod, len(endpoints)), make([]error, len(endpoints))
 	var probes sync.WaitGroup
 	for i, e := range endpoints {
@@ -174,7 +175,7 @@ func forwardGap(e endpoint, err error) *doctor.Gap {
 	return g
 }
 
-func (r *reader) readPods(ctx context.Context, object *corev1.Service, s *service, missed *gaps) {
+func (r *clusterReader) readPods(ctx context.Context, object *corev1.Service, s *service, missed *gaps) {
 	if len(object.Spec.Selector) == 0 || s.Route == doctor.RouteExternalName {
 		return
 	}

@@ -111,7 +111,7 @@ func shakeHands(ctx context.Context, tunnel httpstream.Connection, e endpoint) (
 	if err != nil {
 		return handshake{}, err
 	}
-	// The node's complaint must be read as it comes, or it holds up the data stream.
+	// The kubelet's error stream must be read as it comes, or it holds up the data stream.
 	complaint := make(chan string, 1)
 	go func() {
 		const longest = 4096
@@ -127,8 +127,9 @@ func shakeHands(ctx context.Context, tunnel httpstream.Connection, e endpoint) (
 	client := tls.Client(pipe(ctx, data), &tls.Config{
 		ServerName: e.host,
 		NextProtos: []string{"http/1.1"},
-		// The chain is wanted most when it is bad; the judge verifies it. It is taken here because
-		// a server that demands a client certificate may end the handshake right after.
+		// The chain is wanted most when it is bad; package doctor verifies it. It is taken
+		// here because a server that demands a client certificate may end the handshake
+		// right after.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			answer.chain = state.PeerCertificates

@@ -21,10 +21,10 @@ import (
 	"github.com/certlet/certlet/internal/target"
 )
 
-// Installation reads cert-manager's installation, and what leans on it. Of Secrets it reads
-// metadata only, Helm's record of the release aside.
+// Installation reads cert-manager's installation, and what depends on it. Of Secrets it
+// reads metadata only, Helm's record of the release aside.
 func Installation(ctx context.Context, config *rest.Config) (doctor.Installation, error) {
-	r, err := newReader(config)
+	r, err := newClusterReader(config)
 	if err != nil {
 		return doctor.Installation{}, err
 	}
@@ -80,7 +80,7 @@ func Installation(ctx context.Context, config *rest.Config) (doctor.Installation
 }
 
 // metadata lists a kind in whichever version the cluster prefers.
-func (r *reader) metadata(ctx context.Context, kind schema.GroupKind) ([]metav1.PartialObjectMetadata, error) {
+func (r *clusterReader) metadata(ctx context.Context, kind schema.GroupKind) ([]metav1.PartialObjectMetadata, error) {
 	mapping, err := r.mapper.RESTMapping(kind)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (r *reader) metadata(ctx context.Context, kind schema.GroupKind) ([]metav1.
 	return objects, err
 }
 
-func (r *reader) crds(ctx context.Context) ([]doctor.CRD, error) {
+func (r *clusterReader) crds(ctx context.Context) ([]doctor.CRD, error) {
 	objects, err := r.metadata(ctx, apiextensionsv1.Kind(string(target.CRD)))
 	var crds []doctor.CRD
 	for _, object := range objects {

@@ -81,7 +81,7 @@ func releaseOf(object metav1.Object) types.NamespacedName {
 }
 
 // helmManifest gives object as its Helm release last rendered it, and nil if no Secret stores that.
-func (r *reader) helmManifest(ctx context.Context, kind string, object metav1.Object, missed *gaps) *manifest {
+func (r *clusterReader) helmManifest(ctx context.Context, kind string, object metav1.Object, missed *gaps) *manifest {
 	release := releaseOf(object)
 	if !validKey(release) {
 		return nil
@@ -144,14 +144,14 @@ func decodeRelease(stored []byte) ([]manifest, error) {
 }
 
 // manifests finds what Helm, or a client-side apply, would write to a target next time.
-func (r *reader) manifests(ctx context.Context, kind string, object metav1.Object, missed *gaps) []doctor.Manifest {
+func (r *clusterReader) manifests(ctx context.Context, kind string, object metav1.Object, missed *gaps) []doctor.Manifest {
 	var found []doctor.Manifest
 	var applied manifest
 	if json.Unmarshal([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil {
-		found = append(found, doctor.Manifest{Origin: "its last-applied-configuration annotation", Bundles: applied.bundles()})
+		found = append(found, doctor.Manifest{Location: "its last-applied-configuration annotation", Bundles: applied.bundles()})
 	}
 	if rendered := r.helmManifest(ctx, kind, object, missed); rendered != nil {
-		found = append(found, doctor.Manifest{Origin: "Helm release " + releaseOf(object).String(), Bundles: rendered.bundles()})
+		found = append(found, doctor.Manifest{Location: "Helm release " + releaseOf(object).String(), Bundles: rendered.bundles()})
 	}
 	return found
 }

@@ -36,8 +36,8 @@ const (
 	concurrency = 16
 )
 
-// reader reads each thing once, however many targets share it.
-type reader struct {
+// clusterReader reads each thing once, however many targets share it.
+type clusterReader struct {
 	client   client.Reader
 	mapper   meta.RESTMapper
 	config   *rest.Config
@@ -51,14 +51,14 @@ type reader struct {
 	releases     memo[types.NamespacedName, []manifest]
 }
 
-func newReader(config *rest.Config) (*reader, error) {
+func newClusterReader(config *rest.Config) (*clusterReader, error) {
 	bounded := rest.CopyConfig(config)
 	bounded.Timeout = requestTimeout
 	c, err := client.New(bounded, client.Options{Scheme: kube.Scheme()})
 	if err != nil {
 		return nil, err
 	}
-	return &reader{client: c, mapper: c.RESTMapper(), config: config, forwards: make(chan struct{}, concurrency)}, nil
+	return &clusterReader{client: c, mapper: c.RESTMapper(), config: config, forwards: make(chan struct{}, concurrency)}, nil
 }
 
 // memo runs a read once for each key. The zero value is ready to use.

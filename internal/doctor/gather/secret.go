@@ -27,7 +27,7 @@ import (
 
 // secret reads a Secret and the Certificate that asks for it. It is not ok if the Secret could
 // not be read.
-func (r *reader) secret(ctx context.Context, key types.NamespacedName, missed *gaps) (secret doctor.Secret, ok bool) {
+func (r *clusterReader) secret(ctx context.Context, key types.NamespacedName, missed *gaps) (secret doctor.Secret, ok bool) {
 	secret = doctor.Secret{NamespacedName: key, Missing: true}
 	if !validKey(key) {
 		return secret, true
@@ -79,7 +79,8 @@ func publicPart(object *corev1.Secret) doctor.Secret {
 			keys = append(keys, key.Public())
 		}
 	}
-	// Backwards, tls.crt comes before ca.crt and tls-combined.pem, and is the one that gets named.
+	// In reverse order tls.crt comes before ca.crt and tls-combined.pem, so findings name
+	// tls.crt when several keys hold the same certificate.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(object.Data))) {
 		certificates, _ := pki.ParseCertificates(object.Data[name])
 		if len(certificates) == 0 {
@@ -103,7 +104,7 @@ func publicPart(object *corev1.Secret) doctor.Secret {
 
 // certificatesIn decodes them one by one: the CRD admits values such as `duration: 90d` that the
 // Go type does not, and one of those must not hide the rest.
-func (r *reader) certificatesIn(ctx context.Context, namespace string) ([]doctor.Certificate, error) {
+func (r *clusterReader) certificatesIn(ctx context.Context, namespace string) ([]doctor.Certificate, error) {
 	return r.certificates.do(namespace, func() ([]doctor.Certificate, error) {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(cmapi.SchemeGroupVersion.WithKind(cmapi.CertificateKind + "List"))
@@ -135,7 +136,7 @@ func decodeCertificate(object *unstructured.Unstructured) doctor.Certificate {
 }
 
 // withIssuer adds the state of a Certificate's issuer, if that is of a kind that certlet knows.
-func (r *reader) withIssuer(ctx context.Context, certificate doctor.Certificate, missed *gaps) *doctor.Certificate {
+func (r *clusterReader) withIssuer(ctx context.Context, certificate doctor.Certificate, missed *gaps) *doctor.Certificate {
 	found := &certificate
 	ref := certificate.Spec.IssuerRef
 	kind, group := cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group)

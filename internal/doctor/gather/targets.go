@@ -28,7 +28,7 @@ import (
 // Cluster reads every webhook configuration, conversion CRD and aggregated APIService, and what
 // stands behind each.
 func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cluster, error) {
-	r, err := newReader(config)
+	r, err := newClusterReader(config)
 	if err != nil {
 		return doctor.Cluster{}, err
 	}
@@ -69,7 +69,7 @@ func listOf(kind target.Kind) client.ObjectList {
 	}[kind]
 }
 
-func (r *reader) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
+func (r *clusterReader) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
 	view := target.From(object)
 	t := doctor.Target{
 		Kind: string(view.Kind), Name: view.Name, Created: object.GetCreationTimestamp().Time,
@@ -103,8 +103,8 @@ func (r *reader) target(ctx context.Context, object client.Object, now time.Time
 	return t
 }
 
-// injection follows the annotation that an injector would obey.
-func (r *reader) injection(ctx context.Context, annotations map[string]string, missed *gaps) *doctor.Injection {
+// injection resolves the annotation that an injector would obey.
+func (r *clusterReader) injection(ctx context.Context, annotations map[string]string, missed *gaps) *doctor.Injection {
 	for _, annotation := range []string{
 		cmapi.WantInjectFromSecretAnnotation, cmapi.WantInjectAnnotation, cmapi.WantInjectAPIServerCAAnnotation,
 		certletv1.ServingSecretAnnotation, certletv1.InjectAnnotation,
@@ -114,7 +114,7 @@ func (r *reader) injection(ctx context.Context, annotations map[string]string, m
 		switch {
 		case !ok:
 		case annotation == cmapi.WantInjectFromSecretAnnotation || annotation == cmapi.WantInjectAnnotation:
-			r.findSource(ctx, injection, missed)
+			r.findOrigin(ctx, injection, missed)
 			return injection
 		case annotation == certletv1.ServingSecretAnnotation || value == "true":
 			return injection
@@ -123,7 +123,7 @@ func (r *reader) injection(ctx context.Context, annotations map[string]string, m
 	return nil
 }
 
-func (r *reader) findSource(ctx context.Context, injection *doctor.Injection, missed *gaps) {
+func (r *clusterReader) findOrigin(ctx context.Context, injection *doctor.Injection, missed *gaps) {
 	var key types.NamespacedName
 	key.Namespace, key.Name, _ = strings.Cut(injection.Value, "/")
 	if injection.Dangling = !validKey(key); injection.Dangling {
@@ -141,14 +141,14 @@ func (r *reader) findSource(ctx context.Context, injection *doctor.Injection, mi
 		}
 		key.Name = certificates[i].Spec.SecretName
 	}
-	if source, ok := r.secret(ctx, key, missed); ok {
-		injection.Source = &source
+	if origin, ok := r.secret(ctx, key, missed); ok {
+		injection.Origin = &origin
 	}
 }
 
 // warnings reads certlet's Events on a target. Those of cluster-scoped objects are kept in the
 // default namespace.
-func (r *reader) warnings(ctx context.Context, view target.Target, missed *gaps) []doctor.Event {
+func (r *clusterReader) warnings(ctx context.Context, view target.Target, missed *gaps) []doctor.Event {
 	events, err := r.events.do(string(view.Kind), func() ([]corev1.Event, error) {
 		return all[corev1.Event](ctx, r.client, &corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault),
 			client.MatchingFields{"involvedObject.kind": string(view.Kind), "type": corev1.EventTypeWarning, "source": kube.FieldManager})
