@@ -9,7 +9,8 @@ import (
 	"github.com/certlet/certlet/internal/rotation"
 )
 
-// defaultOverlap is generous, for the sake of readers outside the cluster.
+// defaultOverlap is long because certlet cannot observe readers outside the cluster,
+// which need time to get the new root too.
 const defaultOverlap = 24 * time.Hour
 
 // Cause is why a root is replaced, as the log gives it.
@@ -53,7 +54,7 @@ func (s State) WithNextRoot(issuer Issuer, now time.Time) (State, error) {
 	return s, err
 }
 
-// Rotation puts the CA in the terms of rotation.Advance.
+// Rotation returns the CA's state as the input to rotation.Advance.
 func (s State) Rotation(issuer Issuer, trustSettle time.Duration, now time.Time) rotation.State {
 	state := rotation.State{History: s.History(), Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()), CASince: s.Signing.since}
 	if s.Next != nil {
@@ -78,7 +79,8 @@ func (s State) After(result rotation.Result, now time.Time) State {
 	return s
 }
 
-// NextRotation is when the signing root's age calls for another, or zero if there is one already.
+// NextRotation is when the signing root reaches half of its life and is to be replaced.
+// It is zero if there is a next root already.
 func (s State) NextRotation() time.Time {
 	if s.Next != nil {
 		return time.Time{}
@@ -86,7 +88,7 @@ func (s State) NextRotation() time.Time {
 	return s.Signing.halfLife()
 }
 
-// IssuingCA is what the CA tells the Secrets under it.
+// IssuingCA returns the CA as the Secrets under it see it, without its keys.
 func (s State) IssuingCA(issuer Issuer, trustSettle time.Duration) *rotation.IssuingCA {
 	return &rotation.IssuingCA{
 		Chain: s.Signing.Chain, History: s.History(),

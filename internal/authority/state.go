@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// stateKey is the CA Secret's only data key. With none of the usual names
-	// in it, no other controller takes the Secret for its own.
+	// stateKey is the CA Secret's only data key. With no tls.crt, tls.key or ca.crt, no
+	// other controller mistakes the Secret for a TLS Secret.
 	stateKey      = "authority.json"
 	formatVersion = 1
 )
 
-// State is all that a certlet issuer's CA is.
+// State is the whole of a certlet issuer's CA, as its CA Secret stores it.
 type State struct {
 	Signing Root
 	// Next is nil unless a rotation is in its Trust step.
@@ -29,7 +29,7 @@ type State struct {
 	retired rotation.RootHistory
 }
 
-// NewState makes a CA from nothing.
+// NewState makes a CA with a new signing root and an empty root history.
 func NewState(issuer Issuer, now time.Time) (State, error) {
 	signing, err := newRoot(issuer, now)
 	return State{Signing: signing}, err

@@ -50,7 +50,7 @@ func (s *Store) Open(ctx context.Context, namespace string, ref cmmeta.IssuerRef
 	issuer := NewIssuer(key)
 	switch err := s.Cluster.Get(ctx, key, issuer); {
 	case apierrors.IsNotFound(err) && ref == issuerref.Default:
-		return nil, State{}, starting(issuer) // the cache has yet to see it
+		return nil, State{}, starting(issuer) // EnsureDefault has created it, and the cache is behind
 	case apierrors.IsNotFound(err):
 		return nil, State{}, problem.New("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", Describe(issuer))
 	case err != nil:

@@ -14,7 +14,7 @@ import (
 // Source is one certificate in an outside store. Its methods change nothing there. Their errors are *problem.Problem, and
 // hold neither secrets nor anything that differs from one attempt to the next, such as a request ID.
 type Source interface {
-	// Current returns the certificate that the store holds now, without touching its key.
+	// Current returns the certificate that the source holds now, without touching its key.
 	Current(ctx context.Context) (Published, error)
 	// Export returns the certificate with this ID and its private key.
 	Export(ctx context.Context, id string) (Published, crypto.Signer, error)
@@ -24,9 +24,10 @@ type Source interface {
 // controller's own identity.
 type Opener func(ctx context.Context, imp *certletv1.CertificateImport, credentials *corev1.Secret) (Source, error)
 
-// Published is the public half of a certificate, as its store gave it. The controller checks all of it.
+// Published is the public half of a certificate, as its source gave it. The controller
+// checks all of it.
 type Published struct {
-	// ID is the store's name for the certificate, which stays the same across renewals.
+	// ID is the source's name for the certificate, which stays the same across renewals.
 	ID string
 	// Leaf is the certificate, in PEM.
 	Leaf []byte

@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// soon separates a pass that continues some work from a timer for the future.
+// soon is the requeue delay below which a controller still counts as busy. A longer
+// delay is a timer for the future, such as a renewal.
 const soon = 6 * time.Second
 
 // Activity tells whether the controllers have come to rest, for a run that

@@ -54,8 +54,9 @@ func cacheOptions(namespaces []string, labelled selection.Operator) cache.Option
 	return options
 }
 
-// slimObject drops bookkeeping that is often larger than its object. A Secret
-// keeps the record of what was applied to it, which tells what to remove.
+// slimObject drops bookkeeping that is often larger than its object. A Secret keeps the
+// managedFields entries of server-side applies, which show whether another apply would
+// remove a field.
 func slimObject(in any) (any, error) {
 	obj, ok := in.(client.Object)
 	if !ok {

@@ -84,7 +84,7 @@ func NewCluster(mgr manager.Manager, namespaces []string) (*Cluster, error) {
 	}
 	c := Connect(Connection{
 		Writer: mgr.GetClient(), Live: mgr.GetAPIReader(), Objects: mgr.GetCache(), Metadata: metadata,
-		Recorder: mgr.GetEventRecorderFor(FieldManager), //nolint:staticcheck,nolintlint // its successor merges Events whose messages differ
+		Recorder: mgr.GetEventRecorderFor(FieldManager), //nolint:staticcheck,nolintlint // the newer Events API merges Events whose messages differ
 		Now:      time.Now, Namespaces: namespaces,
 	})
 	return c, mgr.Add(managedCache{metadata})

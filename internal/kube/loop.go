@@ -22,9 +22,9 @@ import (
 //
 //   - It queues a key again when anything changes that its last pass read.
 //   - It fails a read that is older than the key's own last write.
-//   - It sends each lasting Warning once, in a wording that stays the same.
+//   - It sends each lasting Warning once, with a message that stays the same.
 //   - It slows a fight with another writer down.
-//   - It keeps each key's memory, and forgets whatever a pass does not renew.
+//   - It keeps each key's memory until a pass succeeds without calling Recall.
 type Controller[M any] struct {
 	// Name is the value of the `controller` label in metrics and in the log, so
 	// it does not change between releases.
@@ -91,10 +91,10 @@ type loop[M any] struct {
 type keyState[M any] struct {
 	memory *M
 	// uid is that of the object which the memory is about.
-	uid      types.UID
-	written  versions
-	wordings wordings
-	warnings warnings
+	uid            types.UID
+	written        versions
+	stableMessages stableMessages
+	warnings       warnings
 }
 
 // Loop makes the controller's loop.
@@ -129,19 +129,20 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 	return pass.result, err
 }
 
-// finish replaces the key's state with what the pass has renewed. A pass that
-// was cut short may not have got as far as renewing, so nothing is dropped then.
+// finish replaces the key's state with the writes, messages, warnings and memory that
+// the pass has recorded or used. A pass that ended in an error may not have got that
+// far, so the earlier state is kept as well.
 func (l *loop[M]) finish(pass *Pass[M], err error) {
 	state, complete := pass.state, err == nil
 	if !IsRace(err) && (complete || len(pass.warnings) > 0) {
 		pass.sendWarnings(!complete)
 	}
 	state.written = merged(state.written, pass.writes.own, complete)
-	state.wordings = merged(state.wordings, pass.wordings, complete)
+	state.stableMessages = merged(state.stableMessages, pass.stableMessages, complete)
 	if complete && !pass.recalled {
 		l.dropMemory(state)
 	}
-	if state.memory == nil && len(state.written)+len(state.wordings)+len(state.warnings) == 0 {
+	if state.memory == nil && len(state.written)+len(state.stableMessages)+len(state.warnings) == 0 {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.states, pass.Key)

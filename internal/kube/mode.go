@@ -10,12 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Mode tells which jobs are certlet's at the moment. A controller asks at the
-// start of each pass, so that it stands down at once.
+// Mode tells which jobs are certlet's at the moment. A controller asks at the start of
+// each pass, so that it stops acting as soon as the job is cert-manager's.
 type Mode interface {
 	Standalone() bool
 	Injecting() bool
-	// Ready is closed once the answers mean something.
+	// Ready is closed once the mode has first been detected. Until then Standalone and
+	// Injecting are false.
 	Ready() <-chan struct{}
 	OnChange(func())
 }

@@ -24,9 +24,9 @@ const (
 	AsController
 )
 
-// OwnerReference refers to owner, and does not block its deletion. Blocking takes
-// a right over each owner, and where the API server checks that right, it refuses
-// it for up to 30 s after the owner's CRD is created.
+// OwnerReference refers to owner, without blockOwnerDeletion. Where the API server
+// enforces owner reference permissions, that field needs a right over each kind of
+// owner, and is refused for up to 30 s after the owner's CRD is created.
 func OwnerReference(owner client.Object) metav1.OwnerReference {
 	apiVersion, kind := gvkOf(owner).ToAPIVersionAndKind()
 	return metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: owner.GetName(), UID: owner.GetUID()}
@@ -38,7 +38,7 @@ func AppliedOwnerReference(owner client.Object) *metav1ac.OwnerReferenceApplyCon
 	return metav1ac.OwnerReference().WithAPIVersion(ref.APIVersion).WithKind(ref.Kind).WithName(ref.Name).WithUID(ref.UID)
 }
 
-// AddOwner confirms owner, and adds its reference to what is about to be applied
+// AddOwner calls ConfirmOwner, and adds its reference to what is about to be applied
 // over current, which may be nil.
 func (s *Secrets) AddOwner(ctx context.Context, desired *corev1ac.SecretApplyConfiguration, current *corev1.Secret, owner client.Object, as Ownership) error {
 	if err := s.ConfirmOwner(ctx, current, owner); err != nil {
@@ -56,10 +56,11 @@ func (s *Secrets) AddOwner(ctx context.Context, desired *corev1ac.SecretApplyCon
 	return nil
 }
 
-// ConfirmOwner comes before a write that makes owner an owner of secret, which
-// may be nil. Deletion with --cascade=orphan removes the reference before the
-// cache may know why, and to put it back would cost the user the Secret. So it
-// returns a conflict if the API server knows that owner is gone or going.
+// ConfirmOwner returns a conflict if secret, which may be nil, lacks a reference to
+// owner and the API server shows owner as deleted or being deleted. Call it before
+// adding that reference. Deleting owner with --cascade=orphan removes the reference,
+// possibly before the cache shows the deletion, and putting it back would get the Secret
+// garbage-collected.
 func (s *Secrets) ConfirmOwner(ctx context.Context, secret *corev1.Secret, owner client.Object) error {
 	if secret == nil || HasOwner(secret.OwnerReferences, owner.GetUID()) {
 		return nil

@@ -20,11 +20,11 @@ type Pass[M any] struct {
 	state  *keyState[M]
 	result Result
 
-	// What this pass has renewed of the key's state.
-	recalled bool
-	writes   writeLog
-	wordings wordings
-	warnings []warning
+	// What this pass has used or recorded, which loop.finish keeps as the key's state.
+	recalled       bool
+	writes         writeLog
+	stableMessages stableMessages
+	warnings       []warning
 }
 
 // Load reads the object of the pass's key, and reports whether it exists. The
@@ -34,8 +34,9 @@ func (p *Pass[M]) Load(ctx context.Context, obj client.Object) (found bool, err 
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// Recall returns the key's memory, which is new if the last pass did not recall
-// it or was about an object with another UID. Losing it must cost only work.
+// Recall returns the key's memory, which is new if the last pass did not recall it or
+// was about an object with another UID. The memory is lost in a restart, so correctness
+// must not depend on it.
 func (p *Pass[M]) Recall(uid types.UID) *M {
 	if p.state.memory == nil || p.state.uid != uid {
 		p.loop.dropMemory(p.state)

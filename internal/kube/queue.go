@@ -13,7 +13,7 @@ const (
 	Background = -100
 	// Normal is for changes.
 	Normal = 0
-	// Urgent is for work that something is down without.
+	// Urgent is for work that a workload is waiting for, such as a first certificate.
 	Urgent = 100
 )
 

@@ -61,7 +61,8 @@ type fightID struct {
 	object string
 }
 
-// fight is used only by the passes of its key, once it has been looked up.
+// fight is the recent repairs of one object. Once looked up it needs no lock: only the
+// passes of one key use it, and they never run at once.
 type fight struct {
 	limiter RepairLimiter
 	warned  time.Time
@@ -85,9 +86,9 @@ func (r *repairs) delay(id fightID, now time.Time) (*fight, time.Duration) {
 	return f, f.limiter.Delay(now)
 }
 
-// RepairDelay comes before a repair of object, which is any name that tells it
-// from the others that the key writes. Zero means go ahead. Otherwise the repair
-// must wait that long, and a pass is queued for then.
+// RepairDelay must be called before each repair. object is any name that tells the
+// repaired object from the others that this key's passes write. Zero means go ahead.
+// Otherwise the repair must wait that long, and a pass is queued for then.
 func (p *Pass[M]) RepairDelay(object string) time.Duration {
 	_, delay := p.repair(object)
 	return delay

@@ -21,13 +21,13 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// SkipUnreadable makes caches to which a custom resource that its Go type cannot
-// hold looks absent. warn is told of each.
+// SkipUnreadable makes caches that treat a custom resource as absent if it cannot be
+// decoded into its Go type. warn is called for each such object.
 //
 // A CRD's schema admits more than its type does, "duration: 90d" for one, and an
-// informer that meets such an object fails for the whole kind. One tenant could
-// so stop issuance for all. The transport is the last place where the items of
-// a list are still apart.
+// informer that meets such an object fails for the whole kind. One tenant could thus
+// stop issuance for all. The filter is in the HTTP transport because client-go decodes a
+// list as a whole, and cannot skip one item.
 func SkipUnreadable(warn func(runtime.Object, *problem.Problem)) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		filtered := *options.HTTPClient
@@ -57,7 +57,7 @@ func (f *unreadableFilter) RoundTrip(request *http.Request) (*http.Response, err
 	if request.URL.Query().Get("watch") == "true" {
 		rewrite = f.event
 	}
-	response.Body = &rewrittenBody{Closer: response.Body, source: json.NewDecoder(response.Body), rewrite: rewrite}
+	response.Body = &rewrittenBody{Closer: response.Body, stream: json.NewDecoder(response.Body), rewrite: rewrite}
 	response.ContentLength = -1
 	return response, nil
 }
@@ -67,27 +67,27 @@ func isCustomResource(path string) bool {
 	return strings.Contains(path, "/apis/"+certmanager.GroupName+"/") || strings.Contains(path, "/apis/"+certletv1.Group+"/")
 }
 
-func (f *unreadableFilter) list(source *json.Decoder) ([]byte, error) {
+func (f *unreadableFilter) list(stream *json.Decoder) ([]byte, error) {
 	var list struct {
 		metav1.TypeMeta
 		Metadata json.RawMessage   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
 	}
-	if err := source.Decode(&list); err != nil {
+	if err := stream.Decode(&list); err != nil {
 		return nil, err
 	}
 	list.Items = slices.DeleteFunc(list.Items, func(item json.RawMessage) bool { return f.unreadable(item) != nil })
 	return json.Marshal(list)
 }
 
-// event turns news of an unreadable object into that of its deletion, which
-// also carries the watch's resource version forward.
-func (f *unreadableFilter) event(source *json.Decoder) ([]byte, error) {
+// event turns a watch event for an unreadable object into a Deleted event, which also
+// carries the watch's resource version forward.
+func (f *unreadableFilter) event(stream *json.Decoder) ([]byte, error) {
 	var event struct {
 		Type   watch.EventType `json:"type"`
 		Object json.RawMessage `json:"object"`
 	}
-	if err := source.Decode(&event); err != nil {
+	if err := stream.Decode(&event); err != nil {
 		return nil, err
 	}
 	if metadata := f.unreadable(event.Object); metadata != nil {
@@ -114,14 +114,14 @@ func (f *unreadableFilter) unreadable(object []byte) *metav1.PartialObjectMetada
 // rewrittenBody is a stream of JSON values, each rewritten as it is needed.
 type rewrittenBody struct {
 	io.Closer
-	source  *json.Decoder
+	stream  *json.Decoder
 	rewrite func(*json.Decoder) ([]byte, error)
 	pending bytes.Reader
 }
 
 func (b *rewrittenBody) Read(into []byte) (int, error) {
 	if b.pending.Len() == 0 {
-		value, err := b.rewrite(b.source)
+		value, err := b.rewrite(b.stream)
 		if err != nil {
 			return 0, err
 		}

@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// warningGrace is how long a problem must last to be worth a Warning. Objects
-	// that are applied together arrive in any order, and miss each other briefly.
+	// warningGrace is how long a problem must last to be worth a Warning. Objects that are
+	// applied together arrive in any order, so a reference between them can dangle
+	// briefly.
 	warningGrace = 3 * time.Second
 	// warningRepeat is less than the hour for which the API server keeps an Event.
 	warningRepeat = 45 * time.Minute
-	// wordingLife is how long the first message of a repeated failure is kept.
-	wordingLife = time.Minute
+	// messageLife is how long the first message of a repeated failure is kept.
+	messageLife = time.Minute
 )
 
 // warning is a problem that a pass has found with an object.
@@ -33,8 +34,8 @@ type warningID struct {
 	fault   problem.Problem
 }
 
-// wordings holds the message that each repeated failure is reported with.
-type wordings map[failureID]wording
+// stableMessages holds the message that each repeated failure is reported with.
+type stableMessages map[failureID]stableMessage
 
 // failureID tells failures apart without their messages.
 type failureID struct {
@@ -44,7 +45,7 @@ type failureID struct {
 	index int
 }
 
-type wording struct {
+type stableMessage struct {
 	fault *problem.Problem
 	until time.Time
 }
@@ -69,14 +70,14 @@ func (p *Pass[M]) StableMessage(fault *problem.Problem) *problem.Problem {
 }
 
 func (p *Pass[M]) stable(id failureID, fault *problem.Problem) *problem.Problem {
-	kept, known := p.state.wordings[id]
+	kept, known := p.state.stableMessages[id]
 	if !known || !p.Now.Before(kept.until) {
-		kept = wording{fault, p.Now.Add(wordingLife)}
+		kept = stableMessage{fault, p.Now.Add(messageLife)}
 	}
-	if p.wordings == nil {
-		p.wordings = wordings{}
+	if p.stableMessages == nil {
+		p.stableMessages = stableMessages{}
 	}
-	p.wordings[id] = kept
+	p.stableMessages[id] = kept
 	return kept.fault
 }
 

@@ -22,8 +22,8 @@ const (
 	reasonSecondSigner = "SecondSigner"
 )
 
-// Monitor follows cert-manager's coming and going. It is a manager.Runnable, and
-// its methods are safe for concurrent use.
+// Monitor watches for cert-manager being installed or removed. It is a manager.Runnable,
+// and its methods are safe for concurrent use.
 type Monitor struct {
 	options Options
 	watcher *watcher
@@ -66,8 +66,8 @@ func (m *Monitor) OnChange(listener func()) {
 	m.listeners = append(m.listeners, listener)
 }
 
-// NeedLeaderElection is false: a replica that becomes the leader must know how
-// long cert-manager has been gone.
+// NeedLeaderElection is false: a standby that becomes the leader must know how long
+// cert-manager has been gone.
 func (*Monitor) NeedLeaderElection() bool { return false }
 
 // Start watches until ctx ends. Call it once.
@@ -96,7 +96,8 @@ func (m *Monitor) verdict() verdict {
 	return m.current
 }
 
-// look decides, tells everyone who should know, and returns when to look again.
+// look decides the mode, tells the listeners of a change, reports a hazard, and returns
+// when to look again.
 func (m *Monitor) look(logger logr.Logger, first bool) time.Time {
 	seen, now := m.watcher.evidence(), time.Now()
 	m.mu.Lock()

@@ -62,11 +62,11 @@ func (i *Inject) Set(value string) error {
 	return choose(i, value, [...]Inject{InjectAuto, InjectAlways, InjectNever})
 }
 
-func choose[T ~string](target *T, value string, choices [3]T) error {
+func choose[T ~string](into *T, value string, choices [3]T) error {
 	if !slices.Contains(choices[:], T(value)) {
 		return fmt.Errorf("got %q, want %s, %s or %s", value, choices[0], choices[1], choices[2])
 	}
-	*target = T(value)
+	*into = T(value)
 	return nil
 }
 

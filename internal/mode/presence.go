@@ -79,7 +79,8 @@ func leaseKeys(namespaces []string) []client.ObjectKey {
 	return keys
 }
 
-// evidence is a Presence before the time is known.
+// evidence is what has been seen of cert-manager. Whether a Lease is live depends on the
+// time, so the method at turns it into a Presence.
 type evidence struct {
 	webhooks                       []string
 	controllerUntil, injectorUntil time.Time
@@ -128,10 +129,10 @@ func termOf(lease *coordinationv1.Lease) term {
 	return term{renewed: spec.RenewTime.Time, end: spec.RenewTime.Add(length)}
 }
 
-// follow returns the term after the Lease was seen at now, with its end on our
-// clock. The holder's clock may be off, so a renewal that we witnessed counts
-// from now, and none counts from the future.
-func (t term) follow(lease *coordinationv1.Lease, now time.Time) term {
+// observe returns the term after the Lease was seen at now, with its end on our clock.
+// The holder's clock may be off, so a renewal that we witnessed counts from now, and
+// none counts from the future.
+func (t term) observe(lease *coordinationv1.Lease, now time.Time) term {
 	next := termOf(lease)
 	if next.renewed.Equal(t.renewed) {
 		return t

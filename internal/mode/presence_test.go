@@ -31,7 +31,7 @@ func TestFollowLease(t *testing.T) {
 				if seen.renewed != 0 {
 					lease.Spec.RenewTime = &metav1.MicroTime{Time: seen.renewed.time()}
 				}
-				if held = held.follow(lease, seen.at.time()); !held.end.Equal(seen.wantEnd.time()) {
+				if held = held.observe(lease, seen.at.time()); !held.end.Equal(seen.wantEnd.time()) {
 					t.Fatalf("at %d: the term ends at %v, want %v", seen.at, held.end, seen.wantEnd.time())
 				}
 			}

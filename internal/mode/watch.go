@@ -86,7 +86,7 @@ func (w *watcher) sawLease(key client.ObjectKey, object any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if lease, ok := object.(*coordinationv1.Lease); ok {
-		w.leases[key] = w.leases[key].follow(lease, time.Now())
+		w.leases[key] = w.leases[key].observe(lease, time.Now())
 	} else {
 		delete(w.leases, key)
 	}
@@ -120,8 +120,8 @@ func (w *watcher) evidence() evidence {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for key, held := range w.leases {
-		seen.addLease(key.Name, held.end)
+	for key, lease := range w.leases {
+		seen.addLease(key.Name, lease.end)
 	}
 	return seen
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 )
 
-// Problem is a fault that a user can fix. Its message says what was found,
-// what was wanted and what to do. Retrying does not help, but a change does.
+// Problem is a fault that a user can fix. Its message says what was found, what was
+// wanted and what to do. As an error it means that retrying does not help until
+// something changes. Its reason and message also carry other text to a condition or an
+// Event.
 type Problem struct {
 	Reason  string
 	Message string

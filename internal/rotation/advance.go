@@ -7,14 +7,15 @@ import (
 	"github.com/certlet/certlet/internal/schedule"
 )
 
-// State is where one Secret or one CA stands.
+// State is the input to Advance for one leaf Secret or one certlet issuer's CA.
 type State struct {
 	History  RootHistory
 	Distrust DistrustRequests
 	// Handover is nil unless the certificate or the signing root is to be replaced.
 	Handover *Handover
-	// CASince is when a CA began to sign with its present root, and zero for
-	// anything else. A CA's Switch lasts until its leaves have been reissued.
+	// CASince is when a certlet issuer's CA began to sign with its present root. It is
+	// zero for a leaf Secret. With it set, Advance also tracks the CA's Switch step, which
+	// lasts until the leaves under the old root have been reissued.
 	CASince time.Time
 }
 
@@ -24,22 +25,25 @@ func (s State) isCA() bool { return !s.CASince.IsZero() }
 type Handover struct {
 	// Old and Next are the chains' roots. Either is nil if it is not known.
 	Old, Next *x509.Certificate
-	// Signed tells that the new chain is in hand. Without it there can be no Switch.
+	// Signed tells that the new chain has been signed and can be stored. Until then the
+	// handover can complete Trust, but cannot Switch.
 	Signed bool
-	// SkipTrust is for a move that no reader can be worse off for, such as one
-	// from a chain that has expired, or to another under the same root.
+	// SkipTrust omits the Trust step. It is for a handover that cannot make a reader
+	// reject the server, as when the old chain has expired or both have the same root.
 	SkipTrust bool
-	// ForgetOld keeps Old out of the history, for a root that was never the Secret's own.
+	// ForgetOld keeps Old from becoming a previous root in the root history, as when the
+	// old chain did not lead to Old or another writer put that chain in the Secret.
 	ForgetOld bool
 
-	// Published is when readers were first offered Next. It is zero if they have yet to be.
+	// Published is when the Trust step for Next began. It is zero if it has yet to begin.
 	Published time.Time
 	// OldChainEnd is when the old chain stops working.
 	OldChainEnd time.Time
 	// Overlap is the least time between publishing Next and using it.
 	Overlap time.Duration
-	// Shared tells that the other Secrets under Old are moving too, and Settle is
-	// how long their pods need to load a changed ca.crt.
+	// Shared tells that all Secrets under Old are moving to Next. Their servers may verify
+	// each other by ca.crt, so Trust also waits for Next to be in every such ca.crt.
+	// Settle is how long pods then need to load the changed file.
 	Shared bool
 	Settle time.Duration
 }
@@ -55,10 +59,11 @@ type Result struct {
 	Ended []Wait
 	// Waiting is the earliest step that is still in progress, if any.
 	Waiting *Wait
-	// OverdueSwitch is a CA's Switch whose deadline has passed with leaves left.
-	// Unlike those in Ended, it is in every Result until they have moved.
+	// OverdueSwitch is a CA's Switch whose deadline has passed with leaves left. A wait is
+	// in Ended only once, but OverdueSwitch is in every Result until those leaves have
+	// been reissued.
 	OverdueSwitch *Wait
-	// Dropped counts the unexpired roots for which the history has no more room.
+	// Dropped counts the unexpired roots for which the root history has no more room.
 	Dropped int
 	// Wake is when to advance again even if nothing changes, or zero.
 	Wake time.Time
@@ -103,8 +108,9 @@ func (r *Result) trust(s State, seen Observation, now time.Time) bool {
 		}
 		return false
 	}
-	// A leaf that had no reader to wait for has taken no step that is worth an
-	// Event. A CA's change of root always is.
+	// A leaf's Trust step that is over in the pass in which it began, with no stragglers,
+	// is left out of Ended so that it causes no Event. A CA's change of root is always
+	// reported.
 	if h.Signed && (published || s.isCA() || len(wait.Stragglers) > 0) {
 		r.Ended = append(r.Ended, wait)
 	}
@@ -119,8 +125,9 @@ func (r *Result) switchOver(h Handover, now time.Time) {
 	r.Switched, r.History = true, r.History.Switched(old, h.Next, now)
 }
 
-// watchLeaves shows the reissue of a CA's leaves after it changed its root at
-// switched. No other step waits for this one, so a restart does not begin it again.
+// watchLeaves tracks a CA's Switch step: the reissue of its leaves after it changed its
+// root at switched. The step is only reported, and holds up no other, so a Switch from
+// before this controller started is not tracked again.
 func (r *Result) watchLeaves(switched time.Time, seen Observation, now time.Time) {
 	for _, old := range r.History.Previous {
 		if !old.Since.Equal(switched) || switched.Before(seen.Started) {
@@ -136,7 +143,8 @@ func (r *Result) watchLeaves(switched time.Time, seen Observation, now time.Time
 	}
 }
 
-// retire distrusts each previous root that was asked to go and is no longer needed.
+// retire distrusts each previous root that has a distrust request, once its Retire wait
+// is over.
 func (r *Result) retire(requested DistrustRequests, seen Observation, now time.Time) {
 	for _, old := range r.History.Previous {
 		if !requested.Has(old.Root) {

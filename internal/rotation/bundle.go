@@ -18,16 +18,16 @@ type Bundle struct {
 	Distrusted DistrustedRoots
 }
 
-// Join adds what another origin says.
+// Join returns the union of two origins' bundles.
 func (b Bundle) Join(other Bundle) Bundle {
 	return Bundle{b.Roots.With(other.Roots...), slices.Concat(b.Distrusted, other.Distrusted)}
 }
 
-// MergeInto returns the roots that a reader holds followed by the new ones,
-// without any that are expired or distrusted. Past MaxRoots it drops the oldest
-// that the bundle does not ask for, and says how many.
-func (b Bundle) MergeInto(held pki.Certificates, now time.Time) (merged pki.Certificates, dropped int) {
-	merged = held.With(b.Roots...).Unexpired(now).Without(b.Distrusted.Has)
+// MergeInto returns the roots that a reader holds now followed by the bundle's, without
+// any that are expired or distrusted. Past MaxRoots it drops the earliest entries that
+// are not in the bundle, and returns how many.
+func (b Bundle) MergeInto(current pki.Certificates, now time.Time) (merged pki.Certificates, dropped int) {
+	merged = current.With(b.Roots...).Unexpired(now).Without(b.Distrusted.Has)
 	excess := len(merged) - MaxRoots
 	merged = merged.Without(func(root *x509.Certificate) bool {
 		if dropped >= excess || b.Roots.Contains(root) {
@@ -37,8 +37,8 @@ func (b Bundle) MergeInto(held pki.Certificates, now time.Time) (merged pki.Cert
 		return true
 	})
 	if len(merged) == 0 {
-		// An empty caBundle means "trust the system's roots". One that names an
-		// expired root is safer, and gives the true error.
+		// An empty caBundle means "trust the system's roots". A caBundle with only expired
+		// roots is safer, and makes the handshake error name the expiry.
 		return b.Roots.Without(b.Distrusted.Has), 0
 	}
 	return merged, dropped

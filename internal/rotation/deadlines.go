@@ -24,8 +24,9 @@ const (
 	Load = 2 * time.Second
 	// minPatience keeps a short --trust-settle from making every reader a straggler.
 	minPatience = 10 * time.Second
-	// maxExtension bounds the extra time that a step gets for making progress,
-	// which a tenant can feign by making and deleting Certificates.
+	// maxExtension bounds the extra time that a step gets while its stragglers become
+	// fewer. Without a bound, a tenant could hold a rotation up for ever by creating and
+	// deleting Certificates.
 	maxExtension = time.Hour
 )
 
@@ -42,9 +43,10 @@ func trustWait(h Handover, seen Observation) Wait {
 		w.waitFor(seen.Peers, seen.extended(deadline, seen.Peers), max(h.Settle, seen.Peers.LoadTime, Load))
 	}
 
-	// No wait may cause an outage of its own, so half of the old chain's time is
-	// kept for the Switch. A restart gets an eighth of what is left by then: with
-	// another half each time, a crash loop would use it all up.
+	// Trust must not outlast the old chain, so it ends halfway through the time that chain
+	// had left at publication, and the rest is kept for the Switch. A restart near or past
+	// that point still gives readers an eighth of what is then left. With half at each
+	// restart, a crash loop would use all of the time up.
 	halfway := h.Published.Add(h.OldChainEnd.Sub(h.Published) / 2)
 	afterRestart := began.Add(h.OldChainEnd.Sub(began) / 8)
 	if lastSafe := later(halfway, afterRestart); lastSafe.Before(w.Until) {
@@ -53,14 +55,15 @@ func trustWait(h Handover, seen Observation) Wait {
 	return w
 }
 
-// switchWait works out when the certificates under a previous root have all been
-// replaced, or have had their time.
+// switchWait works out when the Switch away from a previous root ends: when every
+// certificate under that root has been replaced, or at the deadline.
 func switchWait(old DatedRoot, seen Observation) Wait {
 	return waitForUsers(Switch, old, seen, 0)
 }
 
-// retireWait works out when a root that is to be distrusted can go: once the
-// certificates that replace its own have reached their pods.
+// retireWait works out when a root with a distrust request can leave the bundles: once
+// the certificates under it have been replaced, and pods have had time to load the
+// replacements.
 func retireWait(old DatedRoot, seen Observation) Wait {
 	return waitForUsers(Retire, old, seen, max(seen.Settle, seen.Users[pki.Fingerprint(old.Root)].LoadTime, Load))
 }
@@ -74,8 +77,9 @@ func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Dura
 		// To take a missing answer for "nobody" would drop a root that is in use.
 		users.Stragglers = []string{"its users, which have not been counted"}
 	}
-	users.Since = later(users.Since, old.Since) // they may have been counted during Trust
-	// The users may have a Trust step of their own to sit out first.
+	users.Since = later(users.Since, old.Since) // a count from during Trust must not predate the Switch
+	// A leaf may wait for its own readers before it is reissued, so the deadline allows
+	// for that Trust step as well as for the reissue.
 	deadline := began.Add(2*seen.patience() + Load)
 	w.waitFor(users, seen.extended(deadline, users), loadTime)
 	return w

@@ -11,11 +11,12 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 )
 
-// maxDistrusted bounds the set, which shares an annotation with the other roots.
+// maxDistrusted bounds a root history's distrusted roots, which share one annotation
+// with its previous and pending roots.
 const maxDistrusted = 256
 
-// DistrustedRoot is remembered until the root expires, so that
-// no merge brings the root back.
+// DistrustedRoot is a root that has left the bundles ahead of its expiry. It is
+// remembered until it expires, so that no merge brings it back.
 type DistrustedRoot struct {
 	Fingerprint string    `json:"fingerprint"`
 	Until       time.Time `json:"until"`
@@ -25,30 +26,32 @@ type DistrustedRoot struct {
 type DistrustedRoots []DistrustedRoot
 
 // Has reports whether root is distrusted.
-func (b DistrustedRoots) Has(root *x509.Certificate) bool {
-	if len(b) == 0 || root == nil {
+func (d DistrustedRoots) Has(root *x509.Certificate) bool {
+	if len(d) == 0 || root == nil {
 		return false
 	}
 	fingerprint := pki.Fingerprint(root)
-	return slices.ContainsFunc(b, func(distrusted DistrustedRoot) bool { return distrusted.Fingerprint == fingerprint })
+	return slices.ContainsFunc(d, func(distrusted DistrustedRoot) bool { return distrusted.Fingerprint == fingerprint })
 }
 
 // With returns the set with root in it.
-func (b DistrustedRoots) With(root *x509.Certificate) DistrustedRoots {
-	return append(slices.Clip(b), DistrustedRoot{pki.Fingerprint(root), root.NotAfter.UTC()})
+func (d DistrustedRoots) With(root *x509.Certificate) DistrustedRoots {
+	return append(slices.Clip(d), DistrustedRoot{pki.Fingerprint(root), root.NotAfter.UTC()})
 }
 
-// tidy sorts the set, so that the same roots always encode alike.
-func (b DistrustedRoots) tidy(now time.Time) DistrustedRoots {
-	b = slices.DeleteFunc(slices.Clone(b), func(distrusted DistrustedRoot) bool { return !now.Before(distrusted.Until) })
-	slices.SortFunc(b, func(x, y DistrustedRoot) int {
+// tidy drops expired and repeated entries, and sorts the set so that the same roots
+// always encode alike. Past maxDistrusted, those that expire first are dropped.
+func (d DistrustedRoots) tidy(now time.Time) DistrustedRoots {
+	d = slices.DeleteFunc(slices.Clone(d), func(distrusted DistrustedRoot) bool { return !now.Before(distrusted.Until) })
+	slices.SortFunc(d, func(x, y DistrustedRoot) int {
 		return cmp.Or(x.Until.Compare(y.Until), cmp.Compare(x.Fingerprint, y.Fingerprint))
 	})
-	b = slices.CompactFunc(b, func(x, y DistrustedRoot) bool { return x.Fingerprint == y.Fingerprint })
-	return b[max(len(b)-maxDistrusted, 0):]
+	d = slices.CompactFunc(d, func(x, y DistrustedRoot) bool { return x.Fingerprint == y.Fingerprint })
+	return d[max(len(d)-maxDistrusted, 0):]
 }
 
-// DistrustRequests holds the fingerprints of roots that a user asked to distrust.
+// DistrustRequests holds the fingerprints of roots that a user asked to distrust. Such a
+// root stays trusted until its Retire step ends, and only then becomes a DistrustedRoot.
 type DistrustRequests []string
 
 // DistrustRequestsIn reads the distrust annotation.
@@ -56,7 +59,7 @@ func DistrustRequestsIn(annotations map[string]string) DistrustRequests {
 	return strings.FieldsFunc(strings.ToLower(annotations[certletv1.DistrustAnnotation]), func(r rune) bool { return r == ',' || r <= ' ' })
 }
 
-// Has reports whether root is one of them.
-func (c DistrustRequests) Has(root *x509.Certificate) bool {
-	return len(c) > 0 && root != nil && slices.Contains(c, pki.Fingerprint(root))
+// Has reports whether there is a distrust request for root.
+func (r DistrustRequests) Has(root *x509.Certificate) bool {
+	return len(r) > 0 && root != nil && slices.Contains(r, pki.Fingerprint(root))
 }

@@ -15,10 +15,11 @@ import (
 // object's annotations share.
 const maxHistoryDER = 140 << 10
 
-// RootHistory is the roots that a Secret remembers beside its own. Its JSON form is
-// a stored format. No method changes its receiver.
+// RootHistory is the roots that a Secret records apart from the root of its present
+// chain. Its JSON form is a stored format. No method changes its receiver.
 type RootHistory struct {
-	// Previous roots may still be in use by a reader that lags. Oldest first.
+	// Previous roots stay trusted, since a server may still present a certificate under
+	// one. Oldest first.
 	Previous []DatedRoot `json:"previous,omitempty"`
 	// Pending roots are being published to readers before anything is signed with them.
 	Pending    []DatedRoot     `json:"pending,omitempty"`
@@ -52,7 +53,7 @@ func (e *DatedRoot) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// ParseHistory is the reverse of Annotation. A damaged history reads as empty:
+// ParseHistory is the reverse of Annotation. A damaged root history reads as empty:
 // targets keep the roots that they hold, so nothing breaks at once.
 func ParseHistory(annotation string) RootHistory {
 	var history RootHistory
@@ -71,15 +72,16 @@ func (h RootHistory) Annotation() string {
 	return string(text)
 }
 
-// Expecting returns the root history of a Secret that is under own and is to move to
-// next; either may be nil. Under a CA it also takes on that CA's history.
+// Expecting returns the root history of a Secret whose present root is own and whose
+// next root is next; either may be nil. ca is nil unless the Secret has an issuing CA,
+// whose previous, pending and distrusted roots are then merged in.
 func (h RootHistory) Expecting(own, next *x509.Certificate, ca *IssuingCA, now time.Time) RootHistory {
-	used := pki.Certificates{}.With(next)
-	coming := used
+	inUse := pki.Certificates{}.With(next)
+	expected := inUse
 	out := RootHistory{Previous: slices.Clone(h.Previous), Distrusted: h.Distrusted}
 	if ca != nil {
-		used = used.With(ca.Chain.Root())
-		coming = used.With(roots(ca.History.Pending)...)
+		inUse = inUse.With(ca.Chain.Root())
+		expected = inUse.With(roots(ca.History.Pending)...)
 		out.Distrusted = slices.Concat(out.Distrusted, ca.History.Distrusted)
 		for _, entry := range ca.History.Previous {
 			out.Previous = appendNew(out.Previous, entry.Root, now)
@@ -87,28 +89,33 @@ func (h RootHistory) Expecting(own, next *x509.Certificate, ca *IssuingCA, now t
 	}
 	for _, entry := range h.Pending {
 		switch {
-		case coming.Contains(entry.Root):
+		case expected.Contains(entry.Root):
 			out.Pending = append(out.Pending, entry)
 		case entry.Root.Equal(own):
 		case ca == nil:
-			// This was a self-signed or third party's candidate. It was never stored, and its key may be lost.
+			// With no issuing CA, a pending root that is no longer expected is taken to be
+			// that of an abandoned self-signed or third-party candidate. The candidate was
+			// never stored and its key may be lost, so readers are to drop the root.
 			out.Distrusted = out.Distrusted.With(entry.Root)
 		default:
-			// The CA has moved to yet another root, but may have signed other leaves with this one.
+			// The issuing CA no longer expects this pending root, but may have signed other
+			// leaves under it, so it stays trusted.
 			out.Previous = appendNew(out.Previous, entry.Root, now)
 		}
 	}
-	for _, root := range coming {
+	for _, root := range expected {
 		out.Pending = appendNew(out.Pending, root, now)
 	}
-	// A CA that goes back to a root trusts it again.
+	// A distrusted root is trusted again if it is the next root or the one that the
+	// issuing CA signs under, as when an earlier CA Secret is restored.
 	out.Distrusted = slices.DeleteFunc(slices.Clone(out.Distrusted), func(distrusted DistrustedRoot) bool {
-		return slices.ContainsFunc(used, DistrustedRoots{distrusted}.Has)
+		return slices.ContainsFunc(inUse, DistrustedRoots{distrusted}.Has)
 	})
 	return out.tidy(own, now)
 }
 
-// Switched returns the root history after a move from old, which may be nil, to next.
+// Switched returns the root history after a handover from old, which may be nil, to
+// next.
 func (h RootHistory) Switched(old, next *x509.Certificate, now time.Time) RootHistory {
 	if old != nil {
 		h.Previous = appendNew(h.Previous, old, now)
@@ -129,8 +136,9 @@ func (h RootHistory) Capped() (_ RootHistory, dropped int) {
 	return h, dropped
 }
 
-// tidy leaves each root in one place, and in an order that does not depend on
-// the path by which it came.
+// tidy drops own and the expired and distrusted roots from Previous and Pending, and
+// keeps a root that is in both only in Pending. It sorts Previous, so that the
+// annotation does not depend on the order in which the roots were added.
 func (h RootHistory) tidy(own *x509.Certificate, now time.Time) RootHistory {
 	out := RootHistory{Distrusted: h.Distrusted.tidy(now)}
 	gone := func(e DatedRoot) bool {
@@ -161,12 +169,14 @@ func (h RootHistory) CA(own *x509.Certificate) pki.Certificates {
 	return pki.Certificates{own}.With(roots(h.Pending)...).With(roots(h.Previous)...)
 }
 
-// Bundle lists the roots for a target, old then new, given those of ca.crt.
+// Bundle lists the roots for a target: the previous ones, then current, which is the
+// Secret's ca.crt, then the pending ones.
 func (h RootHistory) Bundle(current pki.Certificates) Bundle {
 	return Bundle{roots(h.Previous).With(current...).With(roots(h.Pending)...), h.Distrusted}
 }
 
-// NextExpiry is when a root next leaves the root history by itself, or zero.
+// NextExpiry is when the first previous or pending root expires, or zero if there is
+// none.
 func (h RootHistory) NextExpiry() time.Time {
 	if first := roots(slices.Concat(h.Previous, h.Pending)).FirstToExpire(); first != nil {
 		return first.NotAfter

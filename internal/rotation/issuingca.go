@@ -7,11 +7,12 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 )
 
-// IssuingCA is what a CA tells the Secrets under it.
+// IssuingCA is the CA that signs a Secret's certificate, without its key: all that the
+// Secret needs to take part in that CA's rotation.
 type IssuingCA struct {
 	// Chain leads from the certificate that signs now to its root.
 	Chain pki.Chain
-	// History is the CA's own, which its leaves inherit.
+	// History is the CA's root history, which is merged into that of each of its leaves.
 	History RootHistory
 	// Distrust lists the roots that the CA has been asked to distrust.
 	Distrust DistrustRequests
@@ -25,7 +26,8 @@ func (ca *IssuingCA) Roots() pki.Certificates { return ca.History.CA(ca.Chain.Ro
 // Signed reports whether the CA's present key signed leaf.
 func (ca *IssuingCA) Signed(leaf *x509.Certificate) bool { return pki.SignedBy(leaf, ca.Chain.Leaf()) }
 
-// Rejects reports whether the CA has distrusted root, or has been asked to.
+// Rejects reports whether root is one of the CA's distrusted roots, or the subject of
+// one of its distrust requests.
 func (ca *IssuingCA) Rejects(root *x509.Certificate) bool {
 	return ca.Distrust.Has(root) || ca.History.Distrusted.Has(root)
 }

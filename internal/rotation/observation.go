@@ -13,7 +13,8 @@ type Questions struct {
 	Next *x509.Certificate
 	// PeersUnder, if set, asks the same of all Secrets under this root, and of their readers.
 	PeersUnder *x509.Certificate
-	// Leaving asks who still presents a chain under each of these roots.
+	// Leaving asks which Secrets and readers still present a chain under each of these
+	// roots.
 	Leaving pki.Certificates
 }
 
@@ -29,7 +30,8 @@ func (s State) Questions() Questions {
 	if h == nil {
 		return q
 	}
-	// If the Switch comes now, the old root is a previous one by the time that Advance looks at those.
+	// If Advance switches in this call, the old root becomes a previous root, and the same
+	// call goes on to its Switch and Retire steps. So its users are asked for now.
 	if h.Signed && (s.Distrust.Has(h.Old) || s.isCA()) {
 		q.Leaving = q.Leaving.With(h.Old)
 	}
@@ -45,7 +47,8 @@ func (s State) Questions() Questions {
 // Observation answers Questions.
 type Observation struct {
 	Timing
-	// Readers answers Next, with one entry for each kind of reader that there is any of.
+	// Readers answers Next, with one entry for each kind of reader that gets roots from
+	// this Secret or CA.
 	Readers []Progress
 	// Peers answers PeersUnder.
 	Peers Progress
@@ -53,19 +56,19 @@ type Observation struct {
 	Users map[string]Progress
 }
 
-// Timing holds the controller's part of every wait.
+// Timing holds the controller's settings and state that every wait depends on.
 type Timing struct {
 	// Settle is the time that a mounted Secret gets to reach its pods.
 	Settle time.Duration
-	// Started is when this controller began to act. No reader could be served
-	// while none ran, so no deadline counts from earlier.
+	// Started is when this controller began to act. Nothing updates readers while no
+	// controller runs, so deadlines count from Started at the earliest.
 	Started time.Time
 }
 
 // Progress says who has yet to complete a step.
 type Progress struct {
 	Stragglers []string
-	// Since is when their number last fell, or was first counted.
+	// Since is when the number of stragglers last fell, or was first counted.
 	Since time.Time
 	// LoadTime is how long these readers take to use a root once they hold it.
 	LoadTime time.Duration

@@ -63,7 +63,7 @@ func (r Report) MissedDeadlines(ended ...Wait) {
 	}
 }
 
-// Dropped warns of roots that went before their time.
+// Dropped warns that count unexpired roots were dropped for lack of room.
 func (r Report) Dropped(count int) {
 	if count > 0 {
 		r.Events.Warn(r.Object, problem.New("TooManyRoots",

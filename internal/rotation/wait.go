@@ -42,8 +42,8 @@ type Wait struct {
 	Step Step
 	// Root is the new root in Trust, and otherwise the old one.
 	Root *x509.Certificate
-	// Stragglers have yet to complete the step. Once it is over, they are those
-	// that it went on without.
+	// Stragglers have yet to complete the step. Once the step is over, they are the ones
+	// that missed its deadline.
 	Stragglers []string
 	// Until is when the step ends if nothing changes.
 	Until time.Time

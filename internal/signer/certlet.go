@@ -60,9 +60,10 @@ func (p certletProfile) apply(template *x509.Certificate, request Request, now t
 	return template, nil
 }
 
-// validFrom backdates a leaf, unless that would make it due as it is signed.
-// cert-manager counts the backdating as lifetime, and would ask again and again
-// for a leaf that its root has cut to just under renewBefore.
+// validFrom returns a leaf's notBefore. It is backdated for clock skew, unless that
+// would make the leaf due for renewal at once. cert-manager counts the backdating as
+// lifetime: for a leaf that its root's expiry has cut to just under renewBefore, it
+// would find the renewal time past, and request another leaf without end.
 func validFrom(crt *cmapi.Certificate, notAfter, now time.Time) time.Time {
 	backdated := now.Add(-pki.ClockSkew)
 	if crt == nil {

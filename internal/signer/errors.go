@@ -7,7 +7,7 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// Class is what an error in resolving or signing calls for.
+// Class says how a caller should handle an error from Resolve or Sign.
 type Class int
 
 const (
@@ -17,14 +17,14 @@ const (
 	// Pending waits for something else to change, such as a missing issuer. The
 	// error has a Problem that says what.
 	Pending
-	// Permanent lies in the request itself, and no retry can get it signed. The
+	// Permanent is a fault in the request itself, and no retry can get it signed. The
 	// error has a Problem that says why.
 	Permanent
 )
 
-// Recheck is how often to try again while an error is Pending with no time of
-// its own. Changes in the cluster queue a pass anyway, but nothing announces
-// that a CA has become valid.
+// Recheck is how often to try again while an error is Pending with no time of its own.
+// Changes in the cluster queue a pass anyway, but no watch event marks the moment when a
+// CA's notBefore passes.
 const Recheck = time.Minute
 
 // ReasonInvalidRequest is the reason of the Permanent error for a malformed request.

@@ -47,12 +47,12 @@ func policyFor(issuer authority.Issuer, namespace, clusterDomain string) *policy
 	}
 }
 
-// apply checks a template, and returns one built from the checked values
-// alone. The given one may hold a CSR's raw subject and SANs, which can carry
-// more than its parsed fields show.
+// apply checks a template, and returns one built from the checked values alone. The
+// given template may hold a CSR's raw subject and SANs, which can carry more than its
+// parsed fields show.
 func (p *policy) apply(asked *x509.Certificate) (*x509.Certificate, error) {
 	commonName, err := p.commonName(asked)
-	if err := cmp.Or(p.checkPowers(asked), checkSANTypes(asked.ExtraExtensions), p.checkSANs(asked), err); err != nil {
+	if err := cmp.Or(p.checkCAPrivileges(asked), checkSANTypes(asked.ExtraExtensions), p.checkSANs(asked), err); err != nil {
 		return nil, err
 	}
 	if commonName == "" && len(asked.DNSNames)+len(asked.IPAddresses)+len(asked.URIs)+len(asked.EmailAddresses) == 0 {
@@ -64,7 +64,7 @@ func (p *policy) apply(asked *x509.Certificate) (*x509.Certificate, error) {
 	return &clean, nil
 }
 
-func (p *policy) checkPowers(asked *x509.Certificate) error {
+func (p *policy) checkCAPrivileges(asked *x509.Certificate) error {
 	switch {
 	case asked.IsCA && !p.allow.IsCA:
 		return errors.New("a CA certificate is not allowed: allow.isCA is false")
@@ -73,7 +73,8 @@ func (p *policy) checkPowers(asked *x509.Certificate) error {
 	case asked.KeyUsage&x509.KeyUsageCertSign != 0:
 		return errors.New(`the usage "cert sign" is allowed only with isCA`)
 	case slices.Contains(asked.ExtKeyUsage, x509.ExtKeyUsageOCSPSigning):
-		// Its holder could vouch for, or revoke, every other tenant's certificate.
+		// The holder of such a certificate could sign OCSP responses about every other
+		// tenant's certificate.
 		return errors.New(`the usage "ocsp signing" is allowed only with isCA`)
 	default:
 		return nil
@@ -181,19 +182,20 @@ func (p *policy) allowsEmail(address string) bool {
 }
 
 func (p *policy) allowsURI(uri *url.URL) bool {
-	// Each of these can make a URI mean something other than how it begins or ends.
+	// Patterns match a URI's text. User info, a query, a fragment or ".." could make that
+	// text match while the URI names another host or path.
 	if uri.Scheme == "" || uri.User != nil || uri.RawQuery != "" || uri.ForceQuery || uri.Fragment != "" || slices.Contains(strings.Split(uri.Path, "/"), "..") {
 		return false
 	}
-	origin, path := splitURI(uri.String())
+	schemeHost, path := splitURI(uri.String())
 	return slices.ContainsFunc(p.allow.URIs, func(pattern string) bool {
-		originPattern, pathPattern := splitURI(p.expand(pattern))
-		return glob(originPattern, origin) && glob(pathPattern, path)
+		schemeHostPattern, pathPattern := splitURI(p.expand(pattern))
+		return glob(schemeHostPattern, schemeHost) && glob(pathPattern, path)
 	})
 }
 
 // splitURI cuts a URI where its path begins.
-func splitURI(uri string) (origin, path string) {
+func splitURI(uri string) (schemeHost, path string) {
 	if scheme, rest, ok := strings.Cut(uri, "://"); ok {
 		if i := strings.Index(rest, "/"); i >= 0 {
 			return scheme + "://" + rest[:i], rest[i:]

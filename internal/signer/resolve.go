@@ -41,8 +41,9 @@ func (r *Resolver) Resolve(ctx context.Context, namespace string, ref cmmeta.Iss
 	}
 }
 
-// Lineage lists the CA Secrets above a signer's certificates, nearest first, as
-// far as each names the issuer that made it. s may be nil.
+// Lineage lists the CA Secrets above a signer's certificates, nearest first. It goes
+// from each Secret to the issuer in its annotations, and stops at a Secret that names
+// none or whose issuer has no usable CA. s may be nil.
 func (r *Resolver) Lineage(ctx context.Context, s *Signer, now time.Time) ([]client.ObjectKey, error) {
 	var lineage []client.ObjectKey
 	for s != nil && s.CA != nil && !slices.Contains(lineage, s.Secret) && len(lineage) < pki.MaxChainLength {

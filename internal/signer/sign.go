@@ -35,8 +35,8 @@ type profile interface {
 	apply(template *x509.Certificate, request Request, now time.Time) (*x509.Certificate, error)
 }
 
-// Sign issues a certificate that is valid from now. Classify tells what its
-// errors call for.
+// Sign issues a certificate that is valid from now. Classify tells how to handle its
+// errors.
 func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.Chain, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -77,7 +77,8 @@ func selfSign(ctx context.Context, template *x509.Certificate, keyOf KeyFunc) (p
 	return chain, signingError(err)
 }
 
-// signingError is permanent: with a key in memory, signing fails only for what is in the template.
+// signingError makes err Permanent: with the key in memory, only the template can make
+// signing fail.
 func signingError(err error) error {
 	if err == nil {
 		return nil

@@ -53,7 +53,8 @@ func (t Target) Patch(bundles [][]byte) ([]byte, error) {
 	if len(ops) == 0 {
 		return nil, nil
 	}
-	// Setting the version, unlike testing it, fails as a conflict.
+	// A stale resourceVersion in a "replace" gives a 409 Conflict, which the loop retries
+	// as a race. In a "test" it would give another error.
 	version, err := json.Marshal(t.Meta.ResourceVersion)
 	if err != nil {
 		return nil, err

@@ -183,7 +183,7 @@ func configMapKeys(annotations map[string]string) []string {
 	return keys
 }
 
-// State is how a target stands, as the injector last saw it.
+// State is a target's condition, as the injector last saw it.
 type State struct {
 	Key Key
 	// InSync is false if an entry's bundle is not what its origins ask for, or

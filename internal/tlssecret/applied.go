@@ -8,8 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AppliedTo reports whether applying the layout would change nothing: secret
-// has all of it, and nothing that an earlier apply left.
+// AppliedTo reports whether applying the layout would change nothing: secret has every
+// field of the layout under IssuingManager, and that field manager owns no other field,
+// which an apply would remove.
 func (l Layout) AppliedTo(secret *corev1.Secret) bool {
 	if secret == nil {
 		return false
@@ -60,7 +61,7 @@ func appliedFields(secret *corev1.Secret) secretFields {
 	var fields secretFields
 	for _, entry := range secret.ManagedFields {
 		if entry.Manager == IssuingManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil {
-			_ = json.NewDecoder(entry.FieldsV1.GetRawReader()).Decode(&fields) // what cannot be read is applied again
+			_ = json.NewDecoder(entry.FieldsV1.GetRawReader()).Decode(&fields) // an undecodable entry only causes another apply
 		}
 	}
 	return fields

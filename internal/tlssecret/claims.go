@@ -63,7 +63,8 @@ func (s *Store) MayWrite(ctx context.Context, w Writer, key client.ObjectKey, se
 		if verdict.Obstacle != Claimed || verdict.Owner == tracked {
 			return verdict.explain(key.Name, secret)
 		}
-		// The owner may leave just before it is tracked, so the claims are listed again.
+		// The winning claim's object may be deleted between the list and Track, and no event
+		// would then queue this pass. So the claims are listed again after Track.
 		tracked = verdict.Owner
 		if err := kube.Track(ctx, kube.Key{Kind: string(tracked.Kind), ObjectKey: client.ObjectKey{Namespace: key.Namespace, Name: tracked.Name}}); err != nil {
 			return err
@@ -77,7 +78,8 @@ const (
 	ReasonNotWritable = "SecretNotWritable"
 )
 
-// explain words the verdict for an object that has a spec.secretName.
+// explain returns the verdict as a Problem, worded for an object that has a
+// spec.secretName, or nil if there is no obstacle.
 func (v Verdict) explain(name string, secret *corev1.Secret) error {
 	switch v.Obstacle {
 	case Reserved:

@@ -18,7 +18,7 @@ var ErrMissing = errors.New("the Secret does not exist")
 
 // Content is what a TLS Secret holds, or is about to.
 type Content struct {
-	// Files are mended where a server would misread them.
+	// Files are re-encoded where a strict PEM parser would misread them.
 	Files
 	// Err says why the files are no key pair. If it is set, Chain is nil.
 	Err   error
@@ -28,8 +28,9 @@ type Content struct {
 	Key        crypto.Signer
 	SelfSigned bool
 
-	// CAs is ca.crt. Root is the one of them that counts as the Secret's own, or
-	// nil, and Anchored tells whether the chain really leads to it.
+	// CAs is ca.crt. Root is the Secret's own root: the top of Chain if the leaf is
+	// self-signed or ca.crt holds that top, and then Anchored is true. Otherwise Root is
+	// the first entry of ca.crt, or nil, and Chain does not lead to it.
 	CAs      pki.Certificates
 	Root     *x509.Certificate
 	Anchored bool
@@ -53,7 +54,7 @@ func Read(secret *corev1.Secret) Content {
 	return c
 }
 
-// Parse reads files that have no Secret around them yet.
+// Parse reads files that are not in a Secret yet, such as an issuer's answer.
 func Parse(f Files) Content {
 	pair, err := pki.ParseKeyPair(f.KeyPEM, f.CertPEM, f.CAPEM)
 	if err != nil {
@@ -61,7 +62,8 @@ func Parse(f Files) Content {
 		return Content{Files: f, Err: err, Key: key}
 	}
 	c := Content{
-		// Ready must mean that a server can load the files, and servers forgive less than certlet.
+		// Ready must mean that a server can load the files, and servers parse PEM more
+		// strictly than certlet does.
 		Files: Files{KeyPEM: pki.MendKey(f.KeyPEM), CertPEM: pair.Chain.Mend(f.CertPEM), CAPEM: pki.MendBundle(f.CAPEM)},
 		Key:   pair.Key, Chain: pair.Chain,
 		SelfSigned: len(pair.Chain) == 1 && pki.SelfSigned(pair.Chain.Leaf()),
@@ -83,7 +85,8 @@ func (c Content) Leaf() *x509.Certificate {
 	return c.Chain.Leaf()
 }
 
-// CurrentIssuance returns Issuance if it is about the certificate that is there.
+// CurrentIssuance returns Issuance if its serial is that of the present leaf, and
+// otherwise nil.
 func (c Content) CurrentIssuance() *Issuance {
 	if c.Issuance == nil || c.Chain == nil || c.Issuance.Serial != pki.Serial(c.Chain.Leaf()) {
 		return nil
@@ -103,8 +106,8 @@ func (c Content) OnChain(ca pki.Chain) Content {
 	return c
 }
 
-// WithHistory also brings ca.crt into line with the history. underCA is false for
-// a third party's certificate, whose ca.crt is left as it came.
+// WithHistory returns the content with this root history, and with ca.crt rebuilt from
+// it. underCA is false for a third party's certificate, whose ca.crt is left as it came.
 func (c Content) WithHistory(history rotation.RootHistory, underCA bool) Content {
 	c.History = history
 	switch {

@@ -1,4 +1,4 @@
-// Package tlssecret is the one reader and writer of the Secrets that hold a
+// Package tlssecret is the one place that parses and writes the Secrets that hold a
 // certificate and its key.
 //
 //	files.go, content.go    what such a Secret holds
@@ -47,8 +47,8 @@ func (f Files) Certificates() pki.Certificates {
 // the others beside the error.
 func (f Files) Roots() (pki.Certificates, error) { return pki.ParseCertificates(f.CAPEM) }
 
-// FirstRootFingerprint is that of ca.crt's first entry, or empty. It parses no
-// certificate, so it is cheap enough for an index.
+// FirstRootFingerprint is the fingerprint of ca.crt's first entry, or empty. It parses
+// no certificate, so it is cheap enough for an index.
 func (f Files) FirstRootFingerprint() string {
 	block, _ := pem.Decode(f.CAPEM)
 	if block == nil {
@@ -69,7 +69,7 @@ func IssuerOf(secret *corev1.Secret) cmmeta.IssuerReference {
 	}
 }
 
-// HistoryOf returns the roots that a Secret remembers beside its own.
+// HistoryOf returns a Secret's root history.
 func HistoryOf(secret *corev1.Secret) rotation.RootHistory {
 	return rotation.ParseHistory(secret.Annotations[certletv1.RootsAnnotation])
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// WithImportOwner returns a copy of the Secret that names imp as its writer and, if imp asks for it, goes when imp goes.
+// WithImportOwner returns a copy of the Secret that is annotated as imp's. The copy has
+// an owner reference to imp only if imp has certlet.dev/delete-secret.
 func WithImportOwner(secret *corev1.Secret, imp *certletv1.CertificateImport) *corev1.Secret {
 	secret = secret.DeepCopy()
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, certletv1.ImportNameAnnotation, imp.Name)
@@ -36,8 +37,8 @@ func WithImport(current *corev1.Secret, imp *certletv1.CertificateImport, id str
 	}
 	secret := WithImportOwner(current, imp)
 	secret.Annotations[certletv1.ImportSourceAnnotation] = id
-	// A Certificate's annotations describe a certificate that is no longer there.
-	// The leave to inject is the user's own, and stays.
+	// If the Secret was a Certificate's, these annotations describe the certificate that
+	// is being replaced. allow-direct-injection is the user's own setting, and stays.
 	maps.DeleteFunc(secret.Annotations, func(key, _ string) bool {
 		return strings.HasPrefix(key, "cert-manager.io/") && key != cmapi.AllowsInjectionFromSecretAnnotation ||
 			key == certletv1.IssuanceAnnotation || key == certletv1.RootsAnnotation

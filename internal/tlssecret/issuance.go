@@ -12,7 +12,7 @@ type Issuance struct {
 	// Serial ties the record to one certificate.
 	Serial   string `json:"serial"`
 	Revision int    `json:"revision,omitempty"`
-	// SpecDigest sums up the spec that the certificate answers.
+	// SpecDigest is a hash of the spec that the certificate was issued for.
 	SpecDigest string `json:"asked"`
 	// Signed is zero for a certificate that certlet found in place.
 	Signed time.Time `json:"signed,omitzero"`

@@ -29,7 +29,9 @@ type Layout struct {
 	owned bool
 }
 
-// LayoutOf lays c out as crt asks. ownerRefs makes every Secret go with its Certificate.
+// LayoutOf returns the fields that crt's Secret should have to hold c. ownerRefs is
+// --enable-certificate-owner-ref: it gives the Secret an owner reference to crt even
+// without certlet.dev/delete-secret.
 func LayoutOf(crt *cmapi.Certificate, c Content, ownerRefs bool) Layout {
 	l := Layout{
 		crt: crt, content: c, labels: map[string]string{}, annotations: map[string]string{},
@@ -92,7 +94,7 @@ func (l Layout) annotate(c Content) {
 		certletv1.IssuanceAnnotation:                  c.Issuance.annotation(),
 		certletv1.RootsAnnotation:                     c.History.Annotation(),
 	} {
-		delete(l.annotations, key) // a template cannot supply one either
+		delete(l.annotations, key) // spec.secretTemplate may not set these keys
 		if value != "" {
 			l.annotations[key] = value
 		}
@@ -107,7 +109,7 @@ func csv(items []string) string {
 	return text
 }
 
-// Sum is the same for equal layouts, until their keystores are encoded.
+// Sum hashes the layout. Call it before Encode, since keystores differ at each encoding.
 func (l Layout) Sum() [sha256.Size]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", l.labels, l.annotations, l.data, l.owned))
 }

@@ -23,8 +23,8 @@ type WriterKind string
 const (
 	ByCertificate WriterKind = cmapi.CertificateKind
 	ByImport      WriterKind = certletv1.CertificateImportKind
-	// ByAnnotation is a certlet.dev/serving-secret, which is about to get a
-	// Certificate that does the writing.
+	// ByAnnotation is an applicant's certlet.dev/serving-secret. It is checked before the
+	// Certificate that will write the Secret is created.
 	ByAnnotation WriterKind = "annotation"
 )
 
@@ -32,10 +32,10 @@ const (
 type Writer struct {
 	Kind WriterKind
 	Name string
-	// Adopts is certlet.dev/adopt: the user's leave to overwrite data from elsewhere.
+	// Adopts is certlet.dev/adopt: the user's permission to overwrite data from elsewhere.
 	Adopts bool
-	// Wrote is the Secret that an import last wrote. It is still the import's
-	// after a `kubectl replace` has dropped its annotations.
+	// Wrote is the UID of the Secret that an import last wrote. By it the import still
+	// recognises its Secret after a `kubectl replace` has dropped the annotations.
 	Wrote types.UID
 }
 
@@ -77,7 +77,8 @@ func Check(w Writer, name string, secret *corev1.Secret, claims []Claim) Verdict
 	if authority.IsSecretName(name) || secret != nil && secret.Type == certletv1.AuthoritySecretType {
 		return Verdict{Obstacle: Reserved}
 	}
-	// Adopting does not help against a claim: its owner would only write again.
+	// certlet.dev/adopt does not override another object's claim: that object would write
+	// the Secret again, and the two would fight.
 	if len(claims) > 0 {
 		if owner := winner(claims, secret); owner.Kind != w.Kind || owner.Name != w.Name {
 			return Verdict{Claimed, owner}
@@ -95,7 +96,8 @@ func Check(w Writer, name string, secret *corev1.Secret, claims []Claim) Verdict
 	case w.wrote(secret):
 		return Verdict{}
 	case w.Kind == ByAnnotation && ptr.Deref(secret.Immutable, false):
-		// An import is let through, as the Secret may hold its certificate already.
+		// Only an applicant is refused. An import needs no write if the immutable Secret
+		// already holds its certificate.
 		return Verdict{Obstacle: Immutable}
 	case populated(secret) && !w.Adopts:
 		return Verdict{Obstacle: Foreign}
@@ -104,10 +106,10 @@ func Check(w Writer, name string, secret *corev1.Secret, claims []Claim) Verdict
 	}
 }
 
-// winner picks the claim that the Secret names, else the oldest, as cert-manager
-// does. An import removes a Certificate's name from its Secret, so where both are
-// named the Certificate wrote last. It wins, since cert-manager knows nothing of
-// imports and would never give way.
+// winner picks the claim that the Secret's annotations name, else the oldest, as
+// cert-manager does. An import's write removes the Certificate's name, so if both are
+// named the Certificate wrote last. The Certificate then wins, since cert-manager knows
+// nothing of imports and would never stop writing.
 func winner(claims []Claim, secret *corev1.Secret) Claim {
 	rank := func(c Claim) int {
 		switch {
@@ -137,9 +139,10 @@ func Imported(secret *corev1.Secret) bool {
 	return secret != nil && secret.Annotations[certletv1.ImportNameAnnotation] != "" && CertificateOf(secret) == ""
 }
 
-// MadeForAnnotation reports whether obj is a Secret, or its Certificate, that was
-// made for a certlet.dev/serving-secret. The marks survive a backup, unlike owner
-// references, and a copy under another name does not match them.
+// MadeForAnnotation reports whether obj is a Secret, or its Certificate, that was made
+// for a certlet.dev/serving-secret. It goes by a label and an annotation, which survive
+// a restore from backup as owner references do not. The annotation holds the object's
+// name, so a copy under another name does not count.
 func MadeForAnnotation(obj metav1.Object) bool {
 	return obj.GetLabels()[certletv1.ManagedByLabel] == certletv1.ManagedBy &&
 		obj.GetAnnotations()[certletv1.ServingSecretAnnotation] == obj.GetName()

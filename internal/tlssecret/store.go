@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// IssuingManager is cert-manager's own field manager. Under any other, neither
-	// program could remove what the other had applied.
+	// IssuingManager is cert-manager's own field manager. Server-side apply removes only
+	// the fields of the same manager, so under another name certlet and cert-manager could
+	// not remove each other's fields after a migration.
 	IssuingManager = "cert-manager-certificates-issuing"
 	// OwnerManager applies an owner reference and nothing else. cert-manager
 	// removes only a reference that its own field manager holds, so the two never
@@ -49,8 +50,8 @@ func (s *Store) WriteIssued(ctx context.Context, e Encoded, current *corev1.Secr
 	return s.cluster.Secrets.Apply(ctx, IssuingManager, desired, current)
 }
 
-// WriteImported writes an import's Secret as WithImport or WithImportOwner gave
-// it, unless nothing would change. It updates desired from the answer.
+// WriteImported writes an import's Secret as WithImport or WithImportOwner gave it,
+// unless nothing would change. It updates desired from the API server's response.
 func (s *Store) WriteImported(ctx context.Context, imp *certletv1.CertificateImport, desired, current *corev1.Secret) error {
 	if equality.Semantic.DeepEqual(current, desired) {
 		return nil
@@ -63,9 +64,9 @@ func (s *Store) WriteImported(ctx context.Context, imp *certletv1.CertificateImp
 	return s.cluster.Secrets.Update(ctx, desired, current)
 }
 
-// WriteOwner makes a Secret that cert-manager writes go with crt, or no longer,
-// as crt's annotation asks. crt must have just been read from the API server,
-// for the reason that kube.Secrets.ConfirmOwner gives.
+// WriteOwner adds or removes the owner reference to crt on a Secret that cert-manager
+// writes, as crt's certlet.dev/delete-secret asks. crt must have just been read from the
+// API server, for the reason that kube.Secrets.ConfirmOwner gives.
 func (s *Store) WriteOwner(ctx context.Context, crt *cmapi.Certificate, current *corev1.Secret) error {
 	desired := corev1ac.Secret(current.Name, current.Namespace)
 	if GoesWith(crt) {

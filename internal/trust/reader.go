@@ -16,10 +16,10 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// Reader is one kind of thing that trusts roots or presents certificates, such
-// as the injector's targets. It answers from memory, and names each of its
-// members as KIND/NAME or KIND/NAMESPACE/NAME. One that cannot tell gives a
-// phrase that says so in place of the names, and so is waited for.
+// Reader is one kind of thing that holds roots, such as the injector's targets, and may
+// present certificates too. Its methods answer from memory, and name each member as
+// KIND/NAME or KIND/NAMESPACE/NAME. A Reader that cannot list its members returns a
+// phrase that says so as a straggler, so that the rotation waits for it.
 type Reader interface {
 	// Lacking looks for members that get their roots from the scope's origins,
 	// and do not hold root yet.
@@ -60,7 +60,8 @@ type Scope struct {
 	// Origins starts with the Secret that is rotating.
 	Origins []Origin
 	// InCACrt tells that the root is published in ca.crt, and not only in the root
-	// history. A reader that sees only ca.crt cannot be waited for otherwise.
+	// history. If it is false, a reader that sees only ca.crt will not get the root before
+	// the Switch, so Trust must not wait for that reader.
 	InCACrt bool
 }
 

@@ -21,8 +21,9 @@ const rootField = "root"
 // unlistedSecrets stands in for the stragglers while the cache cannot be read.
 const unlistedSecrets = "the Secrets, which cannot be listed"
 
-// leafSecrets are the Secrets of Certificates. They are no ordinary Reader, as
-// they are also the origins of the other readers' roots.
+// leafSecrets are the Secrets of Certificates. They hold roots in ca.crt, but do not
+// implement Reader: the Surveyor also needs them as the origins from which the Readers
+// get their roots.
 type leafSecrets struct{ cluster *kube.Cluster }
 
 func newLeafSecrets(c *kube.Cluster) leafSecrets {
@@ -48,7 +49,8 @@ func (l leafSecrets) using(ctx context.Context, root *x509.Certificate) []string
 	return names
 }
 
-// peers parts the Secrets under old into those whose ca.crt holds next, and the names of the others.
+// peers splits the Secrets under old into those whose ca.crt holds next, and the names
+// of those whose ca.crt does not.
 func (l leafSecrets) peers(ctx context.Context, old, next *x509.Certificate) (holding []Origin, lacking []string) {
 	secrets, err := l.under(ctx, old)
 	if err != nil {
@@ -65,7 +67,8 @@ func (l leafSecrets) peers(ctx context.Context, old, next *x509.Certificate) (ho
 	return holding, lacking
 }
 
-// under leaves out Secrets whose Certificate is gone: nothing will ever reissue them.
+// under lists the Secrets whose own root is root. It leaves out a Secret whose
+// Certificate is gone or names another Secret, since nothing will ever reissue it.
 func (l leafSecrets) under(ctx context.Context, root *x509.Certificate) ([]corev1.Secret, error) {
 	var list corev1.SecretList
 	if err := l.cluster.List(ctx, &list, client.MatchingFields{rootField: pki.Fingerprint(root)}, client.UnsafeDisableDeepCopy); err != nil {

@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// costFactor keeps counting a large fleet to a tenth of one core: an answer
-	// is reused for this many times as long as it took.
+	// costFactor keeps the counting of a large fleet to about a tenth of one core: a
+	// shared answer is reused for this many times as long as it took to compute.
 	costFactor = 10
 	// forgetAfter is how long an answer that nobody asks for is remembered.
 	forgetAfter = time.Hour
 )
 
-// Surveyor puts a rotation's questions to the readers. It remembers when each
-// answer last improved, in memory only: after a restart the waits begin again,
+// Surveyor puts a rotation's questions to the readers. It remembers when each answer's
+// number of stragglers last fell, in memory only: after a restart the waits begin again,
 // which makes them longer and never shorter.
 type Surveyor struct {
 	now     func() time.Time
@@ -36,8 +36,9 @@ type Surveyor struct {
 	swept   time.Time
 }
 
-// question identifies an answer. With neither a secret nor a reader, it is about
-// everything under the old root, and all who ask it share the answer.
+// question is the key of a remembered answer. With secret set, it is about that Secret's
+// readers of one kind, and reader is an index into Surveyor.readers. Otherwise it is
+// about everything under the old root, and all passes share the answer.
 type question struct {
 	secret    Origin
 	reader    int

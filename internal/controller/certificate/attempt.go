@@ -11,17 +11,19 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// attempt is how far the making of a new certificate has come.
+// attempt is the state of the effort to get a new certificate, as of this pass.
 type attempt struct {
 	// queuedUntil is set while the Certificate waits for its turn in a Switch.
 	queuedUntil time.Time
-	// key is the one that a pending request is for, and keySecret names the Secret that keeps it.
+	// key is the private key of the pending CertificateRequest, and keySecret names the
+	// Secret that stores it.
 	key       crypto.Signer
 	keySecret string
 	candidate *candidate
 
-	// issuanceErr ends the attempt, and retry is when to make another. uncounted
-	// tells that the failure is a request's which the status has yet to count.
+	// issuanceErr ends the attempt, and retry is when to make another. uncounted tells
+	// that a CertificateRequest has failed and that status.failedIssuanceAttempts does not
+	// include that failure yet.
 	issuanceErr *problem.Problem
 	uncounted   bool
 	retry       time.Time

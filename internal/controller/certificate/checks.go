@@ -30,25 +30,28 @@ const (
 	reasonFailed               = "Failed"
 )
 
-// sameIssuer lets a Secret that names no issuer pass for any of the default kind.
+// sameIssuer compares the issuer in a Secret's annotations with the spec's. A Secret
+// without those annotations matches any issuer of the default kind and group.
 func sameIssuer(stored, wanted cmmeta.IssuerReference) bool {
 	return (stored.Name == "" || stored.Name == wanted.Name) &&
 		apiutil.IssuerKindsEqual(stored.Kind, wanted.Kind) && apiutil.IssuerGroupsEqual(stored.Group, wanted.Group)
 }
 
-// differingNames lists the spec's fields whose names the leaf does not have
-// exactly. The common name may count as a DNS name, as issuers move it about.
+// differingNames lists the spec's fields whose names the leaf does not have exactly. The
+// common name may count as a DNS name, since some issuers copy or move it between the
+// subject and the SANs.
 func differingNames(leaf *x509.Certificate, spec cmapi.CertificateSpec) []string {
 	if subject, err := cmpki.UnmarshalSubjectStringToRDNSequence(spec.LiteralSubject); spec.LiteralSubject != "" && err == nil {
 		var name pkix.Name
 		name.FillFromRDNSequence(&subject)
 		spec.CommonName = name.CommonName
 	}
-	return cmpki.FuzzyX509AltNamesMatchSpec(leaf, respelled(spec)) //nolint:staticcheck,nolintlint // cert-manager judges a handed-back Secret by this very test
+	return cmpki.FuzzyX509AltNamesMatchSpec(leaf, withNormalizedURIs(spec)) //nolint:staticcheck,nolintlint // cert-manager judges a handed-back Secret by this very test
 }
 
-// respelled writes the spec's URIs as they come out of a certificate or CSR.
-func respelled(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
+// respelled returns the spec with its URIs normalised by net/url, as they are when
+// parsed from a certificate or CSR. Otherwise a URI such as HTTP://a would never match.
+func withNormalizedURIs(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
 	spec.URIs = slices.Clone(spec.URIs)
 	for i, text := range spec.URIs {
 		if uri, err := url.Parse(text); err == nil {
@@ -81,16 +84,18 @@ func renewalTime(c tlssecret.Content, spec *cmapi.CertificateSpec) (time.Time, e
 	if at == nil {
 		return time.Time{}, err
 	}
-	// A backdated or shortened certificate can be due as it is signed. So
-	// would each of its successors be.
+	// A certificate that its issuer backdated or shortened can be due for renewal as soon
+	// as it is signed. So would each replacement be, in a loop. Such a certificate is
+	// renewed two thirds of the way from its signing to its expiry instead.
 	if record := c.CurrentIssuance(); record != nil && !at.After(record.Signed) {
 		return record.Signed.Add(leaf.NotAfter.Sub(record.Signed) * 2 / 3).Add(time.Second).Truncate(time.Second), err
 	}
 	return at.Time, err
 }
 
-// issuing reports whether the status asks for an issuance that has yet to be
-// stored. One that was stored just before a crash has used the request up.
+// issuing reports whether the status has Issuing=True for an issuance that has yet to be
+// stored. After a crash between the Secret's write and the status's, the condition is
+// still there, but the Secret's higher revision shows that it has been met.
 func issuing(crt *cmapi.Certificate, c tlssecret.Content) bool {
 	return certstatus.Issuing(crt) && revisionOf(c, crt) == statusRevision(crt)
 }

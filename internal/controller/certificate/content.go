@@ -25,8 +25,8 @@ func unreadable(c tlssecret.Content) *problem.Problem {
 	return problem.New(reason, "The Secret holds no usable key pair: %v", c.Err)
 }
 
-// revisionOf counts the issuances so far. The Secret is written before the
-// status, and outlives it in a restore, so it can be ahead.
+// revisionOf counts the issuances so far. The Secret's revision can be ahead of the
+// status's: the Secret is written first, and a restore from backup drops the status.
 func revisionOf(c tlssecret.Content, crt *cmapi.Certificate) int {
 	revision := statusRevision(crt)
 	if c.Issuance != nil {
@@ -39,8 +39,9 @@ func statusRevision(crt *cmapi.Certificate) int {
 	return ptr.Deref(crt.Status.Revision, 0)
 }
 
-// wasOverwritten reports whether something other than an issuer replaced the
-// certificate. cert-manager would have counted a revision.
+// wasOverwritten reports whether a writer other than certlet or cert-manager replaced
+// the certificate: the issuance record is for another serial. If cert-manager had issued
+// the new one, status.revision would be higher than the record's.
 func wasOverwritten(c tlssecret.Content, crt *cmapi.Certificate) bool {
 	return c.Issuance != nil && c.CurrentIssuance() == nil && c.Issuance.Revision >= statusRevision(crt)
 }

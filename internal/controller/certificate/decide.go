@@ -25,13 +25,14 @@ type plan struct {
 	content *tlssecret.Content
 	// issues tells that content has a new certificate.
 	issues bool
-	// step is the rotation's part, to be reported once content is written.
+	// step is the rotation's result, to be reported once content is written.
 	step rotation.Result
 	wake time.Time
 }
 
-// mayIssue reports whether it is time to get a new certificate. Under a CA that is
-// after Trust, so that a leaf does not grow old while it waits.
+// mayIssue reports whether it is time to get a new certificate. Under an issuing CA the
+// next root is known in advance, so signing waits until Trust is over, and the new leaf
+// spends none of its lifetime unused.
 func mayIssue(in inputs, p progress) bool { return in.trigger != nil && !p.InTrust() }
 
 // decide names the phase, and works out what the Secret should hold in it.
@@ -41,7 +42,7 @@ func decide(in inputs, a attempt, p progress) plan {
 		out.wake = schedule.Earliest(out.wake, in.ca.Chain.End())
 	}
 	if out.phase != phaseSwitching && in.current.Chain == nil {
-		return out // there is no certificate to keep a root history beside
+		return out // a Secret with no certificate gets no root history
 	}
 	out.step, out.wake = p.Result, schedule.Earliest(out.wake, p.Wake)
 

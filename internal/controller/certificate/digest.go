@@ -12,10 +12,10 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 )
 
-// specDigest sums up the parts of a spec that shape a certificate but cannot be
-// read back from it for certain, since an issuer may answer with other values.
+// specDigest hashes the parts of a spec that shape a certificate but cannot be read back
+// from it for certain, since an issuer may answer with other values.
 //
-// The sum of a given spec must never change, or an upgrade reissues every
+// The digest of a given spec must never change, or an upgrade reissues every
 // certificate. A new field may be added only if it is left out when unset.
 func specDigest(spec *cmapi.CertificateSpec) string {
 	asked := struct {

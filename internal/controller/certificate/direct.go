@@ -47,8 +47,8 @@ func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 	return attempt{candidate: c}, nil
 }
 
-// directRequest goes by way of the CSR that the request path would send, so that
-// both paths give the same certificate.
+// directRequest builds the signer's request from the CSR that the request path would
+// send, so that both paths give the same certificate.
 func directRequest(crt *cmapi.Certificate, key crypto.Signer) (request signer.Request, keyPEM []byte, err error) {
 	spec, err := pki.RequestSpec(crt, key)
 	if err != nil {

@@ -10,8 +10,9 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// successor is what is to take the current content's place, or nil if that is not
-// known yet. When a CA is renewed with its key, it is the same leaf on the new chain.
+// successor returns the content that is to replace the Secret's, or nil if none is due
+// or known yet. It is the candidate c with an issuance record or, if the issuing CA was
+// renewed with the same key, the present leaf on that CA's new chain.
 func (in inputs) successor(c *candidate) *tlssecret.Content {
 	switch {
 	case in.trigger != nil && c != nil:
@@ -29,7 +30,8 @@ func (in inputs) successor(c *candidate) *tlssecret.Content {
 	}
 }
 
-// rotationTo puts the Secret in the terms of rotation.Advance. successor may be nil.
+// rotationTo returns the Secret's state as the input to rotation.Advance. successor may
+// be nil.
 func (in inputs) rotationTo(successor *tlssecret.Content) rotation.State {
 	current := in.current
 	// A CA's root is known before anything is signed. A self-signed certificate's,
@@ -50,11 +52,13 @@ func (in inputs) rotationTo(successor *tlssecret.Content) rotation.State {
 
 	overwritten := wasOverwritten(current, in.crt)
 	h := &rotation.Handover{Old: current.Root, Next: next, Signed: successor != nil, SkipTrust: !in.needsTrust(successor, next, state.History)}
-	// An old root that the new chain passes through is served with it, as an intermediate.
+	// The old root is not kept as a previous root if the current chain does not lead to
+	// it, if another writer put that chain there, or if the successor's chain includes it,
+	// as when a former root becomes an intermediate.
 	h.ForgetOld = !current.Anchored || overwritten || successor != nil && slices.ContainsFunc(successor.Chain, current.Root.Equal)
 	if !h.SkipTrust {
 		h.Published, h.OldChainEnd = current.History.PendingSince(next), current.Chain.End()
-		movesAlone := overwritten || in.trigger != nil && in.trigger.kind == changesHands
+		movesAlone := overwritten || in.trigger != nil && in.trigger.kind == issuerOrOwnerChanged
 		if in.ca != nil && current.Anchored && !current.SelfSigned && !movesAlone {
 			h.Shared, h.Settle = true, in.ca.Settle
 		}
@@ -74,7 +78,8 @@ func (in inputs) needsTrust(successor *tlssecret.Content, next *x509.Certificate
 	if successor != nil && successor.Chain.Presented().Equal(current.Chain.Presented()) {
 		return false
 	}
-	// A root that was renewed with its key vouches for the same certificates.
+	// A reader that holds a root also accepts chains under a renewal of that root with the
+	// same name and key.
 	sameKey := current.Anchored && !current.SelfSigned && (successor == nil || !successor.SelfSigned) && pki.SignedBy(next, current.Root)
 	return !sameKey
 }

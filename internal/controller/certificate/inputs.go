@@ -13,7 +13,8 @@ import (
 type inputs struct {
 	crt     *cmapi.Certificate
 	current tlssecret.Content
-	// ca is nil unless the issuer is a CA whose key certlet has.
+	// ca is the issuing CA. It is nil for a selfSigned or third-party issuer, and for a
+	// Certificate whose own Secret holds one of the CAs above it.
 	ca  *rotation.IssuingCA
 	now time.Time
 
@@ -32,14 +33,16 @@ func newInputs(crt *cmapi.Certificate, stored tlssecret.Content, ca *rotation.Is
 	return in
 }
 
-// alignedWith corrects the reading of a Secret by what its CA, if any, is known to be.
+// alignedWith corrects a Secret's chain and root history from what is known of its
+// issuing CA, which may be nil.
 func alignedWith(ca *rotation.IssuingCA, c tlssecret.Content, now time.Time) tlssecret.Content {
 	if ca == nil || c.Chain == nil {
 		return c
 	}
 	if c.Under(ca.Chain) {
-		// If an old root in ca.crt has signed the CA's top certificate, the chain
-		// that was built from the Secret goes on past the CA's own.
+		// If an old root in ca.crt has signed the CA's top certificate, the chain that was
+		// built from the Secret goes on to that old root. Cut it where the CA's own chain
+		// ends.
 		c.Chain, c.Root = c.Chain[:1+len(ca.Chain)], ca.Chain.Root()
 	}
 	if c.Issuance == nil && c.Anchored && !c.SelfSigned {

@@ -18,24 +18,24 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// RSA sizes that part the keys by cost: up to a tenth of a second, a second or
-// two, and up to a minute.
+// RSA sizes that divide keys by the time to generate one: up to a tenth of a second up
+// to quickRSABits, a second or two up to slowRSABits, and up to a minute beyond.
 const (
 	quickRSABits = 2048
 	slowRSABits  = 4096
 )
 
-// keyMaker makes slow keys away from the workers, so that they hold up no
-// other certificate. Keys of one class are made one at a time, and namespaces
-// take turns.
+// keyMaker generates slow keys outside the reconcile workers, so that they hold up no
+// other certificate. Keys of one class are made one at a time, and namespaces take
+// turns.
 type keyMaker struct {
 	activity *kube.Activity
 
 	mu    sync.Mutex
 	lanes map[keyClass]*lane
 	ready func(kube.Key)
-	// spare is the next key of the default kind, made or being made. Making one
-	// takes longer than all the rest of a new webhook's wait.
+	// spare is an RSA-2048 key, the default kind, generated ahead of need. Generating one
+	// takes longer than all the rest of a new webhook's first issuance.
 	spare func() (crypto.Signer, error)
 }
 
@@ -160,14 +160,14 @@ func (l *lane) next() func() {
 	return job
 }
 
-// burned reports whether key is that of a held self-signed certificate which is
-// to be distrusted. Its successor needs another whatever the rotationPolicy, or
-// the distrust would mean nothing.
+// keyIsDistrusted reports whether key is that of the Secret's self-signed certificate,
+// and there is a distrust request for that certificate. The successor then needs a new
+// key whatever the rotationPolicy, since the old key may have leaked.
 func keyIsDistrusted(key crypto.Signer, crt *cmapi.Certificate, current tlssecret.Content) bool {
 	return current.SelfSigned && rotation.DistrustRequestsIn(crt.Annotations).Has(current.Root) && pki.KeyMatches(key, current.Root.PublicKey)
 }
 
-// reusedKey returns the held key if rotationPolicy Never calls for it.
+// reusedKey returns the Secret's current key if rotationPolicy Never calls for it.
 func reusedKey(crt *cmapi.Certificate, current tlssecret.Content) (crypto.Signer, *problem.Problem) {
 	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.Key == nil || keyIsDistrusted(current.Key, crt, current) {
 		return nil, nil
@@ -179,8 +179,8 @@ func reusedKey(crt *cmapi.Certificate, current tlssecret.Content) (crypto.Signer
 	return current.Key, nil
 }
 
-// nextKey returns the key for the next certificate, or nil while it is being
-// made. A new key is kept until it is used, so that retries cost no more.
+// nextKey returns the key for the next certificate, or nil while it is being made. A new
+// key is kept until it is used, so that a retry does not generate another.
 func (p *pass) nextKey() (crypto.Signer, error) {
 	if key, fault := reusedKey(p.crt, p.current); fault != nil {
 		return nil, fault

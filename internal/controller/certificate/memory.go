@@ -5,17 +5,20 @@ import (
 	"time"
 )
 
-// memory is what one pass leaves for the next. Losing it loses only work.
+// memory is what one pass leaves for the next. Losing it, as in a restart, only makes
+// the next pass repeat some work.
 type memory struct {
 	generation int64
-	// secretVersion is the Secret's as it was last known to be right.
+	// secretVersion is the Secret's resourceVersion when it last matched the desired
+	// layout. Any other version is another writer's change.
 	secretVersion string
-	// applied sums up the layout that was last written.
+	// applied is the hash of the layout that was last written.
 	applied [sha256.Size]byte
 
 	key       *keyJob
 	candidate *candidate
-	turn      time.Time
+	// turn is the slot that the Pacer gave this Certificate in a Switch, or zero.
+	turn time.Time
 	// requested names the key Secret of the last request that was created.
 	requested string
 }
@@ -32,7 +35,8 @@ func (m *memory) dropIssuance() {
 	m.candidate, m.turn, m.requested = nil, time.Time{}, ""
 }
 
-// sawGeneration drops what was made for an earlier spec. A key may still fit.
+// sawGeneration drops what was made for an earlier spec. It keeps the key, which nextKey
+// replaces if the algorithm or size has changed.
 func (m *memory) sawGeneration(generation int64) {
 	if m.generation != generation {
 		m.generation, m.candidate, m.secretVersion, m.requested = generation, nil, "", ""

@@ -50,7 +50,7 @@ func (p *pass) run(ctx context.Context) (*outcome, error) {
 	switch {
 	case mayIssue(in, progress):
 		if a, err = p.obtain(ctx, in); a.candidate != nil {
-			progress = p.observe(ctx, in, a.candidate) // its root may be a new one
+			progress = p.observe(ctx, in, a.candidate) // the candidate may be under a root that readers lack
 		}
 	case in.trigger != nil:
 		a.keySecret = pendingKeySecret(p.crt)
@@ -109,8 +109,9 @@ func (p *pass) readIssuer(ctx context.Context) (_ inputs, err error) {
 	return newInputs(p.crt, p.current, ca, p.Now), nil
 }
 
-// blocked ends a pass whose reading failed. current is nil if the Secret is not
-// the Certificate's to look at.
+// blocked ends a pass that could not read or use its spec, Secret or issuer. A Problem
+// becomes the outcome, and any other error is retried. current is nil unless the Secret
+// is known to be this Certificate's.
 func (p *pass) blocked(err error, current *tlssecret.Content) (*outcome, error) {
 	configErr := problem.From(err)
 	if configErr == nil {
@@ -120,7 +121,8 @@ func (p *pass) blocked(err error, current *tlssecret.Content) (*outcome, error) 
 	return &outcome{phase: phaseBlocked, configErr: configErr, current: current}, nil
 }
 
-// blockedByIssuer still gives a server a temporary certificate to start with, if it asks for one.
+// blockedByIssuer is blocked for an issuer that cannot sign. It still writes a temporary
+// certificate if the Certificate asks for one, so that its server can start.
 func (p *pass) blockedByIssuer(ctx context.Context, err error) (*outcome, error) {
 	o, err := p.blocked(err, &p.current)
 	if err != nil || !wantsTemporary(p.crt, p.current) {
@@ -147,7 +149,8 @@ func (p *pass) observe(ctx context.Context, in inputs, c *candidate) progress {
 	return progress{rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now), successor}
 }
 
-// obtain takes the making of a new certificate as far as it can go now.
+// obtain tries to get a candidate, on the direct or the request path, without waiting
+// for a turn, a key or an answer.
 func (p *pass) obtain(ctx context.Context, in inputs) (attempt, error) {
 	if in.trigger.kind == caChanged {
 		if p.memory.turn.IsZero() {

@@ -18,9 +18,11 @@ const (
 	phaseQueued
 	// phaseIssuing: a certificate is due, and waits for its key, its request or its write.
 	phaseIssuing
-	// phaseFailed: the attempt to get a certificate failed, and is tried again after a backoff.
+	// phaseFailed: the attempt to get a certificate failed, and is tried again after a
+	// backoff if a certificate is still due.
 	phaseFailed
-	// phaseSwitching: the new chain is in hand and trusted, and is written in this pass.
+	// phaseSwitching: the new chain is signed and its root is trusted, and is written in
+	// this pass.
 	phaseSwitching
 )
 

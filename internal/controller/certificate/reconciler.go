@@ -1,8 +1,8 @@
 // Package certificate is the Certificate controller of a standalone certlet.
 //
-// A pass reads the Secret and the issuer, observes the Secret's readers, obtains
-// a new certificate if one is due and may be had, decides on the phase, and writes
-// the Secret and then the status, each at most once. pass.run shows that line, and
+// A pass reads the Secret and the issuer, observes the Secret's readers, obtains a new
+// certificate if one is due and Trust is not pending, decides on the phase, and writes
+// the Secret and then the status, each at most once. pass.run shows that sequence, and
 // phase.go the phases. The Secret is the state: all else can be rebuilt from it.
 package certificate
 
@@ -38,7 +38,8 @@ type Options struct {
 	// Direct reports whether an issuer that certlet serves may sign with no
 	// CertificateRequest.
 	Direct func(namespace string, ref cmmeta.IssuerReference) bool
-	// OwnerReferences makes every Secret go with its Certificate.
+	// OwnerReferences makes each Certificate the owner of its Secret, so that both are
+	// deleted together.
 	OwnerReferences bool
 	Backoff         schedule.Backoff
 }
@@ -76,9 +77,9 @@ func New(options Options) kube.Loop {
 	}.Loop(c)
 }
 
-// neverIssued marks the Certificates that go ahead of all others: something is
-// waiting to start on them, while the others have certificates that work.
-// A temporary certificate does not work.
+// neverIssued reports whether crt has had no certificate yet, or only a temporary one.
+// Such Certificates are queued ahead of all others: a workload is waiting for each,
+// while the others have certificates that work.
 func neverIssued(crt *cmapi.Certificate) bool {
 	return crt.Status.NotAfter == nil || crt.Status.Revision == nil &&
 		crt.Annotations[cmapi.IssueTemporaryCertificateAnnotation] == "true" &&
@@ -117,9 +118,9 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 	p.Warn(crt, cmp.Or(o.configErr, o.issuanceErr, o.transientErr))
 	p.SetPriority(priorityOf(crt))
 	if neverIssued(crt) {
-		// This keeps it in the queue even with no timer of its own. The key or the
-		// answer that it waits for then wakes it at that entry's priority, and not
-		// behind all other changes.
+		// A timer keeps the key in the priority queue at Urgent. When its private key or its
+		// request's answer arrives, the event then finds that entry and keeps its priority,
+		// and does not queue it behind all other changes.
 		p.WakeAt(p.Now.Add(time.Hour))
 	}
 	return err

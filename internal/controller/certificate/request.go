@@ -82,7 +82,7 @@ func (p *pass) createRequest(ctx context.Context, name string, revision int, key
 		if !apierrors.IsNotFound(err) {
 			return err
 		}
-		if err := p.slowFight(ctx); err != nil {
+		if err := p.limitRepair(ctx); err != nil {
 			return err
 		}
 	}
@@ -105,13 +105,14 @@ func (p *pass) deleteRequest(ctx context.Context, request *cmapi.CertificateRequ
 // requestKey returns the pending key and the Secret that keeps it, or nil
 // while the key is being made.
 func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, string, error) {
-	// The status may name a Secret that cert-manager made. Ours has a name that
-	// is known before the status is written, so a crash leaves none behind.
+	// The status may name a key Secret that cert-manager made. certlet's own has a
+	// deterministic name, so a pass after a crash finds it even if the status was never
+	// written, and no key Secret is orphaned.
 	name := keySecretName(p.crt, revision)
 	var secret *corev1.Secret
-	for _, candidate := range []string{ptr.Deref(p.crt.Status.NextPrivateKeySecretName, name), name} {
+	for _, secretName := range []string{ptr.Deref(p.crt.Status.NextPrivateKeySecretName, name), name} {
 		var err error
-		if secret, err = p.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: p.crt.Namespace, Name: candidate}); err != nil {
+		if secret, err = p.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: p.crt.Namespace, Name: secretName}); err != nil {
 			return nil, "", err
 		}
 		if !isKeySecretOf(secret, p.crt) {
@@ -119,7 +120,7 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 		}
 		key, err := tlssecret.FilesOf(secret).PrivateKey()
 		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !keyIsDistrusted(key, p.crt, p.current) {
-			return key, candidate, nil
+			return key, secretName, nil
 		}
 	}
 	if secret != nil && !isKeySecretOf(secret, p.crt) {
@@ -156,7 +157,8 @@ func isKeySecretOf(secret *corev1.Secret, crt *cmapi.Certificate) bool {
 	return secret != nil && secret.Labels[cmapi.IsNextPrivateKeySecretLabelKey] == "true" && metav1.IsControlledBy(secret, crt)
 }
 
-// deleteKeySecrets removes the pending keys that names list, but for keep.
+// deleteKeySecrets deletes the named Secrets that hold one of this Certificate's pending
+// keys, except the one named keep.
 func (p *pass) deleteKeySecrets(ctx context.Context, keep string, names ...string) error {
 	for _, name := range slices.Compact(names) {
 		if name == "" || name == keep {
@@ -173,7 +175,8 @@ func (p *pass) deleteKeySecrets(ctx context.Context, keep string, names ...strin
 	return nil
 }
 
-// pruneRequests is for when no issuance is under way.
+// pruneRequests deletes the Certificate's surplus CertificateRequests. Call it only when
+// no issuance is under way, or it would delete the pending request.
 func (p *pass) pruneRequests(ctx context.Context) error {
 	var requests cmapi.CertificateRequestList
 	if err := p.Cluster.List(ctx, &requests, client.InNamespace(p.crt.Namespace), client.MatchingFields{ownerField: string(p.crt.UID)}); err != nil {

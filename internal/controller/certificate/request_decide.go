@@ -28,18 +28,21 @@ import (
 // maxRequestNamePrefix leaves room for the revision in a request's name.
 const maxRequestNamePrefix = 233
 
-// reasonNotOwned is for an object that has a name which the request path needs.
+// reasonNotOwned is for a CertificateRequest or key Secret that has the name which the
+// request path needs, and belongs to something else.
 const reasonNotOwned = "NotOwned"
 
 // uncopiedAnnotations are the prefixes of a Certificate's annotations that its
 // requests do not get.
 var uncopiedAnnotations = []string{"kubectl.kubernetes.io/", "fluxcd.io/", "argocd.argoproj.io/", certletv1.Group + "/"}
 
-// localBackoff is for requests that certlet itself failed: trying again costs
-// nobody anything, and the fix should show soon.
+// localBackoff is for requests that certlet itself failed. It is short, since a retry
+// loads no outside issuer and a corrected issuer should take effect soon.
 var localBackoff = schedule.Backoff{Min: 2 * time.Second, Max: 5 * time.Minute}
 
-// backoff treats a denial as somebody's decision, whoever would have signed.
+// backoff returns localBackoff for a request that certlet answers, and otherwise the
+// configured backoff. A denied request always gets the configured one: a denial is an
+// approver's decision, which a quick retry will not change.
 func (p *pass) backoff(request *cmapi.CertificateRequest, local bool) schedule.Backoff {
 	if local && (request == nil || !apiutil.CertificateRequestIsDenied(request)) {
 		return localBackoff
@@ -78,8 +81,8 @@ func newRequest(crt *cmapi.Certificate, name string, revision int, key crypto.Si
 	}, nil
 }
 
-// verdict is what is to become of the next revision's request. The zero value
-// lets it run its course.
+// verdict is what is to become of the next revision's request. The zero value leaves the
+// request to be created or answered.
 type verdict struct {
 	obsolete  bool
 	failure   *problem.Problem
@@ -87,21 +90,22 @@ type verdict struct {
 	retry     time.Time
 }
 
-// judgeRequest needs no key, so that a failure is counted even if the key's
+// judgeRequest decides whether the next revision's request has failed or must be
+// replaced. It needs no private key, so that a failure is counted even if the key's
 // Secret is gone by then. request is nil if there is none.
 func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, backoff schedule.Backoff, now time.Time) verdict {
 	last := certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
 	if request == nil {
-		// Deleting a failed request does not end the wait, or a tool that tidies
-		// them away would cause a storm.
-		if failedAsItStands(crt) && last.Reason != reasonNotOwned {
+		// Deleting a failed request does not end the backoff. Otherwise a tool that deletes
+		// failed requests would make certlet create new ones without pause.
+		if failedForCurrentSpec(crt) && last.Reason != reasonNotOwned {
 			return awaitRetry(crt, backoff, now)
 		}
 		return verdict{}
 	}
 	if !metav1.IsControlledBy(request, crt) {
 		if request.Annotations[cmapi.CertificateNameKey] == crt.Name {
-			return verdict{obsolete: true} // from before a restore
+			return verdict{obsolete: true} // its owner's UID is from before a restore
 		}
 		return verdict{failure: problem.New(reasonNotOwned, "CertificateRequest %q is somebody else's, and has the name that the next request needs; delete it", request.Name)}
 	}
@@ -115,21 +119,23 @@ func judgeRequest(crt *cmapi.Certificate, request *cmapi.CertificateRequest, bac
 		}
 		return verdict{}
 	}
-	// The status has counted this request as failed. Issuing=True skips the wait.
+	// The status has counted this request as failed. Issuing=True, which `certlet renew`
+	// sets, skips the backoff.
 	if wait := awaitRetry(crt, backoff, now); wait.failure != nil && last.Status != cmmeta.ConditionTrue {
 		return wait
 	}
 	return verdict{obsolete: true}
 }
 
-// outdated reports whether the spec has changed since the request was made.
-// cert-manager's comparison misses name constraints and a duration that is added
-// or removed, and an answer would be recorded as if it had them.
+// outdated reports whether the spec has changed since the request was made. It compares
+// the spec's digest too, because cert-manager's comparison misses name constraints and a
+// duration that is added or removed. The answer to the old request would otherwise be
+// recorded as issued for the new spec.
 func outdated(request *cmapi.CertificateRequest, crt *cmapi.Certificate) bool {
 	if asked, ok := request.Annotations[certletv1.AskedAnnotation]; ok && asked != specDigest(&crt.Spec) {
 		return true
 	}
-	differences, err := cmpki.RequestMatchesSpec(request, respelled(crt.Spec))
+	differences, err := cmpki.RequestMatchesSpec(request, withNormalizedURIs(crt.Spec))
 	return err != nil || len(differences) > 0
 }
 
@@ -137,8 +143,8 @@ func failuresOf(crt *cmapi.Certificate) int {
 	return ptr.Deref(crt.Status.FailedIssuanceAttempts, 0)
 }
 
-// failedAsItStands reports whether the last attempt failed, and was for the present spec.
-func failedAsItStands(crt *cmapi.Certificate) bool {
+// failedForCurrentSpec reports whether the last attempt failed, and was for the present spec.
+func failedForCurrentSpec(crt *cmapi.Certificate) bool {
 	last := certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
 	return last.Status == cmmeta.ConditionFalse && last.ObservedGeneration == crt.Generation && crt.Status.LastFailureTime != nil
 }
@@ -153,7 +159,8 @@ func awaitRetry(crt *cmapi.Certificate, backoff schedule.Backoff, now time.Time)
 	return verdict{failure: &problem.Problem{Reason: cmp.Or(last.Reason, reasonFailed), Message: last.Message}, retry: retry}
 }
 
-// withRetry adds what comes next to a failure that is about to be counted.
+// withRetry adds the time of the next attempt to the message of a failure that the
+// status is about to count.
 func withRetry(failure *problem.Problem, crt *cmapi.Certificate, backoff schedule.Backoff) *problem.Problem {
 	return problem.New(failure.Reason, "%s. If a certificate is still due, certlet asks again %s after this failure; `certlet renew` asks now",
 		strings.TrimSuffix(failure.Message, "."), backoff.After(failuresOf(crt)+1))
@@ -203,8 +210,9 @@ func requestedFor(request *cmapi.CertificateRequest, key crypto.Signer) bool {
 	return err == nil && pki.KeyMatches(key, csr.PublicKey)
 }
 
-// surplusRequests picks those past the history limit, and those of an issuance
-// that was given up, unless its failure is still on show.
+// surplusRequests picks the requests past spec.revisionHistoryLimit, and those of an
+// issuance that was given up. A failed request stays while the status reports its
+// failure.
 func surplusRequests(crt *cmapi.Certificate, current tlssecret.Content, requests []cmapi.CertificateRequest) []cmapi.CertificateRequest {
 	stored := revisionOf(current, crt)
 	requestRevision := func(request cmapi.CertificateRequest) int {
@@ -216,12 +224,13 @@ func surplusRequests(crt *cmapi.Certificate, current tlssecret.Content, requests
 	var surplus []cmapi.CertificateRequest
 	for _, request := range requests {
 		switch revision := requestRevision(request); {
-		case revision < 1 || revision == stored+1 && failedAsItStands(crt):
+		case revision < 1 || revision == stored+1 && failedForCurrentSpec(crt):
 		case revision > stored || keep == 0:
 			surplus = append(surplus, request)
 		case revision == stored && (!requestedFor(&request, current.Key) || outdated(&request, crt)):
-			// The direct path overtook it. After a handback, cert-manager would find
-			// that the Secret does not match it, and reissue.
+			// The Secret's certificate of this revision came from the direct path, not from
+			// this request. If cert-manager took over again, it would find that the Secret
+			// does not match the request, and reissue.
 			surplus = append(surplus, request)
 		default:
 			keep--

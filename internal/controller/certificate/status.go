@@ -16,11 +16,11 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// outcome is how a pass left things.
+// outcome is the result of a pass, from which the status is built.
 type outcome struct {
 	phase phase
-	// current is what the Secret holds now. It is nil if the Secret is not this
-	// Certificate's to look at.
+	// current is what the Secret holds now. It is nil if the spec is invalid or the
+	// Certificate may not write the Secret.
 	current *tlssecret.Content
 	// trigger is set while an issuance is due and not stored.
 	trigger *trigger
@@ -69,7 +69,8 @@ func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem 
 	case fault != nil && o.phase == phaseFailed:
 		return problem.New(fault.Reason, "%s. %s", fault.Message, o.issuanceErr.Message)
 	case o.transientErr != nil && (fault != nil || o.trigger == nil):
-		// While a good certificate is being renewed, the Issuing condition shows this.
+		// While a good certificate is being renewed, the Issuing condition shows
+		// transientErr, and Ready stays True.
 		return o.transientErr
 	default:
 		return fault
@@ -125,9 +126,10 @@ func (s statusBuilder) clearIssuance() {
 	certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
 }
 
-// showNoneDue leaves the failure of a renewal by hand on show, as that is not tried again.
+// showNoneDue clears the Issuing condition, unless it reports a failure for the present
+// spec. A failed manual renewal is not retried, so the condition stays to tell the user.
 func (s statusBuilder) showNoneDue(crt *cmapi.Certificate) {
-	if !failedAsItStands(crt) {
+	if !failedForCurrentSpec(crt) {
 		s.clearIssuance()
 	}
 }
@@ -147,10 +149,11 @@ func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
 	case o.transientErr != nil:
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.transientErr.Message})
 	case issuing(crt, *o.current):
-		// The condition is there already, in the words of whoever asked.
+		// Issuing=True is set already. Keep its reason and message, which may be from
+		// `certlet renew` or cmctl.
 	case o.trigger.kind == caChanged && o.keySecret == "":
-		// Issuing=True is itself a trigger, and would cause a reissue even if the
-		// change of CA were undone. So it waits until a request is made.
+		// Issuing=True is itself a trigger, and would cause a reissue even if the change of
+		// CA were undone. So the condition is set only once there is a CertificateRequest.
 	default:
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Problem)
 	}

@@ -18,7 +18,8 @@ func isTemporary(c tlssecret.Content) bool {
 	return c.Chain != nil && c.Issuer.Name == "" && c.Chain.Leaf().Issuer.CommonName == temporaryIssuer
 }
 
-// wantsTemporary reports whether crt asks for a stand-in and has nothing better.
+// wantsTemporary reports whether crt asks for a temporary certificate, and its Secret
+// holds no usable key pair.
 func wantsTemporary(crt *cmapi.Certificate, current tlssecret.Content) bool {
 	return current.Err != nil && crt.Annotations[cmapi.IssueTemporaryCertificateAnnotation] == "true"
 }

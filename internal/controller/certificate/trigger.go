@@ -28,10 +28,12 @@ type triggerKind int
 
 const (
 	ordinary triggerKind = iota
-	// changesHands is a Secret that was issued by another issuer, or for another
-	// Certificate. It moves alone, and a user is waiting for it.
-	changesHands
-	// caChanged is a Secret that moves with all the other leaves of its CA, at their pace.
+	// issuerOrOwnerChanged is for a Secret that was issued by another issuer, or for another
+	// Certificate. A user's edit causes it, so its handover waits for the Secret's own
+	// readers only, and not for the other leaves under the old root.
+	issuerOrOwnerChanged
+	// caChanged is for a Secret whose issuing CA signs with a new key. All of that CA's
+	// leaves are due at once, so their reissues are paced.
 	caChanged
 )
 
@@ -46,13 +48,13 @@ func specMismatch(c tlssecret.Content, crt *cmapi.Certificate) *trigger {
 		return &trigger{Problem: unreadable(c)}
 	}
 	if isTemporary(c) {
-		return because(changesHands, reasonIncorrectIssuer, "The Secret holds a temporary certificate")
+		return because(issuerOrOwnerChanged, reasonIncorrectIssuer, "The Secret holds a temporary certificate")
 	}
 	if !sameIssuer(c.Issuer, crt.Spec.IssuerRef) {
-		return because(changesHands, reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", issuerref.String(c.Issuer), issuerref.String(crt.Spec.IssuerRef))
+		return because(issuerOrOwnerChanged, reasonIncorrectIssuer, "The Secret was issued by %s, and the spec names %s", issuerref.String(c.Issuer), issuerref.String(crt.Spec.IssuerRef))
 	}
 	if c.Certificate != "" && c.Certificate != crt.Name {
-		return because(changesHands, reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.Certificate)
+		return because(issuerOrOwnerChanged, reasonIncorrectCertificate, "The Secret was issued for Certificate %q", c.Certificate)
 	}
 	if fields := cmpki.PrivateKeyMatchesSpec(c.Key, crt.Spec); len(fields) > 0 {
 		return because(ordinary, reasonSecretMismatch, "The private key does not match %s", strings.Join(fields, ", "))
@@ -103,8 +105,8 @@ func (in inputs) due() *trigger {
 	return nil
 }
 
-// distrusted reports whether the current root is to go, and a new certificate
-// would be under another.
+// distrusted reports whether the current root is distrusted or has a distrust request,
+// and a new certificate would be under another root.
 func (in inputs) distrusted() bool {
 	if in.ca == nil {
 		return in.current.SelfSigned && rotation.DistrustRequestsIn(in.crt.Annotations).Has(in.current.Root)

@@ -15,8 +15,8 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// carryOut writes the Secret as planned, and deletes the keys and requests that
-// are no longer needed. It brings the outcome into line with what it achieved.
+// carryOut writes the Secret as planned, and deletes the keys and requests that are no
+// longer needed. It updates o to what was actually written.
 func (p *pass) carryOut(ctx context.Context, plan plan, o *outcome) error {
 	if err := p.writePlan(ctx, plan, o); err != nil {
 		if o.phase == phaseSwitching {
@@ -67,7 +67,7 @@ func (p *pass) write(ctx context.Context, c tlssecret.Content) (wrote bool, err 
 	// writing the same content twice also counts as a fight.
 	sum, last := layout.Sum(), p.memory.secretVersion
 	if sum == p.memory.applied || last != "" && (p.secret == nil || p.secret.ResourceVersion != last) {
-		if err := p.slowFight(ctx); err != nil {
+		if err := p.limitRepair(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -79,10 +79,10 @@ func (p *pass) write(ctx context.Context, c tlssecret.Content) (wrote bool, err 
 	return true, nil
 }
 
-// slowFight counts a repair of what something else has changed or deleted. If
-// the repair has to wait, the pass ends without a word in the status, which
-// would be one more write in each round of the fight.
-func (p *pass) slowFight(ctx context.Context) error {
+// limitRepair counts a repair of a Secret or CertificateRequest that another writer has
+// changed or deleted. If the repair has to wait, it returns ErrDeferred, which ends the
+// pass with no status write: that would be one more write in each round of the fight.
+func (p *pass) limitRepair(ctx context.Context) error {
 	contested := func() *problem.Problem {
 		writer := ""
 		if live, err := p.Cluster.Secrets.Fetch(ctx, p.secretKey()); err == nil && live != nil {
@@ -102,9 +102,10 @@ func (p *pass) rotationReport(ctx context.Context) rotation.Report {
 	return rotation.Report{Events: p.Cluster.Events, Log: log.FromContext(ctx).WithValues("issuer", issuerref.String(p.crt.Spec.IssuerRef)), Object: p.crt}
 }
 
-// reportWrite gives what a write did its log lines and Events.
+// reportWrite logs the rotation steps and the issuance that a write stored, and records
+// their Events.
 func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger) {
-	reason := reasonCAChanged // the one thing that moves a leaf with no issuance
+	reason := reasonCAChanged // with no trigger, only a change of the CA starts a handover
 	if trigger != nil {
 		reason = trigger.Reason
 	}

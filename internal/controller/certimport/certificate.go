@@ -17,7 +17,8 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// certificate is a Published that has passed every check that needs no key.
+// certificate is an importsource.Published that has passed every check that needs no
+// key.
 type certificate struct {
 	id    string
 	chain pki.Chain
@@ -101,7 +102,8 @@ func keyFor(leaf *x509.Certificate, f tlssecret.Files) (crypto.Signer, cause) {
 	}
 	switch stored := tlssecret.Parse(f); {
 	case stored.Err == nil && !stored.Leaf().Equal(leaf):
-		// Even with an unchanged key: ACM goes on renewing only what is exported after each renewal.
+		// A new certificate is exported even if its key is unchanged: ACM goes on renewing
+		// only a certificate that is exported after each renewal.
 		return nil, certificateChanged
 	case stored.Key != nil && pki.KeyMatches(stored.Key, leaf.PublicKey):
 		return stored.Key, ""

@@ -22,12 +22,16 @@ const (
 	minRetryInterval = 30 * time.Second
 	maxRetryInterval = 10 * time.Minute
 
-	// A certificate whose export was no good is exported again ever more rarely. Its successor does not wait.
+	// A certificate whose export was unusable is exported again with this backoff, since
+	// each export may be billed. A different certificate from the source is exported at
+	// once.
 	firstReexport = 15 * time.Second
 	lastReexport  = 6 * time.Hour
 )
 
-// memory paces the calls for one generation of one import. Losing it costs a poll, and no export or write.
+// memory paces the calls to the source for one generation of one import. Losing it, as
+// in a restart, costs one early poll, which exports and writes nothing if the Secret is
+// current.
 type memory struct {
 	generation int64
 
@@ -46,7 +50,7 @@ type memory struct {
 	polled, wrote time.Time
 
 	unwritten *export
-	refused   refusal
+	rejected  rejectedExport
 }
 
 // export is a checked export. It is kept until it is in the Secret, so that a failed write does not cost another.
@@ -55,15 +59,16 @@ type export struct {
 	key crypto.Signer
 }
 
-// refusal is an export that was no good.
-type refusal struct {
+// rejectedExport records a certificate whose export was unusable, and when it may be
+// exported again.
+type rejectedExport struct {
 	leaf  *x509.Certificate
 	fault error
 	count int
 	until time.Time
 }
 
-// saw notes the Secret, which may be nil, as dealt with.
+// saw records the Secret, which may be nil, as the baseline for changedByOthers.
 func (m *memory) saw(secret *corev1.Secret) {
 	m.secret, m.secretVersion = digestOf(secret), ""
 	if secret != nil {
@@ -71,8 +76,9 @@ func (m *memory) saw(secret *corev1.Secret) {
 	}
 }
 
-// disturbed reports whether somebody has since changed a part of the Secret that the import manages.
-func (m *memory) disturbed(imp *certletv1.CertificateImport, secret *corev1.Secret) bool {
+// changedByOthers reports whether, since the last call of saw, another writer has
+// changed a part of the Secret that the import manages.
+func (m *memory) changedByOthers(imp *certletv1.CertificateImport, secret *corev1.Secret) bool {
 	switch {
 	case m.secret == digest{}:
 		return false
@@ -95,8 +101,8 @@ func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time
 	m.failures, m.polled, m.due = 0, now, now.Add(min(interval, end.Sub(now)))
 }
 
-// record notes that exporting leaf ended in problem.
-func (r *refusal) record(leaf *x509.Certificate, fault error, now time.Time) {
+// record notes that exporting leaf ended in fault.
+func (r *rejectedExport) record(leaf *x509.Certificate, fault error, now time.Time) {
 	if !leaf.Equal(r.leaf) {
 		r.count = 0
 	}
@@ -105,8 +111,9 @@ func (r *refusal) record(leaf *x509.Certificate, fault error, now time.Time) {
 	r.until = now.Add(schedule.Backoff{Min: firstReexport, Max: lastReexport}.After(r.count))
 }
 
-// stands returns the problem of leaf's last export, while it is too early for another.
-func (r *refusal) stands(leaf *x509.Certificate, now time.Time) error {
+// pendingFault returns the fault of leaf's last export while its backoff lasts, and
+// otherwise nil.
+func (r *rejectedExport) pendingFault(leaf *x509.Certificate, now time.Time) error {
 	if leaf.Equal(r.leaf) && now.Before(r.until) {
 		return r.fault
 	}

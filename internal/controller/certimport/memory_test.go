@@ -42,11 +42,11 @@ func TestDisturbed(t *testing.T) {
 	imp := newImport("1", certletv1.DeleteSecretAnnotation)
 	written := tlssecret.WithImport(nil, imp, "id", filesOf(leaf))
 	var m memory
-	if m.disturbed(imp, written) {
+	if m.changedByOthers(imp, written) {
 		t.Error("the first look counts as a disturbance")
 	}
 	m.saw(written)
-	if m.disturbed(newImport("1"), written) || !m.disturbed(imp, nil) {
+	if m.changedByOthers(newImport("1"), written) || !m.changedByOthers(imp, nil) {
 		t.Error("want a deletion to count, and an edit of the import not to")
 	}
 	for name, tc := range map[string]struct {
@@ -62,7 +62,7 @@ func TestDisturbed(t *testing.T) {
 		changed := written.DeepCopy()
 		changed.ResourceVersion = "2"
 		tc.change(changed)
-		if got := m.disturbed(imp, changed); got != tc.want {
+		if got := m.changedByOthers(imp, changed); got != tc.want {
 			t.Errorf("a change of %s: got %t, want %t", name, got, tc.want)
 		}
 	}
@@ -81,7 +81,7 @@ func TestAFightStaysCheap(t *testing.T) {
 	if repairs < 2800 || repairs > 2900 {
 		t.Errorf("%d repairs in a month, want just under 2,900", repairs)
 	}
-	now = now.Add(truce)
+	now = now.Add(quietPeriod)
 	for range freeRepairs {
 		if delay := l.Delay(now); delay != 0 {
 			t.Fatalf("after a truce a repair waits for %s", delay)
@@ -90,11 +90,11 @@ func TestAFightStaysCheap(t *testing.T) {
 }
 
 func TestABadExportIsRarelyRepeated(t *testing.T) {
-	var r refusal
+	var r rejectedExport
 	bad := errors.New("bad")
 	now, exports := start, 0
 	for ; now.Before(start.AddDate(0, 0, 30)); now = now.Add(time.Minute) {
-		if r.stands(leaf.Certificate, now) == nil {
+		if r.pendingFault(leaf.Certificate, now) == nil {
 			exports++
 			r.record(leaf.Certificate, bad, now)
 		}
@@ -102,7 +102,7 @@ func TestABadExportIsRarelyRepeated(t *testing.T) {
 	if exports < 120 || exports > 135 {
 		t.Errorf("%d exports in a month, want about four a day", exports)
 	}
-	if err := r.stands(ca.Issue(shop, time.Hour).Certificate, r.until.Add(-time.Second)); err != nil {
+	if err := r.pendingFault(ca.Issue(shop, time.Hour).Certificate, r.until.Add(-time.Second)); err != nil {
 		t.Error("a renewed certificate has to wait")
 	}
 }

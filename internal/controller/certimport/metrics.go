@@ -22,7 +22,8 @@ var (
 		"When a CertificateImport's Secret was last found, or made, equal to its source.", importLabels, nil)
 )
 
-// collector reports each import as of its last pass, so a scrape reads nothing and a follower reports nothing.
+// collector reports each import as of its last pass, so a scrape reads nothing and a
+// standby reports nothing.
 type collector struct {
 	mu      sync.Mutex
 	samples map[client.ObjectKey]sample

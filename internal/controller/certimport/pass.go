@@ -26,25 +26,28 @@ type pass struct {
 	imp    *certletv1.CertificateImport
 	memory *memory
 
-	// secret is the target as last read or written. It is nil if there is none, or if it belongs to another object.
+	// secret is the import's Secret as last read or written. It is nil if there is none,
+	// or if it belongs to another object.
 	secret *corev1.Secret
 }
 
-// wakeAt asks for another pass, unless that would keep a single run from coming to rest.
+// wakeAt asks for another pass, except under `certlet run --once`, which a short poll
+// timer would keep from ever exiting.
 func (p *pass) wakeAt(t time.Time) {
 	if !p.Once {
 		p.WakeAt(t)
 	}
 }
 
-// run brings the Secret into line. A problem.Problem is for the status, and any other error is retried.
+// run makes the Secret match the source. A Problem that it returns is for the status,
+// and any other error is retried.
 func (p *pass) run(ctx context.Context) error {
-	if err := p.claimSecret(ctx); err != nil {
+	if err := p.readSecret(ctx); err != nil {
 		p.memory.unwritten = nil
 		return err
 	}
 	m, now := p.memory, p.Now
-	if m.disturbed(p.imp, p.secret) {
+	if m.changedByOthers(p.imp, p.secret) {
 		// An edit of the import may have ended the fight, so each generation has its own count.
 		if delay := p.RepairDelay(fmt.Sprintf("%s/%d", p.imp.UID, p.imp.Generation)); delay > 0 {
 			return problem.New(SecretContested,
@@ -54,7 +57,8 @@ func (p *pass) run(ctx context.Context) error {
 		m.due = now
 	}
 	m.saw(p.secret)
-	// Whether the Secret outlives the import must not wait for a source that may be down.
+	// The owner reference is updated before the poll, so that a change of
+	// certlet.dev/delete-secret takes effect even while the source is down.
 	if tlssecret.Imported(p.secret) {
 		if err := p.write(ctx, tlssecret.WithImportOwner(p.secret, p.imp)); err != nil {
 			return err
@@ -67,7 +71,8 @@ func (p *pass) run(ctx context.Context) error {
 	if credentials != nil && credentials.ResourceVersion != m.credentialsVersion {
 		m.credentialsVersion, m.due = credentials.ResourceVersion, now
 	}
-	// Most passes are echoes of certlet's own writes, or of changes that do not matter. They call nobody.
+	// Most passes are caused by certlet's own writes, or by changes that do not matter.
+	// They make no call to the source.
 	if !now.Before(m.due) {
 		end, err := p.poll(ctx, credentials)
 		if err != nil && problem.From(err) == nil {
@@ -79,12 +84,14 @@ func (p *pass) run(ctx context.Context) error {
 	return m.outcome
 }
 
-// claimSecret reads the target and settles that it is the import's to write.
-func (p *pass) claimSecret(ctx context.Context) error {
+// readSecret reads the import's Secret, and returns a Problem unless the import may
+// write it.
+func (p *pass) readSecret(ctx context.Context) error {
 	key := client.ObjectKey{Namespace: p.imp.Namespace, Name: p.imp.Spec.SecretName}
 	secret, err := p.cluster.Secrets.Get(ctx, key)
 	if err == nil && (digestOf(secret) != p.memory.secret || secret != nil && kube.Older(secret.ResourceVersion, p.memory.secretVersion)) {
-		// A cache that is behind must not be taken for damage.
+		// The difference may be only a stale cache. Confirm it with the API server, since a
+		// repair can cost an export.
 		secret, err = p.cluster.Secrets.Fetch(ctx, key)
 	}
 	if err != nil {
@@ -141,7 +148,8 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 	}
 }
 
-// withoutKey returns the text of a refusal, in which an admission policy may have quoted the Secret.
+// withoutKey returns the text of the API server's error, or only its reason if the text
+// holds the private key, as when an admission policy quotes the Secret.
 func withoutKey(err error, secret *corev1.Secret) string {
 	text, key := err.Error(), tlssecret.FilesOf(secret).KeyPEM
 	if len(key) > 0 && strings.Contains(text, base64.StdEncoding.EncodeToString(key)) || strings.Contains(text, "PRIVATE KEY") {

@@ -43,7 +43,8 @@ func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time,
 	return fetched.chain.End(), nil
 }
 
-// fetch returns the source's certificate with its key, which it exports only if it is to be had nowhere else.
+// fetch returns the source's certificate with its key, which it exports only if neither
+// the Secret nor an unwritten export holds it.
 func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, error) {
 	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
@@ -70,7 +71,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	case p.secret != nil && p.secret.Immutable != nil && *p.secret.Immutable:
 		return export{}, problem.New(tlssecret.ReasonNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
 	}
-	if err := m.refused.stands(leaf, time.Now()); err != nil {
+	if err := m.rejected.pendingFault(leaf, time.Now()); err != nil {
 		return export{}, err
 	}
 
@@ -78,14 +79,17 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	p.audit(ctx, exported.certificate, why, err)
 	if err != nil {
 		if billed(asProblem(err)) {
-			m.refused.record(leaf, err, time.Now())
+			m.rejected.record(leaf, err, time.Now())
 		}
 		return export{}, err
 	}
 	m.unwritten = &exported
 	if got := exported.chain.Leaf(); !got.Equal(leaf) {
-		// After a renewal the next poll sees the new one. If it does not, each poll would find the Secret wrong and export.
-		m.refused.record(leaf, problem.New(importsource.SourceError,
+		// The source exported another certificate than it showed. If a renewal fell between
+		// the two calls, the next poll sees the new one. If the source keeps showing the old
+		// one, each poll would find the Secret wrong and export again, so those exports back
+		// off.
+		m.rejected.record(leaf, problem.New(importsource.SourceError,
 			"The source shows serial %s for %s, but exported serial %s. If it lasts, check any proxy between certlet and the source.",
 			serial(leaf), current.id, serial(got)), time.Now())
 	}
@@ -103,7 +107,9 @@ func exportChecked(ctx context.Context, source importsource.Source, current cert
 	if err != nil {
 		return result, err
 	}
-	// A renewal can fall between the two calls. Otherwise the chain is the one that every later poll will see.
+	// A renewal can fall between Current and Export, and then the exported certificate is
+	// used. Otherwise the chain from Current is kept: later polls compare the Secret with
+	// that chain, and Export's may differ from it.
 	if !exported.chain.Leaf().Equal(current.chain.Leaf()) {
 		result.certificate = exported
 	}
@@ -112,7 +118,8 @@ func exportChecked(ctx context.Context, source importsource.Source, current cert
 	return result, err
 }
 
-// billed reports whether an export that ended in this problem had been carried out.
+// billed reports whether an export that ended in this Problem was carried out by the
+// source, and so may have been charged for.
 func billed(fault *problem.Problem) bool {
 	switch fault.Reason {
 	case importsource.MalformedKey, importsource.MalformedCertificate, importsource.KeyMismatch, importsource.NameMismatch, importsource.Expired:

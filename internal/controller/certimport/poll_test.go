@@ -41,7 +41,7 @@ func TestARenewalBetweenTwoCallsIsExportedOnce(t *testing.T) {
 		t.Fatalf("want the certificate that came with the key; the error is %v", err)
 	}
 	p.secret, p.memory.unwritten = tlssecret.WithImport(nil, p.imp, "id", filesOf(renewed)), nil
-	p.memory.refused.until = p.memory.refused.until.Add(time.Hour) // however slow this test is
+	p.memory.rejected.until = p.memory.rejected.until.Add(time.Hour) // however slow this test is
 
 	if _, err := p.fetch(t.Context(), nil); reasonOf(err) != importsource.SourceError {
 		t.Errorf("while the source still shows the old certificate: got %v, want %s", err, importsource.SourceError)

@@ -1,7 +1,8 @@
 // Package certimport keeps the Secret of each CertificateImport equal to a certificate whose life is managed elsewhere.
 //
-// It knows a store only as a Source. Looking is cheap and is done on a timer; exporting a key is logged by the store
-// and may be billed, so it is done only for a certificate whose key the Secret does not hold.
+// It reaches the source only through importsource.Source. Reading the certificate is
+// cheap and is done on a timer. Exporting its key is logged by the source and may be
+// billed, so it is done only if the Secret does not hold that certificate and key.
 package certimport
 
 import (

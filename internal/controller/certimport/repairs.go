@@ -9,8 +9,8 @@ import (
 const (
 	// freeRepairs is how many repairs are made at once.
 	freeRepairs = 5
-	// truce is how long a Secret must be left alone for a fight to be over.
-	truce = 30 * time.Minute
+	// quietPeriod is how long after the last repair the count of repairs is reset.
+	quietPeriod = 30 * time.Minute
 )
 
 // repairBackoff paces the repairs after the free ones. At its slowest a fight
@@ -37,4 +37,4 @@ func (l *repairLimiter) Delay(now time.Time) time.Duration {
 	return 0
 }
 
-func (l *repairLimiter) Idle(now time.Time) bool { return now.Sub(l.last) >= truce }
+func (l *repairLimiter) Idle(now time.Time) bool { return now.Sub(l.last) >= quietPeriod }

@@ -11,7 +11,7 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// digest stands for the parts of a Secret that only a poll can put right.
+// digest is a hash of the parts of a Secret that only a poll of the source can restore.
 type digest [sha256.Size]byte
 
 func digestOf(secret *corev1.Secret) digest {
@@ -22,7 +22,8 @@ func digestOf(secret *corev1.Secret) digest {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t", f.CertPEM, f.KeyPEM, f.CAPEM, secret.Annotations[certletv1.ImportSourceAnnotation], tlssecret.Imported(secret)))
 }
 
-// lastWriter names the field manager other than certlet that wrote the Secret last, as far as it shows.
+// lastWriter names the field manager other than certlet that wrote the Secret last, if
+// managedFields shows one.
 func lastWriter(secret *corev1.Secret) string {
 	if secret != nil {
 		if manager := kube.LastWriter(secret, kube.FieldManager); manager != "" {

@@ -14,9 +14,10 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// statusOf returns an import's status after a pass. secret is nil unless it is the import's own, problem is nil if it
-// is in line with the source, and wrote is when this process last wrote its files. A pass that changed nothing gets
-// the status that it started with.
+// statusOf returns an import's status after a pass. secret is nil unless it is the
+// import's own, fault is nil if the Secret matches the source, and wrote is when this
+// process last wrote the Secret's files. A pass that changed nothing gets the status
+// that it started with.
 func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, fault *problem.Problem, wrote, now time.Time) certletv1.CertificateImportStatus {
 	old := imp.Status.DeepCopy()
 	status := certletv1.CertificateImportStatus{Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}

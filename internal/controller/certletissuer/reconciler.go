@@ -1,6 +1,6 @@
-// Package certletissuer is the controller of CertletIssuers and
-// CertletClusterIssuers. It creates and rotates their CAs, and keeps their status.
-// It stands in for issuer-lib's, which has no timer and writes on every pass.
+// Package certletissuer is the controller of CertletIssuers and CertletClusterIssuers.
+// It creates and rotates their CAs, and keeps their status. It replaces issuer-lib's
+// issuer controller, which has no timer and writes on every pass.
 package certletissuer
 
 import (
@@ -49,7 +49,7 @@ func New(options Options) kube.Loop {
 	}.Loop(c)
 }
 
-// outcome is how a pass left a CA.
+// outcome is the state of a CA after a pass, from which the issuer's status is built.
 type outcome struct {
 	// state is what the CA Secret holds now. It is empty if that is not known.
 	state    authority.State
@@ -76,7 +76,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	case err != nil:
 		failure := pass.StableMessage(problem.New("CASecretFailed", "CA Secret %s cannot be read or written: %v", r.Authorities.SecretKey(issuer), err))
 		if o.canSign(pass.Now) {
-			pass.Warn(issuer, failure) // only a step could not be stored
+			pass.Warn(issuer, failure) // the stored CA still signs, so the issuer stays Ready
 		} else {
 			notReady = failure
 		}
@@ -93,8 +93,8 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	if notReady != nil {
 		r.Cluster.Events.Warn(issuer, notReady)
 	}
-	// Nothing is stored when a Switch is given up, so the change of status is
-	// what keeps that from being reported on every pass.
+	// An overdue Switch changes nothing in the CA Secret, and is in every later Result. It
+	// is reported only by the pass that takes Rotating=Switch out of the status.
 	rotating := meta.FindStatusCondition(before.Conditions, certletv1.ConditionRotating)
 	if overdue := o.rotation.OverdueSwitch; overdue != nil && rotating != nil && rotating.Reason == string(rotation.Switch) {
 		r.report(ctx, issuer).MissedDeadlines(*overdue)

@@ -13,8 +13,9 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// statusOf shows the result of a pass. After a problem the roots stay as they
-// were, since they are still what certificates are under.
+// statusOf shows the result of a pass. If the issuer is not Ready, status.roots and
+// status.caBundle stay as they were, since issued certificates still chain to those
+// roots.
 func statusOf(issuer authority.Issuer, o outcome, notReady *problem.Problem, now time.Time) certletv1.IssuerStatus {
 	status := *issuer.GetStatus().DeepCopy()
 	set := func(kind string, value metav1.ConditionStatus, reason, message string) {

@@ -1,6 +1,7 @@
 // Package deletesecret carries out certlet.dev/delete-secret on the Secrets that
-// cert-manager writes, by making the Certificate their owner. Standalone, that
-// reference is part of the Secret's one write.
+// cert-manager writes, by making the Certificate their owner. When certlet is
+// standalone, the Certificate controller sets that owner reference as it writes the
+// Secret.
 package deletesecret
 
 import (
@@ -55,8 +56,9 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	if secret == nil || tlssecret.CertificateOf(secret) == "" {
 		return err
 	}
-	// The second look is live. A Certificate that is being deleted with
-	// --cascade=orphan loses its reference before the cache may know why.
+	// A write that the cache calls for is confirmed with the API server. Deleting a
+	// Certificate with --cascade=orphan removes the Secret's owner reference, possibly
+	// before the cache shows the deletion. Putting it back would get the Secret deleted.
 	var crt cmapi.Certificate
 	for _, reader := range []client.Reader{r.cluster, r.cluster.Live} {
 		crt = cmapi.Certificate{}

@@ -52,14 +52,15 @@ func issuerRef(annotations map[string]string, ref cmmeta.IssuerReference) (cmmet
 	return ref, nil
 }
 
-// template is what the annotations ask of each of the Ingress's Certificates.
-// Only their syntax is checked here: the values are judged as a spec.
+// template is what the annotations ask of each of the Ingress's Certificates. Only their
+// syntax is checked here: decide validates the values as part of each Certificate's
+// spec.
 func template(annotations map[string]string, defaultIssuer cmmeta.IssuerReference) (cmapi.CertificateSpec, error) {
 	ref, err := issuerRef(annotations, defaultIssuer)
 	if err != nil {
 		return cmapi.CertificateSpec{}, err
 	}
-	r := &reader{annotations: annotations}
+	p := &parser{annotations: annotations}
 	spec := cmapi.CertificateSpec{
 		IssuerRef:      ref,
 		CommonName:     annotations[cmapi.CommonNameAnnotationKey],
@@ -68,65 +69,65 @@ func template(annotations map[string]string, defaultIssuer cmmeta.IssuerReferenc
 		EmailAddresses: list[string](annotations[cmapi.EmailsAnnotationKey]),
 		Usages:         list[cmapi.KeyUsage](annotations[cmapi.UsagesAnnotationKey]),
 		Subject: unlessEmpty(cmapi.X509Subject{
-			Organizations:       r.csv(cmapi.SubjectOrganizationsAnnotationKey),
-			OrganizationalUnits: r.csv(cmapi.SubjectOrganizationalUnitsAnnotationKey),
-			Countries:           r.csv(cmapi.SubjectCountriesAnnotationKey),
-			Provinces:           r.csv(cmapi.SubjectProvincesAnnotationKey),
-			Localities:          r.csv(cmapi.SubjectLocalitiesAnnotationKey),
-			PostalCodes:         r.csv(cmapi.SubjectPostalCodesAnnotationKey),
-			StreetAddresses:     r.csv(cmapi.SubjectStreetAddressesAnnotationKey),
+			Organizations:       p.csv(cmapi.SubjectOrganizationsAnnotationKey),
+			OrganizationalUnits: p.csv(cmapi.SubjectOrganizationalUnitsAnnotationKey),
+			Countries:           p.csv(cmapi.SubjectCountriesAnnotationKey),
+			Provinces:           p.csv(cmapi.SubjectProvincesAnnotationKey),
+			Localities:          p.csv(cmapi.SubjectLocalitiesAnnotationKey),
+			PostalCodes:         p.csv(cmapi.SubjectPostalCodesAnnotationKey),
+			StreetAddresses:     p.csv(cmapi.SubjectStreetAddressesAnnotationKey),
 			SerialNumber:        annotations[cmapi.SubjectSerialNumberAnnotationKey],
 		}),
-		Duration:              r.duration(cmapi.DurationAnnotationKey),
-		RenewBefore:           r.duration(cmapi.RenewBeforeAnnotationKey),
-		RenewBeforePercentage: r.number(cmapi.RenewBeforePercentageAnnotationKey),
-		RevisionHistoryLimit:  r.number(cmapi.RevisionHistoryLimitAnnotationKey),
+		Duration:              p.duration(cmapi.DurationAnnotationKey),
+		RenewBefore:           p.duration(cmapi.RenewBeforeAnnotationKey),
+		RenewBeforePercentage: p.number(cmapi.RenewBeforePercentageAnnotationKey),
+		RevisionHistoryLimit:  p.number(cmapi.RevisionHistoryLimitAnnotationKey),
 		PrivateKey: unlessEmpty(cmapi.CertificatePrivateKey{
 			Algorithm:      cmapi.PrivateKeyAlgorithm(annotations[cmapi.PrivateKeyAlgorithmAnnotationKey]),
 			Encoding:       cmapi.PrivateKeyEncoding(annotations[cmapi.PrivateKeyEncodingAnnotationKey]),
 			RotationPolicy: cmapi.PrivateKeyRotationPolicy(annotations[cmapi.PrivateKeyRotationPolicyAnnotationKey]),
-			Size:           read(r, cmapi.PrivateKeySizeAnnotationKey, "a number of bits", strconv.Atoi),
+			Size:           read(p, cmapi.PrivateKeySizeAnnotationKey, "a number of bits", strconv.Atoi),
 		}),
-		SecretTemplate: unlessEmpty(read(r, cmapi.IngressSecretTemplate, `JSON with "labels" and "annotations"`, parseSecretTemplate)),
+		SecretTemplate: unlessEmpty(read(p, cmapi.IngressSecretTemplate, `JSON with "labels" and "annotations"`, parseSecretTemplate)),
 	}
 	if spec.Usages == nil {
 		spec.Usages = cmapi.DefaultKeyUsages()
 	}
-	return spec, r.err
+	return spec, p.err
 }
 
-// reader parses annotations, and keeps the first error.
-type reader struct {
+// parser parses annotations, and keeps the first error.
+type parser struct {
 	annotations map[string]string
 	err         error
 }
 
 // read returns the zero value if the annotation is absent.
-func read[T any](r *reader, key, want string, parse func(string) (T, error)) (value T) {
-	text, ok := r.annotations[key]
+func read[T any](p *parser, key, want string, parse func(string) (T, error)) (value T) {
+	text, ok := p.annotations[key]
 	if !ok {
 		return value
 	}
 	value, err := parse(text)
-	if err != nil && r.err == nil {
-		r.err = fmt.Errorf("annotation %s: found %.100q, want %s", key, text, want)
+	if err != nil && p.err == nil {
+		p.err = fmt.Errorf("annotation %s: found %.100q, want %s", key, text, want)
 	}
 	return value
 }
 
-func (r *reader) csv(key string) []string {
-	return read(r, key, "one line of CSV", cmutil.SplitWithEscapeCSV)
+func (p *parser) csv(key string) []string {
+	return read(p, key, "one line of CSV", cmutil.SplitWithEscapeCSV)
 }
 
-func (r *reader) duration(key string) *metav1.Duration {
-	return read(r, key, "a duration such as 2160h", func(text string) (*metav1.Duration, error) {
+func (p *parser) duration(key string) *metav1.Duration {
+	return read(p, key, "a duration such as 2160h", func(text string) (*metav1.Duration, error) {
 		d, err := time.ParseDuration(text)
 		return &metav1.Duration{Duration: d}, err
 	})
 }
 
-func (r *reader) number(key string) *int32 {
-	return read(r, key, "a whole number", func(text string) (*int32, error) {
+func (p *parser) number(key string) *int32 {
+	return read(p, key, "a whole number", func(text string) (*int32, error) {
 		n, err := strconv.ParseInt(text, 10, 32)
 		return new(int32(n)), err
 	})

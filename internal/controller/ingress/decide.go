@@ -93,8 +93,9 @@ func certificateFor(ingress *networkingv1.Ingress, tls networkingv1.IngressTLS, 
 	}
 }
 
-// solverAnnotations are for ACME, which certlet does not serve. cert-manager
-// sets them only on a new Certificate, so after a handback they would be missing.
+// solverAnnotations are for ACME, which certlet does not serve. certlet sets them
+// because cert-manager does so only when it creates a Certificate, and would not add
+// them if it took this one over.
 func solverAnnotations(ingress *networkingv1.Ingress) map[string]string {
 	annotations := map[string]string{
 		cmacme.ACMECertificateHTTP01IngressClassOverride:     ingress.Annotations[cmapi.IngressACMEIssuerHTTP01IngressClassAnnotationKey],
@@ -114,7 +115,8 @@ func updated(current, wanted *cmapi.Certificate) *cmapi.Certificate {
 	next := current.DeepCopy()
 	next.Labels = maps.Clone(wanted.Labels)
 	if current.Labels[certletv1.ManagedByLabel] != certletv1.ManagedBy {
-		// cert-manager made it, so it is not certlet's to purge.
+		// cert-manager made it, so it must not get the label by which `certlet uninstall
+		// --purge` deletes it.
 		delete(next.Labels, certletv1.ManagedByLabel)
 	}
 	to, from := &next.Spec, wanted.Spec

@@ -21,6 +21,7 @@ type plan struct {
 
 type entryPlan struct {
 	desiredBundle
+	// held is the roots that the entry holds now.
 	held pki.Certificates
 	// merged is empty for an entry that is to be left alone.
 	merged pki.Certificates
@@ -29,7 +30,8 @@ type entryPlan struct {
 func decide(t *target.Target, desired []desiredBundle, now time.Time) plan {
 	var p plan
 	for i, want := range desired {
-		// A placeholder or a damaged block is no loss, so the error is of no use.
+		// The parse error is ignored: a placeholder or a damaged PEM block in the present
+		// bundle is simply left out of the merged one.
 		held, _ := pki.ParseCertificates(t.Entries[i].Bundle)
 		entry := entryPlan{desiredBundle: want, held: held}
 		if len(want.bundle.Roots) > 0 {

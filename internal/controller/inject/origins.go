@@ -32,13 +32,13 @@ const (
 	reasonForbidden  = "InjectionNotAllowed"
 )
 
-// errNotOurs marks an entry that is not to be injected, and that another
-// controller has already explained.
+// errNotOurs marks an entry that is left alone with no Warning from the injector: either
+// its annotation is "false", or the serving controller reports the fault.
 var errNotOurs = errors.New("reported elsewhere")
 
 // desiredBundle is what one entry's annotations ask for.
 type desiredBundle struct {
-	// follows holds even the origins that cannot be read yet.
+	// follows lists the entry's origins, including those that cannot be read yet.
 	follows []trust.Origin
 	bundle  rotation.Bundle
 }
@@ -63,7 +63,8 @@ func (r *reconciler) wantsOpenShift(t *target.Target) bool {
 	return r.OpenShift && strings.EqualFold(t.Meta.Annotations[certletv1.OpenShiftInjectAnnotation], "true")
 }
 
-// fromCainjectorAnnotations follows them in cainjector's order of precedence.
+// fromCainjectorAnnotations resolves cert-manager's inject annotations, in cainjector's
+// order of precedence.
 func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Target, want *desiredBundle) error {
 	if value, ok := t.Meta.Annotations[cmapi.WantInjectFromSecretAnnotation]; ok {
 		key, err := parseReference(cmapi.WantInjectFromSecretAnnotation, value)
@@ -172,8 +173,9 @@ func (r *reconciler) fromService(ctx context.Context, entry target.Entry, want *
 	return r.fromCertificate(ctx, client.ObjectKeyFromObject(&oldest), want)
 }
 
-// fromServingSecret leaves a Secret that no Certificate writes to the
-// controller that makes those Certificates, which says why it made none.
+// fromServingSecret adds the roots of a Secret that a serving-secret annotation names.
+// If no Certificate writes that Secret it returns errNotOurs, since the serving
+// controller tells the applicant why it created none.
 func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey, want *desiredBundle) error {
 	err := r.fromSecret(ctx, key, want, func(secret *corev1.Secret) error {
 		if tlssecret.CertificateOf(secret) == "" {
@@ -181,7 +183,7 @@ func (r *reconciler) fromServingSecret(ctx context.Context, key client.ObjectKey
 		}
 		return nil
 	})
-	var crt cmapi.Certificate // a generated one has its Secret's name
+	var crt cmapi.Certificate // an applicant's Certificate is named after its Secret
 	if r.Cluster.Get(ctx, key, &crt, client.UnsafeDisableDeepCopy) == nil && crt.Spec.SecretName == key.Name && r.fromNextIssuer(ctx, &crt, want) {
 		return nil
 	}
@@ -214,9 +216,10 @@ func (r *reconciler) fromCertificate(ctx context.Context, key client.ObjectKey, 
 	return err
 }
 
-// fromNextIssuer adds the roots of the certlet issuer that is about to take
-// crt's Secret over from another, and reports whether there is one. Where
-// cert-manager writes the Secret, nothing in it announces them.
+// fromNextIssuer adds the roots of crt's certlet issuer if crt's Secret still holds
+// another issuer's certificate, and reports whether it did. When cert-manager writes the
+// Secret there is no root history to publish the next root, so the target must get that
+// root from the issuer.
 func (r *reconciler) fromNextIssuer(ctx context.Context, crt *cmapi.Certificate, want *desiredBundle) bool {
 	if !issuerref.IsCertlet(crt.Spec.IssuerRef) {
 		return false
@@ -246,8 +249,8 @@ func (r *reconciler) fromSecret(ctx context.Context, key client.ObjectKey, want 
 	}
 	want.bundle = want.bundle.Join(bundle)
 
-	// The Secret may be cert-manager's to write, or be stuck. Its issuer still
-	// knows which root comes next and which are distrusted.
+	// A certlet issuer's root history is added too. The Secret lacks the pending and
+	// distrusted roots if cert-manager writes it, or if its Certificate is stuck.
 	if ref := tlssecret.IssuerOf(secret); issuerref.IsCertlet(ref) {
 		if err := r.fromCertletIssuer(ctx, key.Namespace, ref, want); err != nil && problem.From(err) == nil {
 			return err

@@ -153,7 +153,7 @@ func (r *reconciler) write(ctx context.Context, pass *pass, t *target.Target, p 
 	return nil
 }
 
-// deferToCainjector lists what is worth saying of a target that is cainjector's.
+// deferToCainjector lists the Warnings for a target that certlet leaves to cainjector.
 func (r *reconciler) deferToCainjector(t *target.Target, p plan) []*problem.Problem {
 	var problems []*problem.Problem
 	if r.wantsCertlet(t) {

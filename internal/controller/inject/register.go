@@ -34,7 +34,8 @@ type record struct {
 	target.State
 	cainjector bool
 	entries    []entryRecord
-	// reached sums up the origins as they were when the target last matched them.
+	// reached is a hash of the origins' trusted and distrusted roots when the target last
+	// matched them.
 	reached digest
 }
 
@@ -47,8 +48,8 @@ func newRegister(targets *target.Store, mode kube.Mode) *Register {
 	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
 }
 
-// record notes how t stands. It reports whether the target has matched these
-// same origins before, in which case a write now undoes somebody else's.
+// record stores what t follows and holds. It reports whether t has already matched these
+// same roots of its origins, in which case a write now is a repair.
 func (r *Register) record(t *target.Target, p plan) (repair bool) {
 	rec := record{State: target.State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
 	origins, written := sha256.New(), true
@@ -111,9 +112,9 @@ func (r *Register) remove(key target.Key) {
 	delete(r.records, key)
 }
 
-// Lacking names the targets that follow one of the scope's origins and do not
-// hold root. A target that the injector has yet to look at might be one, so it
-// counts. Targets that are left to cainjector count only if root is in ca.crt,
+// Lacking names the targets that follow one of the scope's origins and do not hold root.
+// A target that the injector has yet to look at might follow one, so it counts as
+// lacking the root. Targets that are left to cainjector count only if root is in ca.crt,
 // which is all that cainjector reads.
 func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
 	annotated, err := r.targets.Keys(ctx, kinds)

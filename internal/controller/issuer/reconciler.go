@@ -1,5 +1,5 @@
-// Package issuer keeps the Ready condition of cert-manager's Issuers and
-// ClusterIssuers. That is for people to read: signing does not wait for it.
+// Package issuer keeps the Ready condition of cert-manager's Issuers and ClusterIssuers.
+// The condition is for people to read: signing does not wait for it.
 package issuer
 
 import (

@@ -11,7 +11,8 @@ import (
 // cert-manager's own backoff.
 var retries = schedule.Backoff{Min: 5 * time.Second, Max: time.Hour}
 
-// contestedAfter is the number of overwrites that is no longer an accident.
+// contestedAfter is the number of overwrites from which the Certificate gets the Warning
+// Contested.
 const contestedAfter = 2
 
 // reissueAttempts is the effort to get one set of roots into one Certificate's Secret.
@@ -19,7 +20,8 @@ type reissueAttempts struct {
 	roots pki.Certificates
 	// since is when the Secret was found to lag. It is zero while it has the roots.
 	since time.Time
-	// next is when a reissue may be asked for. It is zero until it has a turn.
+	// next is when a reissue may be asked for. It is zero until the Pacer has given it a
+	// turn.
 	next     time.Time
 	requests int
 	// overwrites counts the times that the Secret had the roots, and lost them.

@@ -16,7 +16,8 @@ func lagOf(crt *cmapi.Certificate, current tlssecret.Content, ca *rotation.Issui
 	if current.Err != nil || current.Certificate != crt.Name || current.Issuer != crt.Spec.IssuerRef {
 		return nil
 	}
-	// Opting out holds until the CA has left the Secret's root and rejects it.
+	// follow-ca: "false" is honoured until the CA signs under another root, and the
+	// Secret's root is distrusted or has a distrust request.
 	own := current.Chain.Root()
 	if crt.Annotations[certletv1.FollowCAAnnotation] == "false" && (!ca.Rejects(own) || own.Equal(ca.Chain.Root())) {
 		return nil
@@ -29,8 +30,9 @@ func rotationOf(lag *rotation.Lag, current tlssecret.Content, ca *rotation.Issui
 	return rotation.State{Handover: &rotation.Handover{
 		Next: ca.Chain.Root(), Published: since, OldChainEnd: current.Chain.End(),
 		Signed: true, // cert-manager stores the new chain as soon as it is asked
-		// Only a Switch changes the root. The issuer's own Trust step has usually
-		// served the readers by then, but not if its CA was lost and made anew.
+		// Only a Switch changes the root. Readers usually got the new root in the issuer's
+		// own Trust step, but there was no such step if its CA Secret was lost and a new CA
+		// was made.
 		SkipTrust: lag.Step != rotation.Switch,
 	}}
 }

@@ -1,6 +1,6 @@
-// Package reissue takes cert-manager's Certificates through the rotations of
-// certlet's issuers. cert-manager writes ca.crt only when it issues, so each
-// step is a pass of reissues, asked for as `cmctl renew` does.
+// Package reissue takes cert-manager's Certificates through the rotations of certlet's
+// issuers. cert-manager writes ca.crt only when it issues, so each step needs a reissue
+// of every Certificate, which this controller asks for as `cmctl renew` does.
 package reissue
 
 import (
@@ -102,7 +102,8 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 		return nil
 	}
 
-	// The cache can show an issuance as over before it shows the Secret that it wrote.
+	// The cache can show a Certificate's issuance as over before it shows the new Secret.
+	// So the lag is confirmed with the API server before another reissue is asked for.
 	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, tlssecret.Read(secret), s.CA) == nil {
 		return err
 	}

@@ -39,8 +39,8 @@ type Answer struct {
 	Issuer string
 }
 
-// Answer signs a request to an issuer that certlet serves. signer.Classify tells
-// what its errors call for.
+// Answer signs a request to an issuer that certlet serves. signer.Classify tells how to
+// handle its errors.
 func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest, now time.Time) (Answer, error) {
 	asked, err := a.parse(request)
 	if err != nil {
@@ -50,8 +50,9 @@ func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest
 	if err != nil {
 		return Answer{}, err
 	}
-	// Only a certlet issuer's answer can go to cert-manager, which needs more care
-	// than certlet's own Certificate controller.
+	// Only a certlet issuer's answer can be stored by cert-manager, which has no Trust
+	// step and renews a short, backdated leaf at once. Both holdForTrust and the signer
+	// need the Certificate to make up for that.
 	if issuerref.IsCertlet(request.Spec.IssuerRef) {
 		if asked.Certificate, err = a.certificateOf(ctx, request); err != nil {
 			return Answer{}, err
@@ -70,7 +71,8 @@ func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest
 			return Answer{}, err
 		}
 	}
-	// The line comes before the status write, which may succeed even if it seems to fail.
+	// The audit line is logged before the status write, since a write that returns an
+	// error may still have stored the certificate.
 	log.FromContext(ctx).Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
 		"issuer", s.Issuer, "reason", "Requested", "requester", request.Spec.Username)
 	return Answer{Chain: chain, Roots: s.Roots(chain), Issuer: s.Issuer}, nil
@@ -86,9 +88,9 @@ func (a *Answerer) parse(request *cmapi.CertificateRequest) (signer.Request, err
 	return asked, err
 }
 
-// privateKey reads the key that a self-signed request names. It comes from the
-// request's namespace even for a ClusterIssuer, and signs only a CSR that it
-// has signed itself, so naming a Secret gives no use of someone else's key.
+// privateKey reads the key that a request to a selfSigned issuer names. The Secret is in
+// the request's namespace even for a ClusterIssuer. The key is used only if it is the
+// CSR's own, so naming another's Secret gives a requester no use of that key.
 func (a *Answerer) privateKey(ctx context.Context, request *cmapi.CertificateRequest) (crypto.Signer, error) {
 	name := client.ObjectKey{Namespace: request.Namespace, Name: request.Annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey]}
 	if len(validation.IsDNS1123Subdomain(name.Name)) > 0 {
@@ -122,9 +124,10 @@ func (a *Answerer) certificateOf(ctx context.Context, request *cmapi.Certificate
 	return crt, nil
 }
 
-// holdForTrust returns a pending error while an answer under root would replace
-// another issuer's working certificate, and the Secret's readers lack that root.
-// cert-manager stores an answer as soon as it has one.
+// holdForTrust returns a pending error while an answer under root would replace another
+// issuer's working certificate, and the Secret's readers lack that root. cert-manager
+// stores an answer as soon as it has one, so withholding the answer is the only way to
+// get a Trust step.
 func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateRequest, crt *cmapi.Certificate, root *x509.Certificate, now time.Time) error {
 	secret, err := a.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
 	if err != nil || !tlssecret.ChangesIssuer(secret, crt) {

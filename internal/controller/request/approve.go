@@ -15,11 +15,13 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// approvedReason is that of cert-manager's own approver, whose job this is.
+// approvedReason is the reason that cert-manager's own approver gives. certlet replaces
+// that approver when it is standalone.
 const approvedReason = "cert-manager.io"
 
-// approve writes the Approved condition if the request's signer is listed, and
-// reports whether it did. A Problem may pass with no event that certlet sees.
+// approve writes the Approved condition if the request's signer is listed, and reports
+// whether it did. The cause of a Problem, such as missing RBAC or a missing CRD, can be
+// fixed with no watch event, so the caller retries on a timer.
 func (r *reconciler) approve(ctx context.Context, request *cmapi.CertificateRequest, now time.Time) (bool, error) {
 	listed, err := r.listed(request)
 	if err != nil {
@@ -43,8 +45,9 @@ func (r *reconciler) approve(ctx context.Context, request *cmapi.CertificateRequ
 	return true, nil
 }
 
-// listed asks discovery only about the third parties' groups that the signers
-// mention, so a tenant's made-up groups, and kinds in ours, cost nothing.
+// listed reports whether the request's issuer is in --approve-signers. It calls API
+// discovery only for a third party's group that the flag mentions, so a tenant cannot
+// cause discovery calls by making up groups or kinds.
 func (r *reconciler) listed(request *cmapi.CertificateRequest) (bool, error) {
 	ref := request.Spec.IssuerRef
 	kind := issuerref.GroupKind(ref)

@@ -57,8 +57,9 @@ func ServeCertletIssuers(ctx context.Context, mgr manager.Manager, answerer *Ans
 // issuerLibAdapter puts the Answerer in issuer-lib's terms.
 type issuerLibAdapter struct{ *Answerer }
 
-// ensureDefault ignores no request. It is the one hook that runs before issuer-lib
-// looks for the issuer, so it is where a request creates the default one.
+// ensureDefault creates the default issuer if a request names it. It is set as
+// IgnoreCertificateRequest, though it ignores no request, because that is the only hook
+// that runs before issuer-lib looks the issuer up.
 func (a issuerLibAdapter) ensureDefault(ctx context.Context, _ libsigner.CertificateRequestObject, kind schema.GroupVersionKind, name client.ObjectKey) (bool, error) {
 	if kind.Kind != issuerref.Default.Kind || name.Name != issuerref.Default.Name {
 		return false, nil
@@ -83,12 +84,13 @@ func (a issuerLibAdapter) sign(ctx context.Context, view libsigner.CertificateRe
 	case !retryAt.IsZero():
 		return libsigner.PEMBundle{}, libsigner.PendingError{Err: err, RequeueAfter: retryAt.Sub(now)}
 	default:
-		// issuer-lib watches no CA Secret, so its backoff serves a pending error too.
+		// A Pending error with no retry time is returned as an ordinary one too: issuer-lib
+		// watches no CA Secret, so only its backoff brings the retry.
 		return libsigner.PEMBundle{}, err
 	}
 }
 
-// eventAdapter sends issuer-lib's Events the way certlet's own go.
+// eventAdapter records issuer-lib's Events through certlet's recorder.
 type eventAdapter struct{ events kube.Events }
 
 func (e eventAdapter) Eventf(regarding, _ runtime.Object, kind, reason, _, note string, args ...any) {

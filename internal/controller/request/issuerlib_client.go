@@ -9,12 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// rememberedRequests is far more than can be between their read and their write.
+// rememberedRequests bounds the cache of resourceVersions. It is far more than the
+// number of requests that issuer-lib can have read and not yet patched.
 const rememberedRequests = 1024
 
-// versionedClient ties each status patch of issuer-lib's to the version of the
-// request that it read. Its own patches go by name alone, so a stale cache
-// could replace one answer with another, or answer a request's successor.
+// versionedClient ties each status patch of issuer-lib's to the version of the request
+// that it read. issuer-lib patches by name alone, so with a stale cache it could replace
+// one answer with another, or answer a newer request of the same name.
 type versionedClient struct {
 	client.Client
 	versions *lru.Cache
@@ -24,16 +25,16 @@ func withVersionedPatches(c client.Client) client.Client {
 	return versionedClient{c, lru.New(rememberedRequests)}
 }
 
-func (g versionedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	err := g.Client.Get(ctx, key, obj, opts...)
+func (v versionedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	err := v.Client.Get(ctx, key, obj, opts...)
 	if _, isRequest := obj.(*cmapi.CertificateRequest); isRequest && err == nil {
-		g.versions.Add(key, obj.GetResourceVersion())
+		v.versions.Add(key, obj.GetResourceVersion())
 	}
 	return err
 }
 
-func (g versionedClient) Status() client.SubResourceWriter {
-	return versionedStatus{g.Client.Status(), g.versions}
+func (v versionedClient) Status() client.SubResourceWriter {
+	return versionedStatus{v.Client.Status(), v.versions}
 }
 
 type versionedStatus struct {
@@ -41,7 +42,7 @@ type versionedStatus struct {
 	versions *lru.Cache
 }
 
-func (g versionedStatus) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
+func (v versionedStatus) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
 	data, err := patch.Data(obj)
 	if err != nil {
 		return err
@@ -50,11 +51,11 @@ func (g versionedStatus) Patch(ctx context.Context, obj client.Object, patch cli
 	if err := applied.UnmarshalJSON(data); err != nil {
 		return err
 	}
-	if version, known := g.versions.Get(client.ObjectKeyFromObject(obj)); known {
+	if version, known := v.versions.Get(client.ObjectKeyFromObject(obj)); known {
 		applied.SetResourceVersion(version.(string))
 	}
 	if data, err = applied.MarshalJSON(); err != nil {
 		return err
 	}
-	return g.SubResourceWriter.Patch(ctx, obj, client.RawPatch(patch.Type(), data), opts...)
+	return v.SubResourceWriter.Patch(ctx, obj, client.RawPatch(patch.Type(), data), opts...)
 }

@@ -25,18 +25,19 @@ const (
 	reasonWriteFailed    = "CertificateNotWritten"
 )
 
-// applicant is an annotated Service or target, as it bears on one Secret.
+// applicant is a Service or target with a serving-secret annotation, and what it asks of
+// one Secret.
 type applicant struct {
 	meta *metav1.PartialObjectMetadata
-	// hosts are the Services that it wants named.
+	// hosts are the Services whose DNS names the certificate should have.
 	hosts []host
-	// owners keep the Certificate from being collected.
+	// owners are to own the Certificate, which is garbage-collected once all are gone.
 	owners []metav1.OwnerReference
 }
 
-func (s applicant) String() string { return s.meta.Kind + " " + s.meta.Name }
+func (a applicant) String() string { return a.meta.Kind + " " + a.meta.Name }
 
-func (s applicant) adopts() bool { return s.meta.Annotations[certletv1.AdoptAnnotation] == "true" }
+func (a applicant) adopts() bool { return a.meta.Annotations[certletv1.AdoptAnnotation] == "true" }
 
 // secretNameOf returns the Secret that obj asks for. It is empty if obj asks
 // for none, or has a Problem.

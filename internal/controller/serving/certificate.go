@@ -25,9 +25,9 @@ func newCertificate(secret client.ObjectKey) *cmapi.Certificate {
 	}
 }
 
-// shaped returns a copy of crt with the fields that the annotations decide. The
-// rest stays, so that there is no fight with a policy that sets a duration.
-func shaped(crt *cmapi.Certificate, names []string, issuer cmmeta.IssuerReference, owners []metav1.OwnerReference) *cmapi.Certificate {
+// withManagedFields returns a copy of crt with the fields that the annotations decide.
+// The rest stays, so that there is no fight with a policy that sets a duration.
+func withManagedFields(crt *cmapi.Certificate, names []string, issuer cmmeta.IssuerReference, owners []metav1.OwnerReference) *cmapi.Certificate {
 	crt = crt.DeepCopy()
 	label := labels.Set{certletv1.ManagedByLabel: certletv1.ManagedBy}
 	mark := labels.Set{certletv1.ServingSecretAnnotation: crt.Name}
@@ -44,14 +44,15 @@ func shaped(crt *cmapi.Certificate, names []string, issuer cmmeta.IssuerReferenc
 	return crt
 }
 
-// withOwners adds the applicants' owners to held. Once settled it also drops the
-// former ones; until then they are what will take the Certificate with them.
-func withOwners(held []metav1.OwnerReference, applicants []applicant, settled bool) []metav1.OwnerReference {
+// withOwners adds the applicants' owners to current. If settled, it also drops the
+// owners that no applicant has now. Until then those stay, so that the Certificate is
+// still garbage-collected if they are deleted.
+func withOwners(current []metav1.OwnerReference, applicants []applicant, settled bool) []metav1.OwnerReference {
 	var wanted []metav1.OwnerReference
-	for _, s := range applicants {
-		wanted = append(wanted, s.owners...)
+	for _, a := range applicants {
+		wanted = append(wanted, a.owners...)
 	}
-	owners := slices.DeleteFunc(slices.Clone(held), func(ref metav1.OwnerReference) bool { return settled && !kube.HasOwner(wanted, ref.UID) })
+	owners := slices.DeleteFunc(slices.Clone(current), func(ref metav1.OwnerReference) bool { return settled && !kube.HasOwner(wanted, ref.UID) })
 	for _, ref := range wanted {
 		if !kube.HasOwner(owners, ref.UID) {
 			owners = append(owners, ref)

@@ -26,10 +26,12 @@ type state struct {
 	// secret are nil if they do not exist.
 	certificate *cmapi.Certificate
 	secret      *corev1.Secret
-	// rivals are the other objects that write the Secret.
-	rivals []tlssecret.Claim
-	// mistyped tells that an object which the Certificate serves has an unclear
-	// annotation now. A mistake must not cost it its certificate.
+	// otherClaims are the claims on the Secret, apart from that of the applicants' own
+	// Certificate.
+	otherClaims []tlssecret.Claim
+	// mistyped tells that an object which the Certificate serves has an unclear annotation
+	// now. The Certificate then keeps its hosts and owners, so that a typo does not take a
+	// server's certificate away.
 	mistyped bool
 }
 
@@ -47,13 +49,13 @@ type plan struct {
 func decide(s state, known hostExpiries, now time.Time) plan {
 	asked := s.askedHosts()
 	if s.mistyped {
-		asked = append(asked, s.heldHosts()...)
+		asked = append(asked, s.currentHosts()...)
 	}
 	if len(s.applicants) == 0 {
 		return s.planCleanup(known, asked, now)
 	}
 
-	p := plan{hostExpiries: known.renew(asked, s.heldHosts(), now)}
+	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now)}
 	crt := s.ownCertificate()
 	switch {
 	case crt == nil:
@@ -69,7 +71,7 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 	p.issuerConflicts = issuerConflicts
 	if p.refusal == nil && issuer.Name != "" {
 		names := dnsNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain)
-		p.certificate = shaped(crt, names, issuer, withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()))
+		p.certificate = withManagedFields(crt, names, issuer, withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()))
 	}
 	return p
 }
@@ -78,15 +80,17 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 func (s state) planCleanup(known hostExpiries, asked []host, now time.Time) plan {
 	crt := s.ownCertificate()
 	if crt != nil && len(crt.OwnerReferences) == 0 || crt == nil && (len(known) == 0 || s.secret == nil) {
-		// All gone, restored ahead of its applicants, or orphaned on purpose.
+		// There is nothing to delete. A Certificate with no owners was restored from a
+		// backup ahead of its applicants, or orphaned on purpose. With no Certificate, a
+		// Secret is deleted only if this process remembers its hosts.
 		return plan{}
 	}
-	p := plan{hostExpiries: known.renew(asked, s.heldHosts(), now)}
+	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now)}
 	if len(p.hostExpiries) == 0 {
 		p.deleteCertificate = crt != nil && crt.DeletionTimestamp == nil
-		// The garbage collector misses a Secret whose Certificate went before it
-		// was made the owner.
-		p.deleteSecret = s.secret != nil && tlssecret.MadeForAnnotation(s.secret) && s.secret.DeletionTimestamp == nil && len(s.rivals) == 0
+		// The Secret is deleted here too: if its Certificate was deleted before becoming its
+		// owner, the garbage collector would never delete it.
+		p.deleteSecret = s.secret != nil && tlssecret.MadeForAnnotation(s.secret) && s.secret.DeletionTimestamp == nil && len(s.otherClaims) == 0
 	}
 	return p
 }
@@ -106,9 +110,10 @@ func (s state) askedHosts() []host {
 	return hosts
 }
 
-// heldHosts falls back on the Secret, so that a Certificate which is made again
-// asks for what the Secret has, and nothing is reissued.
-func (s state) heldHosts() []host {
+// currentHosts returns the hosts in the applicants' Certificate or, if that is gone, in
+// the Secret. A Certificate that is created again then asks for what the Secret has, and
+// nothing is reissued.
+func (s state) currentHosts() []host {
 	if crt := s.ownCertificate(); crt != nil {
 		return hostsIn(crt.Spec.DNSNames, s.key.Namespace)
 	}
@@ -120,7 +125,7 @@ func (s state) heldHosts() []host {
 	return nil
 }
 
-func (s state) heldIssuer() cmmeta.IssuerReference {
+func (s state) currentIssuer() cmmeta.IssuerReference {
 	if crt := s.ownCertificate(); crt != nil {
 		return crt.Spec.IssuerRef
 	}
@@ -131,9 +136,9 @@ func (s state) heldIssuer() cmmeta.IssuerReference {
 }
 
 // chooseIssuer picks the issuer: the present one while any applicant asks for it, else
-// the oldest applicant's. With no valid annotation it stays as it is, which may
-// be empty. Those who are outvoted keep their names, as they mount the Secret
-// either way.
+// the oldest applicant's. With no valid annotation the issuer stays as it is, which may
+// be empty. An applicant that asks for another issuer gets a Problem, but its DNS names
+// stay in the certificate, since its pods mount the Secret either way.
 func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Problem) {
 	type vote struct {
 		applicant
@@ -145,14 +150,14 @@ func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Pr
 			votes = append(votes, vote{applicant, issuer})
 		}
 	}
-	held := s.heldIssuer()
+	current := s.currentIssuer()
 	if len(votes) == 0 {
-		return held, nil
+		return current, nil
 	}
 	slices.SortFunc(votes, func(a, b vote) int {
 		return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.String(), b.String()))
 	})
-	winner := votes[max(0, slices.IndexFunc(votes, func(v vote) bool { return v.issuer == held }))]
+	winner := votes[max(0, slices.IndexFunc(votes, func(v vote) bool { return v.issuer == current }))]
 	issuerConflicts := map[types.UID]*problem.Problem{}
 	for _, v := range votes {
 		if v.issuer != winner.issuer {
@@ -164,19 +169,20 @@ func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Pr
 	return winner.issuer, issuerConflicts
 }
 
-// checkNewCertificate must pass before a Certificate is made, since that
+// checkNewCertificate must pass before a Certificate is made, since a Certificate
 // overwrites whatever Secret it names.
 func (s state) checkNewCertificate() *problem.Problem {
-	if s.certificate != nil && len(s.rivals) == 0 {
+	if s.certificate != nil && len(s.otherClaims) == 0 {
 		return problem.New(reasonNameTaken, "certlet names a Certificate after its Secret, but Certificate %s exists and is not certlet's; name another Secret", s.key)
 	}
-	return s.checkSecret(s.rivals)
+	return s.checkSecret(s.otherClaims)
 }
 
-// checkSecret words the verdict of tlssecret.Check for an annotation.
-func (s state) checkSecret(rivals []tlssecret.Claim) *problem.Problem {
+// checkSecret returns the verdict of tlssecret.Check as a Problem, worded for an
+// applicant.
+func (s state) checkSecret(otherClaims []tlssecret.Claim) *problem.Problem {
 	writer := tlssecret.Writer{Kind: tlssecret.ByAnnotation, Adopts: slices.ContainsFunc(s.applicants, applicant.adopts)}
-	switch verdict := tlssecret.Check(writer, s.key.Name, s.secret, rivals); verdict.Obstacle {
+	switch verdict := tlssecret.Check(writer, s.key.Name, s.secret, otherClaims); verdict.Obstacle {
 	case tlssecret.Claimed:
 		return problem.New(tlssecret.ReasonInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation",
 			s.key, verdict.Owner.Kind, verdict.Owner.Name)

@@ -115,7 +115,7 @@ func TestWhatGoesWithTheLastApplicant(t *testing.T) {
 		"nothing after a typo":          {func(s *state, _ *hostExpiries) { s.mistyped = true }, false, false},
 		"not a foreign Secret":          {func(s *state, _ *hostExpiries) { s.secret.Labels = nil }, true, false},
 		"not a Certificate that its user took": {func(s *state, _ *hostExpiries) {
-			s.certificate.Labels, s.rivals = nil, []tlssecret.Claim{{Kind: cmapi.CertificateKind, Name: "tls"}}
+			s.certificate.Labels, s.otherClaims = nil, []tlssecret.Claim{{Kind: cmapi.CertificateKind, Name: "tls"}}
 		}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,11 +10,13 @@ import (
 )
 
 const (
-	// syncGrace outlasts the gap in a sync that recreates an object, or moves
-	// the annotation from one object to another.
+	// syncGrace is how long a host stays after its last applicant has gone. It outlasts
+	// the gap in a GitOps sync that recreates an applicant, or moves the annotation from
+	// one object to another.
 	syncGrace = 15 * time.Second
-	// restoreGrace outlasts a restore, which can bring a Secret back long
-	// before some of the objects that ask for it.
+	// restoreGrace is how long a host stays that was found in a certificate, and that no
+	// applicant has asked for since this process started. A restore from backup can bring
+	// a Secret back long before some of its applicants.
 	restoreGrace = time.Hour
 )
 
@@ -29,8 +31,8 @@ func hostsOf(service string, headless bool) []host {
 	return []host{host(service)}
 }
 
-// dnsNames leaves out the short forms, which the default policy refuses: NAME
-// is every tenant's, and NAME.NAMESPACE can be a public domain.
+// dnsNames leaves out the short forms, which the default policy refuses: NAME is the
+// same in every namespace, and NAME.NAMESPACE can be a public domain.
 func dnsNames(hosts []host, namespace, clusterDomain string) []string {
 	var names []string
 	for _, h := range hosts {
@@ -51,20 +53,23 @@ func hostsIn(names []string, namespace string) []host {
 	return hosts
 }
 
-// hostExpiries says until when each host stays in a certificate. The time is zero
-// while something asks for the host. They are kept in memory only: a restart
-// makes the waits longer, which is the safe way to be wrong.
+// hostExpiries says until when each host stays in a certificate. The time is zero while
+// something asks for the host. The times are kept in memory only: a restart begins the
+// waits again, so a host may stay too long but is never dropped early.
 type hostExpiries map[host]time.Time
 
-// renew returns the hostExpiries that run at now. held is what the certificate has.
-func (l hostExpiries) renew(asked, held []host, now time.Time) hostExpiries {
+// renew returns the expiries as of now, without the hosts whose time is up. asked are
+// the hosts that applicants ask for, and current those that the certificate has.
+func (e hostExpiries) renew(asked, current []host, now time.Time) hostExpiries {
 	next := hostExpiries{}
-	for _, h := range held {
+	for _, h := range current {
 		next[h] = now.Add(restoreGrace)
 	}
-	maps.Copy(next, l)
+	maps.Copy(next, e)
 	for h, until := range next {
-		// With no applicant at all, no restore is half done.
+		// A host that was asked for until now gets syncGrace. So does every host once
+		// nothing asks for any: restoreGrace is for a restore that has brought back some
+		// applicants and not others, and here would only delay the cleanup.
 		if until.IsZero() || len(asked) == 0 {
 			next[h] = schedule.Earliest(until, now.Add(syncGrace))
 		}
@@ -76,9 +81,9 @@ func (l hostExpiries) renew(asked, held []host, now time.Time) hostExpiries {
 	return next
 }
 
-func (l hostExpiries) hosts() []host { return slices.Sorted(maps.Keys(l)) }
+func (e hostExpiries) hosts() []host { return slices.Sorted(maps.Keys(e)) }
 
 // nextEnd is zero if every host is asked for.
-func (l hostExpiries) nextEnd() time.Time {
-	return schedule.Earliest(slices.Collect(maps.Values(l))...)
+func (e hostExpiries) nextEnd() time.Time {
+	return schedule.Earliest(slices.Collect(maps.Values(e))...)
 }

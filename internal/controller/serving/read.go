@@ -52,7 +52,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 	} else if client.IgnoreNotFound(err) != nil {
 		return s, err
 	}
-	if s.rivals, err = r.Secrets.Claims(ctx, key); err != nil {
+	if s.otherClaims, err = r.Secrets.Claims(ctx, key); err != nil {
 		return s, err
 	}
 	if s.secret, err = r.Cluster.Secrets.Get(ctx, key); err != nil {
@@ -61,14 +61,15 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey) (state, err
 
 	own := s.ownCertificate()
 	if len(s.applicants) > 0 && (own == nil || own.Status.Revision == nil && s.secret != nil && !tlssecret.MadeForAnnotation(s.secret)) {
-		// Whose Secret it is must not rest on a cache: a chart creates or deletes
-		// its own within moments of annotating.
+		// Read the Secret from the API server before deciding that it may be overwritten: a
+		// chart may create or delete its own Secret within moments of the annotation, and
+		// the cache may not show that yet.
 		if s.secret, err = r.Cluster.Secrets.Fetch(ctx, key); err != nil {
 			return s, err
 		}
 	}
 	if own != nil {
-		s.rivals = slices.DeleteFunc(s.rivals, func(c tlssecret.Claim) bool { return c.Kind == tlssecret.ByCertificate && c.Name == key.Name })
+		s.otherClaims = slices.DeleteFunc(s.otherClaims, func(c tlssecret.Claim) bool { return c.Kind == tlssecret.ByCertificate && c.Name == key.Name })
 		s.mistyped, err = r.isMistyped(ctx, own)
 	}
 	return s, err
@@ -102,12 +103,12 @@ func (r *reconciler) applicantsFor(ctx context.Context, secret client.ObjectKey)
 	}
 	var applicants []applicant
 	for _, at := range keys {
-		s, err := r.applicantAt(ctx, at, secret)
+		a, err := r.applicantAt(ctx, at, secret)
 		if err != nil {
 			return nil, err
 		}
-		if len(s.hosts) > 0 {
-			applicants = append(applicants, s)
+		if len(a.hosts) > 0 {
+			applicants = append(applicants, a)
 		}
 	}
 	return applicants, nil
@@ -119,15 +120,16 @@ func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client
 	if meta == nil {
 		return applicant{}, err
 	}
-	s := applicant{meta: meta}
-	// Helm leaves CRDs behind, so one lets its Service speak for it. That also
-	// keeps conversion working while the CRD is being deleted.
-	lingers := at.Kind == string(target.CRD)
-	if name, _ := secretNameOf(meta, r.OpenShift); name != secret.Name || meta.DeletionTimestamp != nil && !lingers {
-		return s, nil
+	a := applicant{meta: meta}
+	// Helm leaves CRDs behind on uninstall, so a CRD never owns the Certificate, and asks
+	// only for Services that exist. It keeps asking while it is being deleted, since its
+	// conversion webhook is still called then.
+	isCRD := at.Kind == string(target.CRD)
+	if name, _ := secretNameOf(meta, r.OpenShift); name != secret.Name || meta.DeletionTimestamp != nil && !isCRD {
+		return a, nil
 	}
-	if !lingers {
-		s.owners = append(s.owners, kube.OwnerReference(meta))
+	if !isCRD {
+		a.owners = append(a.owners, kube.OwnerReference(meta))
 	}
 	for _, key := range called {
 		if key.Namespace != secret.Namespace || checkCalled(key) != nil {
@@ -135,22 +137,23 @@ func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client
 		}
 		service, err := r.liveService(ctx, key)
 		if err != nil {
-			return s, err
+			return a, err
 		}
 		if service == nil {
-			if !lingers {
-				s.hosts = append(s.hosts, hostsOf(key.Name, false)...)
+			if !isCRD {
+				a.hosts = append(a.hosts, hostsOf(key.Name, false)...)
 			}
 			continue
 		}
 		headless, err := r.isHeadless(ctx, service)
 		if err != nil {
-			return s, err
+			return a, err
 		}
-		// With the Service as an owner too, a target can be deleted and created again.
-		s.hosts, s.owners = append(s.hosts, hostsOf(key.Name, headless)...), append(s.owners, kube.OwnerReference(service))
+		// The Service is an owner too, so deleting and recreating a target does not get the
+		// Certificate garbage-collected.
+		a.hosts, a.owners = append(a.hosts, hostsOf(key.Name, headless)...), append(a.owners, kube.OwnerReference(service))
 	}
-	return s, nil
+	return a, nil
 }
 
 // annotated returns a Service or target, or nil if it is gone, and the
@@ -182,7 +185,8 @@ func (r *reconciler) liveService(ctx context.Context, key client.ObjectKey) (*me
 	return service, nil
 }
 
-// isHeadless asks the API server, once for each version: the cache has no specs.
+// isHeadless reads the Service from the API server, once for each resourceVersion, since
+// the cache holds only metadata.
 func (r *reconciler) isHeadless(ctx context.Context, cached *metav1.PartialObjectMetadata) (bool, error) {
 	version := string(cached.UID) + "/" + cached.ResourceVersion
 	if known, ok := r.headless.Get(version); ok {
@@ -214,8 +218,8 @@ func (r *reconciler) isMistyped(ctx context.Context, crt *cmapi.Certificate) (bo
 	return false, nil
 }
 
-// servedBy reports whether an object owns crt. A CRD never does, so the
-// Services that it calls speak for it.
+// servedBy reports whether the object at is an owner of crt. A CRD is never an owner, so
+// it counts if one of the Services that it calls is.
 func servedBy(crt *cmapi.Certificate, at kube.Key, called []client.ObjectKey) bool {
 	return slices.ContainsFunc(crt.OwnerReferences, func(ref metav1.OwnerReference) bool {
 		if at.Kind == string(target.CRD) {

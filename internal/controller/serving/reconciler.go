@@ -1,6 +1,6 @@
-// Package serving turns certlet.dev/serving-secret into Certificates, one for
-// each Secret however many objects name it. From there the usual path takes
-// over, be it certlet's or cert-manager's.
+// Package serving turns certlet.dev/serving-secret into Certificates, one for each
+// Secret however many objects name it. certlet or cert-manager then issues them like any
+// other Certificate.
 package serving
 
 import (
@@ -52,7 +52,8 @@ func keyOfSecret(namespace, name string) kube.Key {
 // New returns the controller, which acts in both modes.
 func New(options Options) kube.Loop {
 	r, c := &reconciler{Options: options, headless: lru.New(rememberedServices)}, options.Cluster
-	// An annotation can have its Secret once the Certificate or import that wrote it is gone.
+	// An applicant that was refused a Secret can have it once the Certificate or import
+	// that claimed it is gone, so changes to those kinds queue the Secret too.
 	triggers := []kube.Trigger{
 		kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 			if tlssecret.MadeForAnnotation(crt) {

@@ -35,10 +35,10 @@ func (r *reconciler) reconcileSecret(ctx context.Context, pass *pass) error {
 	err = r.write(ctx, pass, s, p, m)
 	switch {
 	case err == nil, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		// A namespace that is being deleted is no fault. If it comes back, its
-		// Services will queue the Secret again.
-		// Only now may an expired host be forgotten: until the Certificate has lost
-		// it, the next pass would take it for one that was restored.
+		// A write that fails because the namespace is being deleted is no fault. If the
+		// namespace comes back, its Services will queue the Secret again. The expiries are
+		// saved only after the write: if an expired host were forgotten while still in the
+		// Certificate, the next pass would give it restoreGrace.
 		m.hostExpiries, err = p.hostExpiries, nil
 	case !errors.Is(err, kube.ErrDeferred):
 		p.refusal = problem.New(reasonWriteFailed, "The API server refuses Certificate %s: %v. certlet keeps trying", s.key, err)
@@ -91,7 +91,8 @@ func (r *reconciler) write(ctx context.Context, pass *pass, s state, p plan, m *
 	return nil
 }
 
-// remove deletes obj only as it was read: since then, somebody may have made it theirs.
+// remove deletes obj only if it is unchanged since it was read, as a user may have taken
+// it over meanwhile.
 func (r *reconciler) remove(ctx context.Context, kind string, obj client.Object) error {
 	err := r.Cluster.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
 	if err == nil {
