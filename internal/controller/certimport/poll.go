@@ -37,7 +37,7 @@ func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time,
 	}
 	p.memory.unwritten = nil
 	if changed {
-		p.memory.wrote = time.Now()
+		p.memory.wrote = p.cluster.Now()
 		p.cluster.Events.Normal(p.imp, Synced, fmt.Sprintf("Wrote %s, serial %s, to Secret %q.", fetched.id, serial(fetched.chain.Leaf()), p.secret.Name))
 	}
 	return fetched.chain.End(), nil
@@ -56,7 +56,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	if err != nil {
 		return export{}, err
 	}
-	current, err := check(published, time.Now())
+	current, err := check(published, p.cluster.Now())
 	if err != nil {
 		return export{}, err
 	}
@@ -71,15 +71,15 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 	case p.secret != nil && p.secret.Immutable != nil && *p.secret.Immutable:
 		return export{}, problem.New(tlssecret.ReasonNotWritable, "Secret %q is immutable and lacks the current certificate. Delete it, and certlet will create it again.", p.secret.Name)
 	}
-	if err := m.rejected.pendingFault(leaf, time.Now()); err != nil {
+	if err := m.rejected.pendingFault(leaf, p.cluster.Now()); err != nil {
 		return export{}, err
 	}
 
-	exported, err := exportChecked(ctx, source, current)
+	exported, err := p.exportChecked(ctx, source, current)
 	p.audit(ctx, exported.certificate, why, err)
 	if err != nil {
 		if billed(asProblem(err)) {
-			m.rejected.record(leaf, err, time.Now())
+			m.rejected.record(leaf, err, p.cluster.Now())
 		}
 		return export{}, err
 	}
@@ -91,19 +91,19 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, e
 		// off.
 		m.rejected.record(leaf, problem.New(importsource.SourceError,
 			"The source shows serial %s for %s, but exported serial %s. If it lasts, check any proxy between certlet and the source.",
-			serial(leaf), current.id, serial(got)), time.Now())
+			serial(leaf), current.id, serial(got)), p.cluster.Now())
 	}
 	return exported, nil
 }
 
 // exportChecked exports a certificate. Even with an error, its result says which certificate that was.
-func exportChecked(ctx context.Context, source importsource.Source, current certificate) (export, error) {
+func (p *pass) exportChecked(ctx context.Context, source importsource.Source, current certificate) (export, error) {
 	result := export{certificate: current}
 	published, key, err := source.Export(ctx, current.id)
 	if err != nil {
 		return result, err
 	}
-	exported, err := check(published, time.Now())
+	exported, err := check(published, p.cluster.Now())
 	if err != nil {
 		return result, err
 	}

@@ -11,6 +11,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/acm/acmtest"
 	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -35,7 +36,7 @@ func TestARenewalBetweenTwoCallsIsExportedOnce(t *testing.T) {
 	open := func(context.Context, *certletv1.CertificateImport, *corev1.Secret) (importsource.Source, error) {
 		return source, nil
 	}
-	p := &pass{reconciler: &reconciler{Options: Options{Open: open}}, imp: newImport("1"), memory: &memory{}}
+	p := &pass{reconciler: &reconciler{Options: Options{Open: open}, cluster: &kube.Cluster{Now: time.Now}}, imp: newImport("1"), memory: &memory{}}
 
 	if got, err := p.fetch(t.Context(), nil); err != nil || !got.chain.Leaf().Equal(renewed.Certificate) {
 		t.Fatalf("want the certificate that came with the key; the error is %v", err)
