@@ -32,7 +32,8 @@ func CacheOptions(namespaces []string) cache.Options {
 	return options
 }
 
-func metadataCacheOptions(namespaces []string) cache.Options {
+// MetadataCacheOptions configures the cache of names and versions.
+func MetadataCacheOptions(namespaces []string) cache.Options {
 	options := cacheOptions(namespaces, selection.NotEquals)
 	options.DefaultTransform = slimMetadata
 	return options

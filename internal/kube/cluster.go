@@ -76,7 +76,7 @@ type index struct {
 
 // NewCluster needs a manager that was made with CacheOptions(namespaces).
 func NewCluster(mgr manager.Manager, namespaces []string) (*Cluster, error) {
-	options := metadataCacheOptions(namespaces)
+	options := MetadataCacheOptions(namespaces)
 	options.Scheme, options.Mapper, options.HTTPClient = mgr.GetScheme(), mgr.GetRESTMapper(), mgr.GetHTTPClient()
 	metadata, err := cache.New(mgr.GetConfig(), options)
 	if err != nil {
