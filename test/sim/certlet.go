@@ -9,7 +9,7 @@ import (
 func Certlet(options manager.Options) Program {
 	return func(c *kube.Cluster) []kube.Loop {
 		controllers := manager.NewControllers(c, standalone{}, nil, options)
-		return controllers.Loops
+		return append(controllers.Loops, issuerLib(c, controllers.Answerer))
 	}
 }
 
