@@ -76,7 +76,9 @@ func TestTriggers(t *testing.T) {
 		"new CA on that key": {swap(sameKey), ""},
 		"lost ca.crt":        {secret(func(_ *world, s *corev1.Secret) { delete(s.Data, "ca.crt") }), ""},
 		"new CA, not followed": {both(swap(newKey), func(w *world) {
-			w.editCertificate(leaf, func(crt *cmapi.Certificate) { crt.Annotations = map[string]string{certletv1.FollowCAAnnotation: "false"} })
+			w.editCertificate(leaf, func(crt *cmapi.Certificate) {
+				crt.Annotations = map[string]string{certletv1.FollowCAAnnotation: "false"}
+			})
 		}), ""},
 		"expired, renewal disabled": {both(jump(100*day), spec(func(s *cmapi.CertificateSpec) {
 			s.Renewal = &cmapi.CertificateRenewal{Policy: cmapi.CertificateRenewalPolicyDisabled}
