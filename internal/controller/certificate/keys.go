@@ -1,7 +1,6 @@
 package certificate
 
 import (
-	"cmp"
 	"context"
 	"crypto"
 	"strings"
@@ -34,9 +33,6 @@ type keyMaker struct {
 	mu    sync.Mutex
 	lanes map[keyClass]*lane
 	ready func(kube.Key)
-	// spare is an RSA-2048 key, the default kind, generated ahead of need. Generating one
-	// takes longer than all the rest of a new webhook's first issuance.
-	spare func() (crypto.Signer, error)
 }
 
 // keyClass keeps a key from waiting behind far slower ones, and a Certificate's
@@ -63,24 +59,8 @@ type keyJob struct {
 }
 
 func newKeyMaker(activity *kube.Activity) *keyMaker {
-	return &keyMaker{activity: activity, lanes: map[keyClass]*lane{}, spare: makeSpare()}
-}
-
-func makeSpare() func() (crypto.Signer, error) {
-	key := sync.OnceValues(func() (crypto.Signer, error) { return cmpki.GenerateRSAPrivateKey(quickRSABits) })
-	go key() //nolint:errcheck // whoever takes the key gets the error
-	return key
-}
-
-func (m *keyMaker) generate(spec cmapi.CertificatePrivateKey) (crypto.Signer, error) {
-	if cmp.Or(spec.Algorithm, cmapi.RSAKeyAlgorithm) != cmapi.RSAKeyAlgorithm || cmp.Or(spec.Size, quickRSABits) != quickRSABits {
-		return cmpki.GeneratePrivateKeyForCertificate(&cmapi.Certificate{Spec: cmapi.CertificateSpec{PrivateKey: &spec}})
-	}
-	m.mu.Lock()
-	key := m.spare
-	m.spare = makeSpare()
-	m.mu.Unlock()
-	return key()
+	spare() // starts making the first one
+	return &keyMaker{activity: activity, lanes: map[keyClass]*lane{}}
 }
 
 func (m *keyMaker) start(crt *cmapi.Certificate) *keyJob {
@@ -88,7 +68,7 @@ func (m *keyMaker) start(crt *cmapi.Certificate) *keyJob {
 	wanted, cancel := context.WithCancel(context.Background())
 	job := &keyJob{algorithm: spec.Algorithm, size: spec.Size, cancel: cancel, done: make(chan struct{})}
 	generate := func() {
-		job.key, job.err = m.generate(spec)
+		job.key, job.err = generateKey(spec)
 		close(job.done)
 	}
 	if spec.Size <= quickRSABits {
