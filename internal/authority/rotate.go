@@ -44,7 +44,7 @@ func (s State) WithNextRoot(issuer Issuer, now time.Time) (State, error) {
 	if next := s.Next; next != nil &&
 		(rotation.DistrustRequestsIn(issuer.GetAnnotations()).Has(next.Cert()) || !next.fits(issuer) || pki.Expired(next.Cert(), now)) {
 		// A next root has signed nothing, so it can be withdrawn at once.
-		s.retired.Distrusted, s.Next = s.retired.Distrusted.With(next.Cert()), nil
+		s.keyless.Distrusted, s.Next = s.keyless.Distrusted.With(next.Cert()), nil
 	}
 	if s.Next != nil || s.RotationCause(issuer, now) == "" {
 		return s, nil
@@ -60,7 +60,7 @@ func (s State) Rotation(issuer Issuer, trustSettle time.Duration, now time.Time)
 	if s.Next != nil {
 		state.Handover = &rotation.Handover{
 			Old: s.Signing.Cert(), Next: s.Next.Cert(), Signed: true,
-			Published: s.Next.since, OldChainEnd: s.Signing.Cert().NotAfter,
+			PublishedAt: s.Next.since, OldChainEnd: s.Signing.Cert().NotAfter,
 			Shared: true, Settle: settle(issuer, trustSettle), Overlap: overlap(issuer, s.RotationCause(issuer, now), trustSettle),
 		}
 	}
@@ -75,7 +75,7 @@ func (s State) After(result rotation.Result, now time.Time) State {
 	case result.Published != nil:
 		s.Next = &Root{s.Next.KeyPair, now}
 	}
-	s.retired = rotation.RootHistory{Previous: result.History.Previous, Distrusted: result.History.Distrusted}
+	s.keyless = rotation.RootHistory{Previous: result.History.Previous, Distrusted: result.History.Distrusted}
 	return s
 }
 

@@ -76,8 +76,8 @@ func TestRootsRotateAtHalfTheirLife(t *testing.T) {
 		t.Errorf("the first switch came after %s, want %s", got, want)
 	}
 	for range 20 {
-		if got := l.untilSwitched(t); got != defaultRootDuration/2 || len(l.state.retired.Previous) != 1 {
-			t.Fatalf("a switch came after %s, with %d retiring roots", got, len(l.state.retired.Previous))
+		if got := l.untilSwitched(t); got != defaultRootDuration/2 || len(l.state.keyless.Previous) != 1 {
+			t.Fatalf("a switch came after %s, with %d retiring roots", got, len(l.state.keyless.Previous))
 		}
 	}
 }
@@ -115,8 +115,8 @@ func TestDistrustCoversANextRoot(t *testing.T) {
 	l.until(t, func() bool { return l.state.Next != nil })
 	signing, next := l.state.Signing.Cert(), l.state.Next.Cert()
 	l.issuer.SetAnnotations(map[string]string{certletv1.DistrustAnnotation: pki.Fingerprint(signing) + ", " + pki.Fingerprint(next)})
-	l.until(t, func() bool { return l.state.retired.Distrusted.Has(signing) })
-	if roots := l.state.History().CA(l.state.Signing.Cert()); len(roots) != 1 || roots.Contains(next) || !l.state.retired.Distrusted.Has(next) {
+	l.until(t, func() bool { return l.state.keyless.Distrusted.Has(signing) })
+	if roots := l.state.History().CA(l.state.Signing.Cert()); len(roots) != 1 || roots.Contains(next) || !l.state.keyless.Distrusted.Has(next) {
 		t.Errorf("%d roots are trusted", len(roots))
 	}
 }
@@ -126,7 +126,7 @@ func TestDistrustCoversANextRoot(t *testing.T) {
 func TestFormat1Opens(t *testing.T) {
 	stored := bytes.TrimSpace(must(os.ReadFile("testdata/format-1.json")))
 	s := must(decodeState(stored))
-	if s.Next == nil || len(s.retired.Previous) != 1 || len(s.retired.Distrusted) != 1 || !bytes.Equal(must(s.encode()), stored) {
+	if s.Next == nil || len(s.keyless.Previous) != 1 || len(s.keyless.Distrusted) != 1 || !bytes.Equal(must(s.encode()), stored) {
 		t.Errorf("it opens as %+v", s)
 	}
 	if _, err := decodeState(bytes.Replace(stored, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil || !strings.Contains(err.Error(), "newer certlet") {

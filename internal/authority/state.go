@@ -25,8 +25,8 @@ type State struct {
 	Signing Root
 	// Next is nil unless a rotation is in its Trust step.
 	Next *Root
-	// retired holds the previous and distrusted roots, which have no keys.
-	retired rotation.RootHistory
+	// keyless holds the previous and distrusted roots, which have no keys.
+	keyless rotation.RootHistory
 }
 
 // NewState makes a CA with a new signing root and an empty root history.
@@ -48,7 +48,7 @@ func (r Root) Cert() *x509.Certificate { return r.Chain.Leaf() }
 
 // History lists the roots other than the signing one.
 func (s State) History() rotation.RootHistory {
-	history := s.retired
+	history := s.keyless
 	if s.Next != nil {
 		history.Pending = []rotation.DatedRoot{{Root: s.Next.Cert(), Since: s.Next.since}}
 	}
@@ -75,7 +75,7 @@ func (s State) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := storedState{Version: formatVersion, Signing: signing, Retiring: s.retired.Previous, Distrusted: s.retired.Distrusted}
+	stored := storedState{Version: formatVersion, Signing: signing, Retiring: s.keyless.Previous, Distrusted: s.keyless.Distrusted}
 	if s.Next != nil {
 		if stored.Next, err = s.Next.stored(); err != nil {
 			return nil, err
@@ -99,7 +99,7 @@ func decodeState(data []byte) (State, error) {
 		// The decoder's own error can quote the input.
 		return State{}, fmt.Errorf("its %s is missing or damaged", stateKey)
 	}
-	s := State{retired: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
+	s := State{keyless: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
 	if s.Signing, err = stored.Signing.open(); err != nil {
 		return State{}, fmt.Errorf("its signing root is damaged: %w", err)
 	}

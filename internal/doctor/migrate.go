@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/validate"
 )
 
 // DefaultResourceNamespace is where both cert-manager's chart and certlet look for the Secrets
@@ -101,7 +102,7 @@ func (in Installation) checkIssuer(c Certificate) []Finding {
 	}
 	spec, found := in.issuer(kind, c.Namespace, ref.Name)
 	_, hidden := in.Unlisted[kind]
-	backend := unsupportedBackend(spec)
+	backend := validate.UnservedType(&spec)
 	switch {
 	case !found && hidden:
 		return []Finding{in.Unlisted[kind].finding()}
@@ -124,24 +125,11 @@ func (in Installation) checkIssuer(c Certificate) []Finding {
 	}}
 }
 
-// unsupportedBackend is empty for an issuer that certlet serves.
-func unsupportedBackend(spec cmapi.IssuerSpec) string {
-	switch {
-	case spec.ACME != nil:
-		return "ACME"
-	case spec.Vault != nil:
-		return "Vault"
-	case spec.Venafi != nil:
-		return "Venafi"
-	}
-	return ""
-}
-
 // checkRequestsOnly covers the issuers that no Certificate names, and that may still get
 // CertificateRequests. It does not look for those: a client may delete each request once
 // it is signed, so finding none would prove nothing.
 func (in Installation) checkRequestsOnly(kind string, issuer metav1.ObjectMeta, spec cmapi.IssuerSpec) []Finding {
-	backend, group := unsupportedBackend(spec), cmapi.SchemeGroupVersion.Group
+	backend, group := validate.UnservedType(&spec), cmapi.SchemeGroupVersion.Group
 	if backend == "" || slices.ContainsFunc(in.Certificates, func(c Certificate) bool {
 		ref := c.Spec.IssuerRef
 		return ref.Name == issuer.Name && cmp.Or(ref.Kind, cmapi.IssuerKind) == kind && cmp.Or(ref.Group, group) == group &&

@@ -1,6 +1,6 @@
 // Package kube is what certlet's controllers share for talking to a cluster:
-// small caches, watches, and the one reconcile loop. It has no rule about
-// certificates.
+// small caches, watches, and the one reconcile loop. It knows which objects and
+// annotations are worth caching, and decides nothing about a certificate.
 package kube
 
 import (
@@ -33,8 +33,8 @@ type Controller[M any] struct {
 	// WorkersPerNamespace, if set, is how many workers one namespace can hold.
 	WorkersPerNamespace int
 
-	// Triggers queue the keys that the controller reconciles.
-	Triggers []Trigger
+	// Feeds queue the keys that the controller reconciles.
+	Feeds []Feed
 	// Reads has an empty object of each other kind that a pass reads. To read a
 	// kind that is not listed is an error, since its changes would go unnoticed.
 	Reads     []client.Object
@@ -109,8 +109,8 @@ func (l *loop[M]) Settings() Settings { return Settings{l.Name, l.Workers, l.Wor
 
 func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
 	l.queue = Queue{queue: queue, priority: Normal, remembers: l.remembers}
-	for _, trigger := range slices.Concat(l.tracker.triggers(l.cluster), l.Triggers) {
-		trigger(ctx, l.queue)
+	for _, feed := range slices.Concat(l.tracker.feeds(l.cluster), l.Feeds) {
+		feed(ctx, l.queue)
 	}
 }
 
@@ -137,8 +137,17 @@ func (l *loop[M]) finish(pass *Pass[M], err error) {
 	if !IsRace(err) && (complete || len(pass.warnings) > 0) {
 		pass.sendWarnings(!complete)
 	}
-	state.written = merged(state.written, pass.writes.own, complete)
-	state.stableMessages = merged(state.stableMessages, pass.stableMessages, complete)
+	if complete {
+		state.written, state.stableMessages = nil, nil
+	}
+	for _, write := range pass.writes.own {
+		state.written.set(write.object, write.version)
+	}
+	if state.stableMessages == nil {
+		state.stableMessages = pass.stableMessages
+	} else {
+		maps.Copy(state.stableMessages, pass.stableMessages)
+	}
 	if complete && !pass.recalled {
 		l.dropMemory(state)
 	}
@@ -147,15 +156,6 @@ func (l *loop[M]) finish(pass *Pass[M], err error) {
 		defer l.mu.Unlock()
 		delete(l.states, pass.Key)
 	}
-}
-
-// merged returns the renewed entries and, unless they are complete, the earlier ones too.
-func merged[M ~map[K]V, K comparable, V any](earlier, renewed M, complete bool) M {
-	if complete || earlier == nil {
-		return renewed
-	}
-	maps.Copy(earlier, renewed)
-	return earlier
 }
 
 func (l *loop[M]) dropMemory(state *keyState[M]) {

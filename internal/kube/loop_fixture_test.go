@@ -51,7 +51,7 @@ func newRig(t *testing.T, reconcile func(context.Context, pass) error) *rig {
 	r.Cluster = sim.New(t, func(c *kube.Cluster) []kube.Loop {
 		return []kube.Loop{kube.Controller[memory]{
 			Name: "services",
-			Triggers: []kube.Trigger{
+			Feeds: []kube.Feed{
 				kube.Watch(c, &corev1.Service{}, kube.Itself),
 				func(_ context.Context, q kube.Queue) { r.queue = q },
 			},

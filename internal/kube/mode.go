@@ -22,7 +22,7 @@ type Mode interface {
 }
 
 // OnModeChange queues every key whenever the mode changes.
-func OnModeChange(c *Cluster, mode Mode, keys func(context.Context) ([]Key, error)) Trigger {
+func OnModeChange(c *Cluster, mode Mode, keys func(context.Context) ([]Key, error)) Feed {
 	return func(ctx context.Context, q Queue) {
 		mode.OnChange(func() {
 			done := c.Activity.Begin()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -43,8 +44,29 @@ func Track(ctx context.Context, object Key) error {
 	return nil
 }
 
-// versions holds the resource versions that writes resulted in.
-type versions map[Key]string
+// versions holds the resource versions that writes resulted in. A pass writes an
+// object or two, and every key has one of these after a mass issuance, so it is a
+// slice: the smallest map is ten times the size.
+type versions []objectVersion
+
+type objectVersion struct {
+	object  Key
+	version string
+}
+
+// of is empty for an object that was not written.
+func (v versions) of(object Key) string {
+	for _, entry := range v {
+		if entry.object == object {
+			return entry.version
+		}
+	}
+	return ""
+}
+
+func (v *versions) set(object Key, version string) {
+	*v = append(slices.DeleteFunc(*v, func(entry objectVersion) bool { return entry.object == object }), objectVersion{object, version})
+}
 
 // writeLog is the writes of a key's last pass, and of the present one.
 type writeLog struct{ earlier, own versions }
@@ -53,17 +75,10 @@ type writeLog struct{ earlier, own versions }
 // act on that read would be to do the same work twice.
 var errStale = errors.New("the cache is behind an earlier write")
 
-func (w *writeLog) add(object Key, version string) {
-	if w.own == nil {
-		w.own = versions{}
-	}
-	w.own[object] = version
-}
-
 // noteWrite passes on the error of a write, and records its result if there is none.
 func noteWrite(ctx context.Context, obj client.Object, err error) error {
 	if o := observerOf(ctx); o != nil && err == nil {
-		o.writes.add(Key{kindOf(obj), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
+		o.writes.own.set(Key{kindOf(obj), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
 	}
 	return err
 }
@@ -73,11 +88,11 @@ func checkFresh(ctx context.Context, read Key, version string) error {
 	if o == nil {
 		return nil
 	}
-	written := cmp.Or(o.writes.own[read], o.writes.earlier[read])
+	written := cmp.Or(o.writes.own.of(read), o.writes.earlier.of(read))
 	if !Older(version, written) {
 		return nil
 	}
-	o.writes.add(read, written) // the next pass must know too, even if this one goes on without the object
+	o.writes.own.set(read, written) // the next pass must know too, even if this one goes on without the object
 	return fmt.Errorf("%s: %w", read, errStale)
 }
 

@@ -28,7 +28,7 @@ type Pass[M any] struct {
 }
 
 // Load reads the object of the pass's key, and reports whether it exists. The
-// read is not tracked: the controller's Triggers watch its own kind.
+// read is not tracked: the controller's Feeds watch its own kind.
 func (p *Pass[M]) Load(ctx context.Context, obj client.Object) (found bool, err error) {
 	err = p.loop.cluster.Get(Untracked(ctx), p.Key.ObjectKey, obj)
 	return err == nil, client.IgnoreNotFound(err)

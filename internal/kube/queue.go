@@ -22,11 +22,11 @@ type WorkQueue interface {
 	AddWithOpts(priorityqueue.AddOpts, ...Key)
 }
 
-// Trigger queues keys for a controller. It is called once, when the controller
+// Feed queues keys for a controller. It is called once, when the controller
 // starts, and must not block.
-type Trigger func(context.Context, Queue)
+type Feed func(context.Context, Queue)
 
-// Queue is a controller's queue of keys, as a Trigger sees it.
+// Queue is a controller's queue of keys, as a Feed sees it.
 type Queue struct {
 	queue      WorkQueue
 	remembers  func(Key) bool

@@ -70,17 +70,17 @@ func (t *tracker) forget(key Key) {
 	delete(t.byKey, key)
 }
 
-func (t *tracker) triggers(c *Cluster) []Trigger {
-	var triggers []Trigger
+func (t *tracker) feeds(c *Cluster) []Feed {
+	var feeds []Feed
 	for kind, empty := range t.watched {
 		changed := func(obj client.Object, q Queue) { q.Add(t.keysThatRead(kind, obj)...) }
-		triggers = append(triggers, Watch(c, empty, changed))
+		feeds = append(feeds, Watch(c, empty, changed))
 		if _, isSecret := empty.(*corev1.Secret); isSecret {
 			// Each of the two caches has some of the Secrets.
-			triggers = append(triggers, Watch(c, client.Object(Metadata(empty)), changed))
+			feeds = append(feeds, Watch(c, client.Object(Metadata(empty)), changed))
 		}
 	}
-	return triggers
+	return feeds
 }
 
 func (t *tracker) keysThatRead(kind string, obj client.Object) []Key {

@@ -15,7 +15,7 @@ import (
 // Watch calls changed for every object of obj's kind that is found, created or
 // deleted, and for both versions of one that is updated. It starts whenever
 // the kind's CRD appears, and does not hold its controller up until then.
-func Watch[T client.Object](c *Cluster, obj T, changed func(T, Queue)) Trigger {
+func Watch[T client.Object](c *Cluster, obj T, changed func(T, Queue)) Feed {
 	return func(ctx context.Context, q Queue) {
 		atStart, superseded := q, q
 		atStart.priority, superseded.superseded = Background, true

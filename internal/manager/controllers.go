@@ -50,11 +50,11 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		ClusterResourceNamespace: o.ClusterResourceNamespace, ClusterDomain: o.ClusterDomain, TrustSettle: o.TrustSettle,
 	}
 	secrets, targets := tlssecret.NewStore(cluster), target.NewStore(cluster)
-	injector, register := inject.New(inject.Options{
+	injector, targetIndex := inject.New(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
 	// Each kind of reader that rotations wait for is listed here.
-	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, register)
+	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, targetIndex)
 	importer, importMetrics := certimport.New(cluster, certimport.Options{
 		Secrets: secrets, Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
@@ -63,7 +63,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	c := Controllers{
 		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor},
 		importMetrics: importMetrics,
-		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: expiries.All, Targets: register.States},
+		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: expiries.All, Targets: targetIndex.States},
 		Loops: []kube.Loop{
 			injector,
 			importer,

@@ -14,7 +14,7 @@ func crdKeeper(writer client.Client, cluster *kube.Cluster, mode kube.Mode, adop
 	key := kube.NewKey("", "cert-manager.io")
 	return kube.Controller[kube.NoMemory]{
 		Name: "crds",
-		Triggers: []kube.Trigger{func(_ context.Context, q kube.Queue) {
+		Feeds: []kube.Feed{func(_ context.Context, q kube.Queue) {
 			mode.OnChange(func() { q.Add(key) })
 			q.Add(key)
 		}},

@@ -35,8 +35,8 @@ type Handover struct {
 	// old chain did not lead to Old or another writer put that chain in the Secret.
 	ForgetOld bool
 
-	// Published is when the Trust step for Next began. It is zero if it has yet to begin.
-	Published time.Time
+	// PublishedAt is when the Trust step for Next began. It is zero if it has yet to begin.
+	PublishedAt time.Time
 	// OldChainEnd is when the old chain stops working.
 	OldChainEnd time.Time
 	// Overlap is the least time between publishing Next and using it.
@@ -96,9 +96,9 @@ func (r *Result) trust(s State, seen Observation, now time.Time) bool {
 	if h.SkipTrust {
 		return true
 	}
-	published := !h.Published.IsZero()
+	published := !h.PublishedAt.IsZero()
 	if !published {
-		h.Published = now
+		h.PublishedAt = now
 	}
 	wait := trustWait(h, seen)
 	if !wait.Over(now) {

@@ -34,7 +34,7 @@ func TestWhatEndsTrust(t *testing.T) {
 		"an old chain near its end": {Handover{OldChainEnd: testNow.Add(time.Minute)}, Observation{Readers: []Progress{stuck}}, 30 * time.Second, ByOldChain},
 	} {
 		h, seen := test.handover, test.seen
-		h.Old, h.Next, h.Signed, h.Published, seen.Timing = r[0], r[1], true, testNow, testTiming
+		h.Old, h.Next, h.Signed, h.PublishedAt, seen.Timing = r[0], r[1], true, testNow, testTiming
 		h.OldChainEnd = schedule.Earliest(h.OldChainEnd, testNow.Add(24*time.Hour))
 		end := testNow.Add(test.after)
 
@@ -56,7 +56,7 @@ func TestTrustIsPublishedOnceAndEndsOnlyWithACertificateInHand(t *testing.T) {
 	if got := Advance(State{Handover: h}, seen, testNow); !r[1].Equal(got.Published) {
 		t.Errorf("the first step is %+v", got)
 	}
-	h.Published = testNow
+	h.PublishedAt = testNow
 	if got := Advance(State{Handover: h}, seen, testNow); got.Published != nil || !got.InTrust() {
 		t.Errorf("the second step is %+v", got)
 	}
@@ -74,7 +74,7 @@ func TestWaitSaysForWhomAndUntilWhen(t *testing.T) {
 
 func TestTrustWaitsForAFleetThatIsStillCatchingUp(t *testing.T) {
 	r, now := newRoots(t, 2), testNow.Add(20*time.Minute)
-	handover := Handover{Old: r[0], Next: r[1], Published: testNow, OldChainEnd: r[0].NotAfter, Shared: true, Settle: testSettle}
+	handover := Handover{Old: r[0], Next: r[1], PublishedAt: testNow, OldChainEnd: r[0].NotAfter, Shared: true, Settle: testSettle}
 	for lastProgress, over := range map[time.Time]bool{now: false, testNow: true} {
 		seen := Observation{Timing: testTiming, Peers: Progress{Stragglers: []string{"Secret/shop/leaf"}, Since: lastProgress}}
 		if got := trustWait(handover, seen).Over(now); got != over {

@@ -32,8 +32,8 @@ const (
 
 // trustWait works out when a handover's Trust step ends.
 func trustWait(h Handover, seen Observation) Wait {
-	began := later(h.Published, seen.Started)
-	w := Wait{Step: Trust, Root: h.Next, Until: h.Published.Add(h.Overlap), Limit: ByOverlap, began: began}
+	began := later(h.PublishedAt, seen.Started)
+	w := Wait{Step: Trust, Root: h.Next, Until: h.PublishedAt.Add(h.Overlap), Limit: ByOverlap, began: began}
 
 	deadline := began.Add(seen.patience())
 	for _, readers := range seen.Readers {
@@ -47,7 +47,7 @@ func trustWait(h Handover, seen Observation) Wait {
 	// had left at publication, and the rest is kept for the Switch. A restart near or past
 	// that point still gives readers an eighth of what is then left. With half at each
 	// restart, a crash loop would use all of the time up.
-	halfway := h.Published.Add(h.OldChainEnd.Sub(h.Published) / 2)
+	halfway := h.PublishedAt.Add(h.OldChainEnd.Sub(h.PublishedAt) / 2)
 	afterRestart := began.Add(h.OldChainEnd.Sub(began) / 8)
 	if lastSafe := later(halfway, afterRestart); lastSafe.Before(w.Until) {
 		w.Until, w.Limit = lastSafe, ByOldChain

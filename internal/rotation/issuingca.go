@@ -32,24 +32,24 @@ func (ca *IssuingCA) Rejects(root *x509.Certificate) bool {
 	return ca.Distrust.Has(root) || ca.History.Distrusted.Has(root)
 }
 
-// Lag is a step of its CA's rotation that a Secret has yet to take.
-type Lag struct {
+// DueStep is a step of its CA's rotation that a Secret has yet to take.
+type DueStep struct {
 	Step Step
 	Why  string
 }
 
-// LagOf compares a Secret's leaf and ca.crt with what the CA would issue now. It
+// DueStepOf compares a Secret's leaf and ca.crt with what the CA would issue now. It
 // is nil if they are the same.
-func (ca *IssuingCA) LagOf(leaf *x509.Certificate, caCrt pki.Certificates) *Lag {
+func (ca *IssuingCA) DueStepOf(leaf *x509.Certificate, caCrt pki.Certificates) *DueStep {
 	if !ca.Signed(leaf) {
-		return &Lag{Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now"}
+		return &DueStep{Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now"}
 	}
 	wanted := ca.Roots()
 	if missing := wanted.Without(caCrt.Contains); len(missing) > 0 {
-		return &Lag{Trust, "ca.crt lacks root " + pki.ShortFingerprint(missing[0])}
+		return &DueStep{Trust, "ca.crt lacks root " + pki.ShortFingerprint(missing[0])}
 	}
 	if surplus := caCrt.Without(wanted.Contains); len(surplus) > 0 {
-		return &Lag{Retire, "ca.crt still holds root " + pki.ShortFingerprint(surplus[0])}
+		return &DueStep{Retire, "ca.crt still holds root " + pki.ShortFingerprint(surplus[0])}
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (r *Resolver) resolveCertManager(ctx context.Context, namespace string, ref
 // its Ready condition should show.
 func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, now time.Time) (*Signer, error) {
 	spec := issuer.GetSpec()
-	if kind := unservedType(spec); kind != "" {
+	if kind := validate.UnservedType(spec); kind != "" {
 		return nil, problem.New("Unsupported", "%s issuers need cert-manager: certlet serves selfSigned and ca. Install cert-manager beside certlet, or use another issuer", kind)
 	}
 	if err := validate.Issuer(spec); err != nil {
@@ -87,19 +87,6 @@ func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, no
 		CA:      &rotation.IssuingCA{Chain: ca.Chain, History: ca.history, Settle: r.TrustSettle},
 		profile: urlProfile{crl: spec.CA.CRLDistributionPoints, ocsp: spec.CA.OCSPServers, issuing: spec.CA.IssuingCertificateURLs},
 	}, nil
-}
-
-func unservedType(spec *cmapi.IssuerSpec) string {
-	switch {
-	case spec.ACME != nil:
-		return "ACME"
-	case spec.Vault != nil:
-		return "Vault"
-	case spec.Venafi != nil:
-		return "Venafi"
-	default:
-		return ""
-	}
 }
 
 // urlProfile signs whatever is asked for, and adds the URLs in the issuer's spec.

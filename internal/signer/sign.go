@@ -1,6 +1,8 @@
 // Package signer signs certificates for the issuers that certlet serves:
 // cert-manager's selfSigned and ca, and certlet's own. Every certificate that
-// certlet issues, on the direct or the request path, comes from Signer.Sign.
+// certlet issues, on the direct or the request path, comes from Signer.Sign. A certlet
+// issuer's own root is made by package authority, and a temporary certificate by
+// cert-manager's library.
 package signer
 
 import (

@@ -37,17 +37,17 @@ func NewStore(c *kube.Cluster) *Store {
 	return &Store{cluster: c, targets: map[Key]*Target{}}
 }
 
-// Triggers queues every annotated target of the kinds that is found, changes or goes.
-func (s *Store) Triggers(kinds []Kind) []kube.Trigger {
-	var triggers []kube.Trigger
+// Feeds queues every annotated target of the kinds that is found, changes or goes.
+func (s *Store) Feeds(kinds []Kind) []kube.Feed {
+	var feeds []kube.Feed
 	for _, kind := range kinds {
-		triggers = append(triggers, kube.Watch(s.cluster, kube.Metadata(kind.New()), func(obj *metav1.PartialObjectMetadata, q kube.Queue) {
+		feeds = append(feeds, kube.Watch(s.cluster, kube.Metadata(kind.New()), func(obj *metav1.PartialObjectMetadata, q kube.Queue) {
 			if len(obj.Annotations) > 0 {
 				q.Add(Key{kind, obj.Namespace, obj.Name}.QueueKey())
 			}
 		}))
 	}
-	return triggers
+	return feeds
 }
 
 // Keys lists the annotated targets of the kinds.

@@ -60,12 +60,12 @@ func (s *Store) MayWrite(ctx context.Context, w Writer, key client.ObjectKey, se
 			return err
 		}
 		verdict := Check(w, key.Name, secret, claims)
-		if verdict.Obstacle != Claimed || verdict.Owner == tracked {
+		if verdict.Obstacle != Claimed || verdict.Winner == tracked {
 			return verdict.explain(key.Name, secret)
 		}
 		// The winning claim's object may be deleted between the list and Track, and no event
 		// would then queue this pass. So the claims are listed again after Track.
-		tracked = verdict.Owner
+		tracked = verdict.Winner
 		if err := kube.Track(ctx, kube.Key{Kind: string(tracked.Kind), ObjectKey: client.ObjectKey{Namespace: key.Namespace, Name: tracked.Name}}); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (v Verdict) explain(name string, secret *corev1.Secret) error {
 	case Reserved:
 		return problem.New("SecretReserved", "Secret %q is reserved for a certlet issuer's CA; choose another spec.secretName", name)
 	case Claimed:
-		return problem.New("IncorrectCertificate", "Secret %q belongs to %s %q; choose another spec.secretName, or delete one of the two", name, v.Owner.Kind, v.Owner.Name)
+		return problem.New("IncorrectCertificate", "Secret %q belongs to %s %q; choose another spec.secretName, or delete one of the two", name, v.Winner.Kind, v.Winner.Name)
 	case WrongType:
 		return problem.New(ReasonNotWritable, "Secret %q has the type %q; wanted %s. Choose another spec.secretName.", name, secret.Type, corev1.SecretTypeTLS)
 	case Immutable:

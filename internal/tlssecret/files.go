@@ -1,5 +1,5 @@
-// Package tlssecret is the one place that parses and writes the Secrets that hold a
-// certificate and its key.
+// Package tlssecret is where the controllers parse and write the Secrets that hold a
+// certificate and its key. Only doctor reads them otherwise, as it looks at every data key.
 //
 //	files.go, content.go    what such a Secret holds
 //	owner.go                who may write it
@@ -12,13 +12,10 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 
-	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
-	"github.com/certlet/certlet/internal/rotation"
 )
 
 // Files are a Secret's tls.key, tls.crt and ca.crt.
@@ -55,27 +52,4 @@ func (f Files) FirstRootFingerprint() string {
 		return ""
 	}
 	return pki.Fingerprint(&x509.Certificate{Raw: block.Bytes})
-}
-
-// CertificateOf names the Certificate that a Secret was written for, if any.
-func CertificateOf(secret *corev1.Secret) string { return secret.Annotations[cmapi.CertificateNameKey] }
-
-// IssuerOf returns the issuer that a Secret's annotations name, if any.
-func IssuerOf(secret *corev1.Secret) cmmeta.IssuerReference {
-	return cmmeta.IssuerReference{
-		Name:  secret.Annotations[cmapi.IssuerNameAnnotationKey],
-		Kind:  secret.Annotations[cmapi.IssuerKindAnnotationKey],
-		Group: secret.Annotations[cmapi.IssuerGroupAnnotationKey],
-	}
-}
-
-// HistoryOf returns a Secret's root history.
-func HistoryOf(secret *corev1.Secret) rotation.RootHistory {
-	return rotation.ParseHistory(secret.Annotations[certletv1.RootsAnnotation])
-}
-
-// ChangesIssuer reports whether secret, which may be nil, holds a certificate
-// that did not come from crt's issuer.
-func ChangesIssuer(secret *corev1.Secret, crt *cmapi.Certificate) bool {
-	return len(FilesOf(secret).CertPEM) > 0 && IssuerOf(secret) != crt.Spec.IssuerRef
 }

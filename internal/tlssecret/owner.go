@@ -67,8 +67,8 @@ const (
 // Verdict is the answer of Check.
 type Verdict struct {
 	Obstacle Obstacle
-	// Owner is the object that writes a Claimed Secret.
-	Owner Claim
+	// Winner is the object that writes a Claimed Secret.
+	Winner Claim
 }
 
 // Check is the one rule for who may write a Secret. secret is nil if there is
@@ -80,7 +80,7 @@ func Check(w Writer, name string, secret *corev1.Secret, claims []Claim) Verdict
 	// certlet.dev/adopt does not override another object's claim: that object would write
 	// the Secret again, and the two would fight.
 	if len(claims) > 0 {
-		if owner := winner(claims, secret); owner.Kind != w.Kind || owner.Name != w.Name {
+		if owner := Winner(claims, secret); owner.Kind != w.Kind || owner.Name != w.Name {
 			return Verdict{Claimed, owner}
 		}
 	}
@@ -106,11 +106,11 @@ func Check(w Writer, name string, secret *corev1.Secret, claims []Claim) Verdict
 	}
 }
 
-// winner picks the claim that the Secret's annotations name, else the oldest, as
+// Winner picks the claim that the Secret's annotations name, else the oldest, as
 // cert-manager does. An import's write removes the Certificate's name, so if both are
 // named the Certificate wrote last. The Certificate then wins, since cert-manager knows
 // nothing of imports and would never stop writing.
-func winner(claims []Claim, secret *corev1.Secret) Claim {
+func Winner(claims []Claim, secret *corev1.Secret) Claim {
 	rank := func(c Claim) int {
 		switch {
 		case secret != nil && c.Kind == ByCertificate && CertificateOf(secret) == c.Name:

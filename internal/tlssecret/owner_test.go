@@ -52,7 +52,7 @@ func TestWhichSecretsAnImportMayWrite(t *testing.T) {
 func TestACertificateThatWroteLastWins(t *testing.T) {
 	claims := []Claim{{Kind: certletv1.CertificateImportKind, Name: "shop"}, {Kind: cmapi.CertificateKind, Name: "shop", Created: time.Now()}}
 	secret := newSecret(corev1.SecretTypeTLS, "x", certletv1.ImportNameAnnotation, cmapi.CertificateNameKey)
-	if got := winner(claims, secret); got != claims[1] {
+	if got := Winner(claims, secret); got != claims[1] {
 		t.Errorf("%v wins, and would fight cert-manager", got)
 	}
 }

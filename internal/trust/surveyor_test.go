@@ -83,7 +83,7 @@ func (f *fixture) addLeaf(name string, roots ...*x509.Certificate) *cmapi.Certif
 
 func TestANewKindOfReaderHoldsTrustBack(t *testing.T) {
 	f := newFixture(t)
-	state := rotation.State{Handover: &rotation.Handover{Old: f.old, Next: f.next, Signed: true, Published: f.Now(), OldChainEnd: f.Now().Add(time.Hour)}}
+	state := rotation.State{Handover: &rotation.Handover{Old: f.old, Next: f.next, Signed: true, PublishedAt: f.Now(), OldChainEnd: f.Now().Add(time.Hour)}}
 	advance := func() rotation.Result { return rotation.Advance(state, f.observe(state.Questions()), f.Now()) }
 	if !advance().Switched {
 		t.Error("a kind with no members is waited for")

@@ -68,3 +68,18 @@ func (r *report) issuerRef(ref cmmeta.IssuerReference) {
 		r.add("spec.issuerRef.kind", quote(ref.Kind), "Issuer or ClusterIssuer, or else that kind's API group in spec.issuerRef.group")
 	}
 }
+
+// UnservedType names the type of an issuer that needs cert-manager, and is empty for
+// one that certlet serves.
+func UnservedType(spec *cmapi.IssuerSpec) string {
+	switch {
+	case spec.ACME != nil:
+		return "ACME"
+	case spec.Vault != nil:
+		return "Vault"
+	case spec.Venafi != nil:
+		return "Venafi"
+	default:
+		return ""
+	}
+}

@@ -2,7 +2,7 @@
 // real loops run. Years pass in milliseconds, and the same calls lead to the
 // same passes in the same order.
 //
-// Nothing is resynced: a key gets a pass only if a Trigger or the tracker queued
+// Nothing is resynced: a key gets a pass only if a Feed or the tracker queued
 // it, or at the time that its last pass asked for. So a lost wake-up shows as
 // work that is never done.
 //

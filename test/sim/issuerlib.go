@@ -26,7 +26,7 @@ const pendingRetry = time.Second
 func issuerLib(c *kube.Cluster, answerer *request.Answerer) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
 		Name:     "authority-requests",
-		Triggers: []kube.Trigger{kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself)},
+		Feeds: []kube.Feed{kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself)},
 		Reconcile: func(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
 			cr := new(cmapi.CertificateRequest)
 			if found, err := pass.Load(ctx, cr); !found || !awaitsCertletIssuer(cr) {

@@ -57,7 +57,7 @@ func (in inputs) rotationTo(successor *tlssecret.Content) rotation.State {
 	// as when a former root becomes an intermediate.
 	h.ForgetOld = !current.Anchored || overwritten || successor != nil && slices.ContainsFunc(successor.Chain, current.Root.Equal)
 	if !h.SkipTrust {
-		h.Published, h.OldChainEnd = current.History.PendingSince(next), current.Chain.End()
+		h.PublishedAt, h.OldChainEnd = current.History.PendingSince(next), current.Chain.End()
 		movesAlone := overwritten || in.trigger != nil && in.trigger.kind == issuerOrOwnerChanged
 		if in.ca != nil && current.Anchored && !current.SelfSigned && !movesAlone {
 			h.Shared, h.Settle = true, in.ca.Settle

@@ -63,9 +63,9 @@ func New(options Options) kube.Loop {
 	return kube.Controller[memory]{
 		Name:    "certificate",
 		Workers: 16,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.Certificate{}, enqueue),
-			r.keys.trigger,
+			r.keys.feed,
 			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{})),
 		},
 		Reads: []client.Object{

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/certstatus"
-	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -29,7 +28,7 @@ func TestJudgeRequest(t *testing.T) {
 	}
 	count := func(c certificate, reason string, ago time.Duration) {
 		c.Status.FailedIssuanceAttempts, c.Status.LastFailureTime = new(1), &metav1.Time{Time: now.Add(-ago)}
-		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, &problem.Problem{Reason: reason})
+		statusBuilder{&c.Status, c.Generation, now}.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, reason, "")
 	}
 	const runs, replaced, counted, waits, blocked = "runs", "replaced", "counted", "waits", "blocked"
 	for name, tc := range map[string]struct {

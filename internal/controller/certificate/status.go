@@ -45,12 +45,12 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 		}
 	}
 	if fault := unready(crt, o, now); fault != nil {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, fault)
+		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, fault.Reason, fault.Message)
 	} else {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, &problem.Problem{Reason: "Ready", Message: "Certificate is up to date and has not expired"})
+		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, "Ready", "Certificate is up to date and has not expired")
 	}
 	if o.waiting != nil {
-		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, &problem.Problem{Reason: string(o.waiting.Step), Message: o.waiting.String()})
+		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, string(o.waiting.Step), o.waiting.String())
 	} else {
 		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
 	}
@@ -139,7 +139,7 @@ func (s statusBuilder) showFailure(crt *cmapi.Certificate, a attempt) {
 	if a.uncounted || !shown {
 		s.LastFailureTime, s.FailedIssuanceAttempts = &metav1.Time{Time: s.now}, new(ptr.Deref(s.FailedIssuanceAttempts, 0)+1)
 	}
-	s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, a.issuanceErr)
+	s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionFalse, a.issuanceErr.Reason, a.issuanceErr.Message)
 }
 
 func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
@@ -147,7 +147,7 @@ func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
 	case o.trigger == nil:
 		s.showNoneDue(crt) // the leaf is only moving to its CA's renewed chain
 	case o.transientErr != nil:
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, &problem.Problem{Reason: o.trigger.Reason, Message: o.transientErr.Message})
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Reason, o.transientErr.Message)
 	case issuing(crt, *o.current):
 		// Issuing=True is set already. Keep its reason and message, which may be from
 		// `certlet renew` or cmctl.
@@ -155,12 +155,12 @@ func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
 		// Issuing=True is itself a trigger, and would cause a reissue even if the change of
 		// CA were undone. So the condition is set only once there is a CertificateRequest.
 	default:
-		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Problem)
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Reason, o.trigger.Message)
 	}
 }
 
-func (s statusBuilder) set(kind cmapi.CertificateConditionType, status cmmeta.ConditionStatus, why *problem.Problem) {
+func (s statusBuilder) set(kind cmapi.CertificateConditionType, status cmmeta.ConditionStatus, reason, message string) {
 	certstatus.Set(s.CertificateStatus, cmapi.CertificateCondition{
-		Type: kind, Status: status, Reason: why.Reason, Message: why.Message, ObservedGeneration: s.generation,
+		Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: s.generation,
 	}, s.now)
 }

@@ -53,7 +53,7 @@ func New(cluster *kube.Cluster, options Options) (kube.Loop, prometheus.Collecto
 		Name:                "import",
 		Workers:             workers,
 		WorkersPerNamespace: workersPerNamespace,
-		Triggers:            []kube.Trigger{kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself)},
+		Feeds:               []kube.Feed{kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself)},
 		Reads:               []client.Object{&corev1.Secret{}, &cmapi.Certificate{}, &certletv1.CertificateImport{}},
 		Reconcile:           r.reconcile,
 		NewRepairLimiter:    func() kube.RepairLimiter { return new(repairLimiter) },

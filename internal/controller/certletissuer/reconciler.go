@@ -40,7 +40,7 @@ func New(options Options) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
 		Name:    "authority",
 		Workers: 4,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &certletv1.CertletIssuer{}, kube.Itself),
 			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself),
 		},

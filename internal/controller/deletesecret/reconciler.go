@@ -30,7 +30,7 @@ func New(c *kube.Cluster, secrets *tlssecret.Store, mode kube.Mode) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
 		Name:    "delete-secret",
 		Workers: 2,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &corev1.Secret{}, kube.Itself),
 			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 				if tlssecret.GoesWith(crt) {
@@ -49,7 +49,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// Every leaf Secret is a key here, and the Triggers cover both reads, so
+	// Every leaf Secret is a key here, and the Feeds cover both reads, so
 	// tracking them would only cost memory.
 	ctx, key := kube.Untracked(ctx), pass.Key.ObjectKey
 	secret, err := r.cluster.Secrets.Get(ctx, key)

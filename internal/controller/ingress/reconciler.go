@@ -40,7 +40,7 @@ func New(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) 
 	return kube.Controller[kube.NoMemory]{
 		Name:    "ingress",
 		Workers: 2,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &networkingv1.Ingress{}, func(ingress *networkingv1.Ingress, q kube.Queue) {
 				if asks(ingress.Annotations) {
 					kube.Itself(ingress, q)

@@ -27,10 +27,10 @@ import (
 // fixture is the injector alone, on a simulated cluster.
 type fixture struct {
 	*sim.Cluster
-	t        *testing.T
-	register *inject.Register
-	mode     *mode
-	writes   int
+	t      *testing.T
+	index  *inject.Index
+	mode   *mode
+	writes int
 }
 
 // mode is a kube.Mode that a test sets.
@@ -46,7 +46,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, mode: new(mode)}
 	f.Cluster = sim.New(t, func(c *kube.Cluster) []kube.Loop {
 		var loop kube.Loop
-		loop, f.register = inject.New(inject.Options{Cluster: c, Mode: f.mode, Secrets: tlssecret.NewStore(c), Targets: target.NewStore(c)})
+		loop, f.index = inject.New(inject.Options{Cluster: c, Mode: f.mode, Secrets: tlssecret.NewStore(c), Targets: target.NewStore(c)})
 		return []kube.Loop{loop}
 	})
 	f.OnWrite = func(sim.Change) { f.writes++ }
@@ -137,7 +137,7 @@ func TestMissingSecretIsWarnedOfOnlyIfItStaysMissing(t *testing.T) {
 	f.wantWarnings()
 	f.Run(time.Minute)
 	f.wantWarnings("UnresolvedReference")
-	if states := f.register.States(); len(states) != 1 || states[0].InSync {
+	if states := f.index.States(); len(states) != 1 || states[0].InSync {
 		t.Errorf("with no Secret the states are %+v", states)
 	}
 
@@ -145,7 +145,7 @@ func TestMissingSecretIsWarnedOfOnlyIfItStaysMissing(t *testing.T) {
 	f.setCA(rotation.RootHistory{}, root)
 	f.Run(0)
 	f.wantBundle(webhook, "once the Secret is there", root)
-	if states := f.register.States(); len(states) != 1 || !states[0].InSync || !states[0].Expiry.Equal(root.NotAfter) {
+	if states := f.index.States(); len(states) != 1 || !states[0].InSync || !states[0].Expiry.Equal(root.NotAfter) {
 		t.Errorf("with the Secret the states are %+v", states)
 	}
 }
@@ -167,14 +167,14 @@ func TestAFightOverTheBundleSlowsDown(t *testing.T) {
 	f.wantWarnings("Contested")
 }
 
-func TestRegisterKnowsWhoLacksARoot(t *testing.T) {
+func TestIndexKnowsWhoLacksARoot(t *testing.T) {
 	f := newFixture(t)
 	old, next := f.root(time.Hour), f.root(time.Hour)
 	scope := trust.OfCA(caKey)
 	wantLag := func(when string, concerned bool, stragglers ...string) {
 		t.Helper()
 		f.Idle("inject") // brings the caches up to date
-		if lag := f.register.Lacking(t.Context(), scope, next); lag.Concerned != concerned || !slices.Equal(lag.Stragglers, stragglers) {
+		if lag := f.index.Lacking(t.Context(), scope, next); lag.Concerned != concerned || !slices.Equal(lag.Stragglers, stragglers) {
 			t.Errorf("%s: got %+v, want Concerned %t and the stragglers %q", when, lag, concerned, stragglers)
 		}
 	}
@@ -212,7 +212,7 @@ func TestCainjectorsTargetIsLeftAloneButWaitedFor(t *testing.T) {
 	}
 	for inCACrt, want := range map[bool]int{true: 1, false: 0} {
 		scope := trust.Scope{Origins: []trust.Origin{trust.FromSecret(caKey)}, InCACrt: inCACrt}
-		if lag := f.register.Lacking(t.Context(), scope, root); len(lag.Stragglers) != want {
+		if lag := f.index.Lacking(t.Context(), scope, root); len(lag.Stragglers) != want {
 			t.Errorf("with InCACrt %t: got %+v, want %d stragglers", inCACrt, lag, want)
 		}
 	}

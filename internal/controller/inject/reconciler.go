@@ -38,24 +38,24 @@ type Options struct {
 
 type reconciler struct {
 	Options
-	register *Register
+	index *Index
 }
 
 type pass = kube.Pass[kube.NoMemory]
 
 // New returns the injector, and its record of the targets.
-func New(options Options) (kube.Loop, *Register) {
-	r, c := &reconciler{Options: options, register: newRegister(options.Targets, options.Mode)}, options.Cluster
+func New(options Options) (kube.Loop, *Index) {
+	r, c := &reconciler{Options: options, index: newIndex(options.Targets, options.Mode)}, options.Cluster
 	return kube.Controller[kube.NoMemory]{
-		Name:     "inject",
-		Workers:  4,
-		Triggers: append(r.Targets.Triggers(kinds), kube.OnModeChange(c, r.Mode, r.allKeys)),
+		Name:    "inject",
+		Workers: 4,
+		Feeds:   append(r.Targets.Feeds(kinds), kube.OnModeChange(c, r.Mode, r.allKeys)),
 		Reads: []client.Object{
 			&corev1.Secret{}, kube.Metadata(&corev1.Service{}), &cmapi.Certificate{},
 			&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}, &certletv1.CertificateImport{},
 		},
 		Reconcile: r.reconcile,
-	}.Loop(c), r.register
+	}.Loop(c), r.index
 }
 
 func (r *reconciler) allKeys(ctx context.Context) ([]kube.Key, error) {
@@ -74,7 +74,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 		return err
 	}
 	if t == nil {
-		r.register.forget(key)
+		r.index.forget(key)
 		return nil
 	}
 
@@ -84,7 +84,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	}
 	p := decide(t, desired, pass.Now)
 	pass.WakeAt(p.expiry)
-	repair := r.register.record(t, p)
+	repair := r.index.record(t, p)
 	if wantsCainjector(t) && !r.Mode.Injecting() {
 		pass.Warn(t.Meta, r.deferToCainjector(t, p)...)
 		return nil
@@ -147,7 +147,7 @@ func (r *reconciler) write(ctx context.Context, pass *pass, t *target.Target, p 
 	if err != nil {
 		return err
 	}
-	r.register.record(patched, p.applied())
+	r.index.record(patched, p.applied())
 	log.FromContext(ctx).Info("injected", "repair", repair)
 	rotation.Report{Events: r.Cluster.Events, Object: t.Meta}.Dropped(p.dropped)
 	return nil

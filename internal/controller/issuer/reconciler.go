@@ -32,7 +32,7 @@ func New(resolver *signer.Resolver, mode kube.Mode, expiries *Expiries) kube.Loo
 	return kube.Controller[kube.NoMemory]{
 		Name:    "issuer",
 		Workers: 2,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.Issuer{}, kube.Itself),
 			kube.Watch(c, &cmapi.ClusterIssuer{}, kube.Itself),
 			kube.OnModeChange(c, mode, c.Keys(&cmapi.IssuerList{})),

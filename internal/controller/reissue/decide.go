@@ -10,9 +10,9 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// lagOf says how a Secret is behind its issuer. It is nil if a reissue would
+// dueStepOf says how a Secret is behind its issuer. It is nil if a reissue would
 // bring nothing, or if cert-manager has a reason of its own for one.
-func lagOf(crt *cmapi.Certificate, current tlssecret.Content, ca *rotation.IssuingCA) *rotation.Lag {
+func dueStepOf(crt *cmapi.Certificate, current tlssecret.Content, ca *rotation.IssuingCA) *rotation.DueStep {
 	if current.Err != nil || current.Certificate != crt.Name || current.Issuer != crt.Spec.IssuerRef {
 		return nil
 	}
@@ -22,17 +22,17 @@ func lagOf(crt *cmapi.Certificate, current tlssecret.Content, ca *rotation.Issui
 	if crt.Annotations[certletv1.FollowCAAnnotation] == "false" && (!ca.Rejects(own) || own.Equal(ca.Chain.Root())) {
 		return nil
 	}
-	return ca.LagOf(current.Leaf(), current.CAs)
+	return ca.DueStepOf(current.Leaf(), current.CAs)
 }
 
 // rotationOf describes the reissue that would end a lag, which was first seen at since.
-func rotationOf(lag *rotation.Lag, current tlssecret.Content, ca *rotation.IssuingCA, since time.Time) rotation.State {
+func rotationOf(due *rotation.DueStep, current tlssecret.Content, ca *rotation.IssuingCA, since time.Time) rotation.State {
 	return rotation.State{Handover: &rotation.Handover{
-		Next: ca.Chain.Root(), Published: since, OldChainEnd: current.Chain.End(),
+		Next: ca.Chain.Root(), PublishedAt: since, OldChainEnd: current.Chain.End(),
 		Signed: true, // cert-manager stores the new chain as soon as it is asked
 		// Only a Switch changes the root. Readers usually got the new root in the issuer's
 		// own Trust step, but there was no such step if its CA Secret was lost and a new CA
 		// was made.
-		SkipTrust: lag.Step != rotation.Switch,
+		SkipTrust: due.Step != rotation.Switch,
 	}}
 }

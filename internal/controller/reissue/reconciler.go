@@ -43,7 +43,7 @@ func New(options Options) kube.Loop {
 	return kube.Controller[reissueAttempts]{
 		Name:    "follow",
 		Workers: 4,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 				if issuerref.IsCertlet(crt.Spec.IssuerRef) {
 					kube.Itself(crt, q)
@@ -78,8 +78,8 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 		return err
 	}
 	current := tlssecret.Read(secret)
-	lag := lagOf(crt, current, s.CA)
-	if lag == nil {
+	due := dueStepOf(crt, current, s.CA)
+	if due == nil {
 		attempts.caughtUp()
 		return nil
 	}
@@ -88,7 +88,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 		return nil
 	}
 
-	state := rotationOf(lag, current, s.CA, attempts.since)
+	state := rotationOf(due, current, s.CA, attempts.since)
 	result := rotation.Advance(state, r.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
 	if !result.Switched {
 		pass.WakeAt(result.Wake)
@@ -104,19 +104,19 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 
 	// The cache can show a Certificate's issuance as over before it shows the new Secret.
 	// So the lag is confirmed with the API server before another reissue is asked for.
-	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || lagOf(crt, tlssecret.Read(secret), s.CA) == nil {
+	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || dueStepOf(crt, tlssecret.Read(secret), s.CA) == nil {
 		return err
 	}
-	if err := r.askForReissue(ctx, crt, lag, attempts, now); err != nil {
+	if err := r.askForReissue(ctx, crt, due, attempts, now); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	rotation.Report{Events: r.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
-	log.FromContext(ctx).Info("rotation", "step", lag.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(s.CA.Chain.Root()))
+	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(s.CA.Chain.Root()))
 	return nil
 }
 
-func (r *reconciler) askForReissue(ctx context.Context, crt *cmapi.Certificate, lag *rotation.Lag, attempts *reissueAttempts, now time.Time) error {
-	reason, message := "Rotation"+string(lag.Step), "Reissue asked for by certlet: "+lag.Why
+func (r *reconciler) askForReissue(ctx context.Context, crt *cmapi.Certificate, due *rotation.DueStep, attempts *reissueAttempts, now time.Time) error {
+	reason, message := "Rotation"+string(due.Step), "Reissue asked for by certlet: "+due.Why
 	certstatus.AskForIssuance(crt, reason, message, now)
 	if err := r.Cluster.Status().Update(ctx, crt); err != nil {
 		return err

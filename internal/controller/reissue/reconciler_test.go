@@ -84,8 +84,8 @@ func TestLag(t *testing.T) {
 			Data: map[string][]byte{"tls.key": key, "tls.crt": pki.PEM(leaf.Chain.Leaf()), "ca.crt": tc.held.PEM()},
 		}
 		var got rotation.Step
-		if lag := lagOf(crt, tlssecret.Read(secret), &tc.ca); lag != nil {
-			got = lag.Step
+		if due := dueStepOf(crt, tlssecret.Read(secret), &tc.ca); due != nil {
+			got = due.Step
 		}
 		if got != tc.want {
 			t.Errorf("%s: the step is %q, want %q", name, got, tc.want)

@@ -138,7 +138,7 @@ func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateR
 		return nil // there is nothing to break
 	}
 	state := rotation.State{Handover: &rotation.Handover{
-		Next: root, Signed: true, Published: request.CreationTimestamp.Time, OldChainEnd: current.FirstToExpire().NotAfter,
+		Next: root, Signed: true, PublishedAt: request.CreationTimestamp.Time, OldChainEnd: current.FirstToExpire().NotAfter,
 	}}
 	result := rotation.Advance(state, a.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
 	if !result.Switched {

@@ -18,7 +18,7 @@ func NewDenials(c *kube.Cluster, mode kube.Mode) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
 		Name:    "denial",
 		Workers: 1,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.CertificateRequest{}, func(request *cmapi.CertificateRequest, q kube.Queue) {
 				if apiutil.CertificateRequestIsDenied(request) {
 					kube.Itself(request, q)

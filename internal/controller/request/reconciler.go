@@ -30,7 +30,7 @@ func New(answerer *Answerer, mode kube.Mode, signers SignerNames) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
 		Name:    "request",
 		Workers: 4,
-		Triggers: []kube.Trigger{
+		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself),
 			kube.OnModeChange(c, mode, c.Keys(&cmapi.CertificateRequestList{})),
 		},

@@ -185,7 +185,7 @@ func (s state) checkSecret(otherClaims []tlssecret.Claim) *problem.Problem {
 	switch verdict := tlssecret.Check(writer, s.key.Name, s.secret, otherClaims); verdict.Obstacle {
 	case tlssecret.Claimed:
 		return problem.New(tlssecret.ReasonInUse, "Secret %s belongs to %s %q; name another Secret, or remove either that %[2]s or this annotation",
-			s.key, verdict.Owner.Kind, verdict.Owner.Name)
+			s.key, verdict.Winner.Kind, verdict.Winner.Name)
 	case tlssecret.Reserved:
 		return problem.New(tlssecret.ReasonNotWritable, "Secret %s is reserved for a certlet issuer's CA; name another Secret", s.key)
 	case tlssecret.WrongType:

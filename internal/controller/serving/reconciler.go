@@ -54,7 +54,7 @@ func New(options Options) kube.Loop {
 	r, c := &reconciler{Options: options, headless: lru.New(rememberedServices)}, options.Cluster
 	// An applicant that was refused a Secret can have it once the Certificate or import
 	// that claimed it is gone, so changes to those kinds queue the Secret too.
-	triggers := []kube.Trigger{
+	feeds := []kube.Feed{
 		kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
 			if tlssecret.MadeForAnnotation(crt) {
 				q.Add(keyOfSecret(crt.Namespace, crt.Name))
@@ -68,7 +68,7 @@ func New(options Options) kube.Loop {
 	for _, kind := range applicantKinds() {
 		c.Index(kind, secretField, func(obj client.Object) []string { return indexValues(obj, r.OpenShift) })
 		name := kind.GetObjectKind().GroupVersionKind().Kind
-		triggers = append(triggers, kube.Watch(c, kind, func(obj client.Object, q kube.Queue) {
+		feeds = append(feeds, kube.Watch(c, kind, func(obj client.Object, q kube.Queue) {
 			if secret, fault := secretNameOf(obj, r.OpenShift); secret != "" || fault != nil {
 				q.Add(kube.Key{Kind: name, ObjectKey: client.ObjectKeyFromObject(obj)})
 			}
@@ -77,7 +77,7 @@ func New(options Options) kube.Loop {
 	return kube.Controller[memory]{
 		Name:      "serving",
 		Workers:   4,
-		Triggers:  triggers,
+		Feeds:     feeds,
 		Reads:     append(applicantKinds(), &corev1.Secret{}, &cmapi.Certificate{}),
 		Reconcile: r.reconcile,
 	}.Loop(c)

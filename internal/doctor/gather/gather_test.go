@@ -14,8 +14,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/certlet/certlet/internal/doctor"
@@ -144,4 +147,20 @@ func TestBoundedGivesUpOnWorkThatIgnoresItsContext(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestSecretsWriterIsTheNamedCertificateElseTheOldest(t *testing.T) {
+	certificate := func(name, secretName string, created int64) doctor.Certificate {
+		return doctor.Certificate{Certificate: &cmapi.Certificate{
+			ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.Unix(created, 0)},
+			Spec:       cmapi.CertificateSpec{SecretName: secretName},
+		}}
+	}
+	certificates := []doctor.Certificate{certificate("a-newer", "tls", 3), certificate("older", "tls", 2), certificate("other", "other", 1)}
+	for named, want := range map[string]string{"": "older", "gone": "older", "a-newer": "a-newer"} {
+		secret := doctor.Secret{NamespacedName: client.ObjectKey{Name: "tls"}, CertificateName: named}
+		if got := writerOf(secret, certificates).Name; got != want {
+			t.Errorf("for a Secret that names %q the writer is %q, want %q", named, got, want)
+		}
+	}
 }

@@ -23,6 +23,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // secret reads a Secret and the Certificate that asks for it. It is not ok if the Secret could
@@ -49,16 +50,27 @@ func (r *clusterReader) secret(ctx context.Context, key types.NamespacedName, mi
 	if err != nil && (secret.CertificateName != "" || secret.Missing && !meta.IsNoMatchError(err)) {
 		missed.add(gap("read the Certificate of Secret "+key.String(), "list certificates.cert-manager.io in "+key.Namespace, err))
 	}
-	var owner *doctor.Certificate
-	for i, c := range certificates {
-		if c.Spec.SecretName == key.Name && (owner == nil || c.Name == secret.CertificateName) {
-			owner = &certificates[i]
-		}
-	}
-	if owner != nil {
+	if owner := writerOf(secret, certificates); owner != nil {
 		secret.Certificate = r.withIssuer(ctx, *owner, missed)
 	}
 	return secret, true
+}
+
+// writerOf returns the Certificate that writes the Secret, by the controllers' own
+// rule, or nil if none names it.
+func writerOf(secret doctor.Secret, certificates []doctor.Certificate) *doctor.Certificate {
+	var claims []tlssecret.Claim
+	for _, c := range certificates {
+		if c.Spec.SecretName == secret.Name {
+			claims = append(claims, tlssecret.Claim{Kind: tlssecret.ByCertificate, Name: c.Name, Created: c.CreationTimestamp.Time})
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	marked := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{cmapi.CertificateNameKey: secret.CertificateName}}}
+	name := tlssecret.Winner(claims, marked).Name
+	return &certificates[slices.IndexFunc(certificates, func(c doctor.Certificate) bool { return c.Name == name })]
 }
 
 // publicPart looks at every data key, since charts and operators agree on no names.

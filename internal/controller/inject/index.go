@@ -17,9 +17,9 @@ import (
 	"github.com/certlet/certlet/internal/trust"
 )
 
-// Register is the injector's record of what each target follows and holds.
+// Index is the injector's record of what each target follows and holds.
 // It is the trust.Reader through which rotations wait for targets.
-type Register struct {
+type Index struct {
 	targets *target.Store
 	mode    kube.Mode
 
@@ -44,13 +44,13 @@ type entryRecord struct {
 	held    []digest
 }
 
-func newRegister(targets *target.Store, mode kube.Mode) *Register {
-	return &Register{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
+func newIndex(targets *target.Store, mode kube.Mode) *Index {
+	return &Index{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
 }
 
 // record stores what t follows and holds. It reports whether t has already matched these
 // same roots of its origins, in which case a write now is a repair.
-func (r *Register) record(t *target.Target, p plan) (repair bool) {
+func (r *Index) record(t *target.Target, p plan) (repair bool) {
 	rec := record{State: target.State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
 	origins, written := sha256.New(), true
 	for _, entry := range p.entries {
@@ -95,13 +95,13 @@ func (r *Register) record(t *target.Target, p plan) (repair bool) {
 	return repair
 }
 
-func (r *Register) forget(key target.Key) {
+func (r *Index) forget(key target.Key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.remove(key)
 }
 
-func (r *Register) remove(key target.Key) {
+func (r *Index) remove(key target.Key) {
 	for _, entry := range r.records[key].entries {
 		for _, origin := range entry.follows {
 			if r.followers[origin].Delete(key).Len() == 0 {
@@ -116,7 +116,7 @@ func (r *Register) remove(key target.Key) {
 // A target that the injector has yet to look at might follow one, so it counts as
 // lacking the root. Targets that are left to cainjector count only if root is in ca.crt,
 // which is all that cainjector reads.
-func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
+func (r *Index) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
 	annotated, err := r.targets.Keys(ctx, kinds)
 	if err != nil {
 		return trust.Lag{Concerned: true, Stragglers: []string{"the targets, which cannot be listed"}}
@@ -151,10 +151,10 @@ func (r *Register) Lacking(ctx context.Context, scope trust.Scope, root *x509.Ce
 }
 
 // Using names nothing: a target only trusts, and presents no certificate.
-func (*Register) Using(context.Context, *x509.Certificate) trust.Lag { return trust.Lag{} }
+func (*Index) Using(context.Context, *x509.Certificate) trust.Lag { return trust.Lag{} }
 
 // States lists the targets that ask for a bundle.
-func (r *Register) States() []target.State {
+func (r *Index) States() []target.State {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var states []target.State
