@@ -25,7 +25,7 @@ const pendingRetry = time.Second
 // requests to certlet's issuers are the real ones; it only writes their status.
 func issuerLib(c *kube.Cluster, answerer *request.Answerer) kube.Loop {
 	return kube.Controller[kube.NoMemory]{
-		Name:     "authority-requests",
+		Name:  "authority-requests",
 		Feeds: []kube.Feed{kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself)},
 		Reconcile: func(ctx context.Context, pass *kube.Pass[kube.NoMemory]) error {
 			cr := new(cmapi.CertificateRequest)
