@@ -188,8 +188,9 @@ spec:
                 description: ARN is where the certificate came from.
                 type: string
               conditions:
-                description: Conditions holds Ready, which is True if the latest poll
-                  found the Secret equal to the source.
+                description: |-
+                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
+                  and Rotating while a new root is on its way to the Secret's readers.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -500,7 +501,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               roots:
-                description: Roots describes the roots of CABundle, in its order.
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
                 items:
                   description: RootStatus describes one root.
                   properties:
@@ -517,6 +519,7 @@ spec:
                       - Next
                       - Signing
                       - Retiring
+                      - Orphaned
                       type: string
                   required:
                   - fingerprint
@@ -761,7 +764,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               roots:
-                description: Roots describes the roots of CABundle, in its order.
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
                 items:
                   description: RootStatus describes one root.
                   properties:
@@ -778,6 +782,7 @@ spec:
                       - Next
                       - Signing
                       - Retiring
+                      - Orphaned
                       type: string
                   required:
                   - fingerprint

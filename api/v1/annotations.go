@@ -34,8 +34,8 @@ const (
 	RotateAnnotation = "certlet.dev/rotate"
 
 	// DistrustAnnotation, on a certlet issuer or a Certificate, lists the
-	// fingerprints of roots to drop once nothing needs them, with commas
-	// between.
+	// SHA-256 fingerprints of roots to drop, with commas between. The first 12
+	// digits are enough. A root goes once nothing needs it, or at a deadline.
 	DistrustAnnotation = "certlet.dev/distrust"
 )
 
@@ -54,6 +54,14 @@ const (
 	// RootsAnnotation, on a leaf Secret, records previous, pending and
 	// distrusted roots.
 	RootsAnnotation = "certlet.dev/roots"
+
+	// AnnouncementAnnotation, on the Secret of a root CA, lists the roots of its
+	// own that it has distrusted or is about to.
+	AnnouncementAnnotation = "certlet.dev/announcement"
+
+	// CompanionsAnnotation, on a serving Secret and in its Certificate's
+	// secretTemplate, records cert-manager's annotations that have shaped it.
+	CompanionsAnnotation = "certlet.dev/companions"
 
 	// ImportNameAnnotation, on a Secret, names the CertificateImport that
 	// writes it.

@@ -100,7 +100,8 @@ type CredentialsSecretRef struct {
 
 // CertificateImportStatus describes the certificate that the Secret holds, even while its source fails.
 type CertificateImportStatus struct {
-	// Conditions holds Ready, which is True if the latest poll found the Secret equal to the source.
+	// Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
+	// and Rotating while a new root is on its way to the Secret's readers.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -119,7 +119,7 @@ type IssuerStatus struct {
 	// +optional
 	CABundle []byte `json:"caBundle,omitempty"`
 
-	// Roots describes the roots of CABundle, in its order.
+	// Roots describes the roots of CABundle, in its order, and then the orphaned ones.
 	// +listType=atomic
 	// +optional
 	Roots []RootStatus `json:"roots,omitempty"`
@@ -134,7 +134,7 @@ type RootStatus struct {
 }
 
 // RootState is a root's place in a rotation.
-// +kubebuilder:validation:Enum=Next;Signing;Retiring
+// +kubebuilder:validation:Enum=Next;Signing;Retiring;Orphaned
 type RootState string
 
 // The states of a root, in order.
@@ -142,12 +142,19 @@ const (
 	RootNext     RootState = "Next"
 	RootSigning  RootState = "Signing"
 	RootRetiring RootState = "Retiring"
+	// RootOrphaned is a root that the issuer once published and that its CA Secret has lost,
+	// as in a restore. It is not in CABundle, but stays in other bundles until it expires or
+	// is distrusted.
+	RootOrphaned RootState = "Orphaned"
 )
 
 // Condition types of certlet's kinds. Certificates get ConditionRotating too.
 const (
 	ConditionReady    = "Ready"
 	ConditionRotating = "Rotating"
+	// ConditionRenewable is on a Certificate only while it is False: its issuer's policy
+	// would refuse the next renewal.
+	ConditionRenewable = "Renewable"
 )
 
 // CertletIssuer is a self-rotating CA for one namespace.

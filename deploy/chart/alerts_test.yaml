@@ -66,6 +66,22 @@ tests:
           - {labels: '{alertname="CertletImportExpiring", name="ending"}', value: 1}
           - {labels: '{alertname="CertletBundleExpiring", name="expired"}', value: 1}
 
+  - name: chains, after two days
+    interval: 5m
+    input_series:
+      - {series: certlet_standalone, values: 1x576}
+      - {series: 'certlet_certificate_chain_expiration_timestamp_seconds{name="ca-ending"}', values: 200000x576}
+      - {series: 'certmanager_certificate_expiration_timestamp_seconds{job="certlet", name="ca-ending"}', values: 9000000x576}
+      - {series: 'certlet_certificate_chain_expiration_timestamp_seconds{name="ca-short-lived"}', values: 40000+300x576}
+      - {series: 'certmanager_certificate_expiration_timestamp_seconds{job="certlet", name="ca-short-lived"}', values: 9000000x576}
+      - {series: 'certlet_certificate_chain_expiration_timestamp_seconds{name="leaf-ends-first"}', values: 200000x576}
+      - {series: 'certmanager_certificate_expiration_timestamp_seconds{job="certlet", name="leaf-ends-first"}', values: 200000x576}
+    promql_expr_test:
+      - eval_time: 48h
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="CertletChainExpiring", name="ca-ending"}', value: 1}
+
   - name: bundles, after eight days
     interval: 5m
     input_series:

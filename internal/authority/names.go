@@ -33,3 +33,12 @@ func (s *Store) SecretKey(issuer Issuer) client.ObjectKey {
 	}
 	return key
 }
+
+// IssuerOf returns the key of an issuer whose CA Secret has that key, if there can be one.
+func (s *Store) IssuerOf(secret client.ObjectKey) (issuer client.ObjectKey, ok bool) {
+	if name, ok := strings.CutPrefix(secret.Name, clusterSecretPrefix); ok {
+		return client.ObjectKey{Name: name}, secret.Namespace == s.Namespace
+	}
+	name, ok := strings.CutPrefix(secret.Name, secretPrefix)
+	return client.ObjectKey{Namespace: secret.Namespace, Name: name}, ok
+}

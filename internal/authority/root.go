@@ -16,6 +16,7 @@ import (
 const (
 	defaultRootDuration = 17520 * time.Hour
 	rootRSABits         = 3072
+	rootKeyUsage        = x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature
 	maxCommonName       = 64
 )
 
@@ -48,7 +49,7 @@ func newRoot(issuer Issuer, now time.Time) (Root, error) {
 		NotAfter:              now.Add(rootDuration(spec)),
 		IsCA:                  true,
 		BasicConstraintsValid: true,
-		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature,
+		KeyUsage:              rootKeyUsage,
 	}, key)
 	return Root{pki.KeyPair{Key: key, Chain: chain}, now}, err
 }

@@ -1,7 +1,6 @@
 package authority
 
 import (
-	"strings"
 	"time"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
@@ -24,10 +23,9 @@ const (
 
 // RotationCause says why the signing root should be replaced, or is empty.
 func (s State) RotationCause(issuer Issuer, now time.Time) Cause {
-	annotations := issuer.GetAnnotations()
+	asked, _ := pki.ParseFingerprints(issuer.GetAnnotations()[certletv1.RotateAnnotation])
 	switch {
-	case strings.EqualFold(annotations[certletv1.RotateAnnotation], pki.Fingerprint(s.Signing.Cert())),
-		rotation.DistrustRequestsIn(annotations).Has(s.Signing.Cert()):
+	case s.distrusting(), len(asked) == 1 && asked[0].Matches(pki.Fingerprint(s.Signing.Cert())):
 		return causeRequest
 	case !s.Signing.fits(issuer):
 		return causeSpec
@@ -41,8 +39,7 @@ func (s State) RotationCause(issuer Issuer, now time.Time) Cause {
 // WithNextRoot makes the next root if a rotation is due. Apart from that root's
 // key, the result is a pure function of the arguments.
 func (s State) WithNextRoot(issuer Issuer, now time.Time) (State, error) {
-	if next := s.Next; next != nil &&
-		(rotation.DistrustRequestsIn(issuer.GetAnnotations()).Has(next.Cert()) || !next.fits(issuer) || pki.Expired(next.Cert(), now)) {
+	if next := s.Next; next != nil && (s.keyless.Requested.Has(next.Cert()) || !next.fits(issuer) || pki.Expired(next.Cert(), now)) {
 		// A next root has signed nothing, so it can be withdrawn at once.
 		s.keyless.Distrusted, s.Next = s.keyless.Distrusted.With(next.Cert()), nil
 	}
@@ -56,12 +53,15 @@ func (s State) WithNextRoot(issuer Issuer, now time.Time) (State, error) {
 
 // Rotation returns the CA's state as the input to rotation.Advance.
 func (s State) Rotation(issuer Issuer, trustSettle time.Duration, now time.Time) rotation.State {
-	state := rotation.State{History: s.History(), Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()), CASince: s.Signing.since}
+	state := rotation.State{History: s.History(), Own: s.Signing.Cert(), CASince: s.Signing.since}
 	if s.Next != nil {
 		state.Handover = &rotation.Handover{
-			Old: s.Signing.Cert(), Next: s.Next.Cert(), Signed: true,
+			Old: s.Signing.Cert(), Next: s.Next.Cert(), Signed: true, Distrusting: s.distrusting(),
 			PublishedAt: s.Next.since, OldChainEnd: s.Signing.Cert().NotAfter,
 			Shared: true, Settle: settle(issuer, trustSettle), Overlap: overlap(issuer, s.RotationCause(issuer, now), trustSettle),
+		}
+		if s.distrusting() {
+			state.Handover.Overlap = min(state.Handover.Overlap, trustSettle) // a leaked key cannot wait for readers outside the cluster
 		}
 	}
 	return state
@@ -75,8 +75,7 @@ func (s State) After(result rotation.Result, now time.Time) State {
 	case result.Published != nil:
 		s.Next = &Root{s.Next.KeyPair, now}
 	}
-	s.keyless = rotation.RootHistory{Previous: result.History.Previous, Distrusted: result.History.Distrusted}
-	return s
+	return s.withHistory(result.History)
 }
 
 // NextRotation is when the signing root reaches half of its life and is to be replaced.
@@ -90,10 +89,9 @@ func (s State) NextRotation() time.Time {
 
 // IssuingCA returns the CA as the Secrets under it see it, without its keys.
 func (s State) IssuingCA(issuer Issuer, trustSettle time.Duration) *rotation.IssuingCA {
-	return &rotation.IssuingCA{
-		Chain: s.Signing.Chain, History: s.History(),
-		Distrust: rotation.DistrustRequestsIn(issuer.GetAnnotations()), Settle: settle(issuer, trustSettle),
-	}
+	// A CA Secret that has just been restored lacks the requests that were made since its backup.
+	history := s.WithRequests(issuer, s.Signing.since).History()
+	return &rotation.IssuingCA{Chain: s.Signing.Chain, Until: s.Signing.Chain.End(), History: history, Settle: settle(issuer, trustSettle)}
 }
 
 // overlap is the least time from publishing a root to signing with it. Someone

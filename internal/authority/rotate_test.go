@@ -36,7 +36,7 @@ func (l *life) until(t *testing.T, done func() bool) time.Duration {
 	began := l.now
 	for range 1000 {
 		timing := rotation.Timing{Settle: 3 * time.Minute, Started: testNow}
-		l.state = must(l.state.WithNextRoot(l.issuer, l.now))
+		l.state = must(l.state.WithRequests(l.issuer, l.now).WithNextRoot(l.issuer, l.now))
 		state := l.state.Rotation(l.issuer, timing.Settle, l.now)
 		seen := rotation.Observation{Timing: timing, Readers: []rotation.Progress{l.readers}, Peers: l.readers, Users: map[string]rotation.Progress{}}
 		for _, root := range state.Questions().Leaving {
@@ -89,12 +89,13 @@ func TestTimeToSwitch(t *testing.T) {
 		change func(*life)
 		want   time.Duration
 	}{
-		"asked for":             {change: func(l *life) { l.ask(certletv1.RotateAnnotation) }, want: 3 * time.Minute},
-		"distrusted":            {change: func(l *life) { l.ask(certletv1.DistrustAnnotation) }, want: 3 * time.Minute},
-		"asked, with overlap":   {certletv1.IssuerSpec{Overlap: duration(time.Hour)}, func(l *life) { l.ask(certletv1.RotateAnnotation) }, time.Hour},
-		"edited":                {change: func(l *life) { l.issuer.GetSpec().Root.KeyAlgorithm = certletv1.Ed25519 }, want: 24 * time.Hour},
-		"overlap past the root": {certletv1.IssuerSpec{Root: certletv1.RootSpec{Duration: duration(time.Hour)}}, func(*life) {}, 45 * time.Minute},
-		"expired in an outage":  {change: func(l *life) { l.now = l.now.Add(2 * defaultRootDuration) }, want: 0},
+		"asked for":                {change: func(l *life) { l.ask(certletv1.RotateAnnotation) }, want: 3 * time.Minute},
+		"distrusted":               {change: func(l *life) { l.ask(certletv1.DistrustAnnotation) }, want: 3 * time.Minute},
+		"asked, with overlap":      {certletv1.IssuerSpec{Overlap: duration(time.Hour)}, func(l *life) { l.ask(certletv1.RotateAnnotation) }, time.Hour},
+		"distrusted, with overlap": {certletv1.IssuerSpec{Overlap: duration(time.Hour)}, func(l *life) { l.ask(certletv1.DistrustAnnotation) }, 3 * time.Minute},
+		"edited":                   {change: func(l *life) { l.issuer.GetSpec().Root.KeyAlgorithm = certletv1.Ed25519 }, want: 24 * time.Hour},
+		"overlap past the root":    {certletv1.IssuerSpec{Root: certletv1.RootSpec{Duration: duration(time.Hour)}}, func(*life) {}, 45 * time.Minute},
+		"expired in an outage":     {change: func(l *life) { l.now = l.now.Add(2 * defaultRootDuration) }, want: 0},
 		"with a straggler": {change: func(l *life) {
 			l.ask(certletv1.RotateAnnotation)
 			l.readers.Stragglers = []string{"stuck"}

@@ -25,7 +25,7 @@ type State struct {
 	Signing Root
 	// Next is nil unless a rotation is in its Trust step.
 	Next *Root
-	// keyless holds the previous and distrusted roots, which have no keys.
+	// keyless holds all of the root history but the pending root, which is Next.
 	keyless rotation.RootHistory
 }
 
@@ -55,12 +55,20 @@ func (s State) History() rotation.RootHistory {
 	return history
 }
 
+func (s State) withHistory(history rotation.RootHistory) State {
+	history.Pending = nil
+	s.keyless = history
+	return s
+}
+
 // storedState is the stored format.
 type storedState struct {
 	Version    int                      `json:"version"`
 	Signing    *storedRoot              `json:"signing"`
 	Next       *storedRoot              `json:"next,omitempty"`
 	Retiring   []rotation.DatedRoot     `json:"retiring,omitempty"`
+	Orphaned   []rotation.DatedRoot     `json:"orphaned,omitempty"`
+	Requested  rotation.DistrustedRoots `json:"requested,omitempty"`
 	Distrusted rotation.DistrustedRoots `json:"distrusted,omitempty"`
 }
 
@@ -75,7 +83,10 @@ func (s State) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := storedState{Version: formatVersion, Signing: signing, Retiring: s.keyless.Previous, Distrusted: s.keyless.Distrusted}
+	stored := storedState{
+		Version: formatVersion, Signing: signing,
+		Retiring: s.keyless.Previous, Orphaned: s.keyless.Orphaned, Requested: s.keyless.Requested, Distrusted: s.keyless.Distrusted,
+	}
 	if s.Next != nil {
 		if stored.Next, err = s.Next.stored(); err != nil {
 			return nil, err
@@ -99,7 +110,7 @@ func decodeState(data []byte) (State, error) {
 		// The decoder's own error can quote the input.
 		return State{}, fmt.Errorf("its %s is missing or damaged", stateKey)
 	}
-	s := State{keyless: rotation.RootHistory{Previous: stored.Retiring, Distrusted: stored.Distrusted}}
+	s := State{keyless: rotation.RootHistory{Previous: stored.Retiring, Orphaned: stored.Orphaned, Requested: stored.Requested, Distrusted: stored.Distrusted}}
 	if s.Signing, err = stored.Signing.open(); err != nil {
 		return State{}, fmt.Errorf("its signing root is damaged: %w", err)
 	}

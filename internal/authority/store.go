@@ -88,8 +88,12 @@ func (s *Store) Write(ctx context.Context, issuer Issuer, state State, current *
 		return false, err
 	}
 	// A cluster issuer's Secret has no owner, so that the CA outlives the issuer and its CRD.
-	owned := issuer.GetNamespace() != ""
-	if current != nil && bytes.Equal(current.Data[stateKey], data) && (!owned || kube.HasOwner(current.OwnerReferences, issuer.GetUID())) {
+	// Nor has any during a distrust, which deleting the issuer must not cut short.
+	exists := issuer.GetUID() != "" && issuer.GetDeletionTimestamp() == nil
+	owned := issuer.GetNamespace() != "" && exists && len(state.keyless.Requested) == 0
+	announcement := state.announcement().Annotation()
+	if current != nil && bytes.Equal(current.Data[stateKey], data) && current.Annotations[certletv1.AnnouncementAnnotation] == announcement &&
+		(!owned || kube.HasOwner(current.OwnerReferences, issuer.GetUID())) {
 		return false, nil
 	}
 	key := s.SecretKey(issuer)
@@ -97,6 +101,10 @@ func (s *Store) Write(ctx context.Context, issuer Issuer, state State, current *
 		WithType(certletv1.AuthoritySecretType).
 		WithLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy}).
 		WithData(map[string][]byte{stateKey: data})
+	if announcement != "" || current != nil && current.Annotations[certletv1.AnnouncementAnnotation] != "" {
+		// Left out of the apply, a value that another writer has set would stay.
+		desired.WithAnnotations(map[string]string{certletv1.AnnouncementAnnotation: announcement})
+	}
 	if owned {
 		if err := s.Cluster.Secrets.AddOwner(ctx, desired, current, issuer, kube.AsOwner); err != nil {
 			return false, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -29,9 +28,11 @@ func (a *app) renewCommand() *cobra.Command {
 		Short: "Renew a Certificate now",
 		Long: `Renew a Certificate now. The command returns once it has asked.
 
-With --distrust, the Certificate's earlier roots leave every bundle once nothing
-needs them, rather than when they expire. A self-signed certificate is its own
-root, so it goes too, and its successor gets a new key.`,
+With --distrust, the Certificate's earlier roots are distrusted, rather than left
+to expire. A self-signed certificate is its own root, so it goes too, and its
+successor gets a new key.
+
+` + distrustDeadline,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := a.client()
@@ -47,7 +48,7 @@ root, so it goes too, and its successor gets a new key.`,
 		},
 	}
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the Certificate's namespace (default: the context's)")
-	cmd.Flags().BoolVar(&distrust, "distrust", false, "drop the old roots once nothing needs them")
+	cmd.Flags().BoolVar(&distrust, "distrust", false, distrustFlagUsage)
 	return cmd
 }
 
@@ -69,7 +70,7 @@ func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust 
 		}
 		// A distrust request for a self-signed certificate itself causes a reissue, so
 		// Issuing=True is not needed then.
-		if err := annotate(ctx, c, crt, map[string]string{certletv1.DistrustAnnotation: strings.Join(roots, ",")}); err != nil || own {
+		if err := annotate(ctx, c, crt, map[string]string{certletv1.DistrustAnnotation: withDistrusts(crt, roots...)}); err != nil || own {
 			return err
 		}
 	}
@@ -86,14 +87,16 @@ func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, er
 	if secret.Annotations[certletv1.IssuanceAnnotation] == "" {
 		return nil, false, fmt.Errorf("certlet does not write Secret %q, so it cannot drop its roots: for a certlet issuer, use `certlet rotate --distrust`", secret.Name)
 	}
-	files, history := tlssecret.FilesOf(secret), tlssecret.HistoryOf(secret)
-	for _, entry := range history.Previous {
+	c := tlssecret.Read(secret)
+	for _, entry := range c.History.Previous {
 		fingerprints = append(fingerprints, pki.Fingerprint(entry.Root))
 	}
-	if cas, _ := files.Roots(); len(cas) > 0 {
-		if own = slices.IndexFunc(files.Certificates(), cas[0].Equal) == 0; own || len(history.Pending) > 0 {
-			fingerprints = append(fingerprints, pki.Fingerprint(cas[0]))
-		}
+	root := c.Root
+	if root == nil && len(c.CAs) > 0 {
+		root = c.CAs[0] // the key is damaged, and the certificate may still be in use
+	}
+	if own = root != nil && slices.IndexFunc(c.Certificates(), root.Equal) == 0; own || root != nil && len(c.History.Pending) > 0 {
+		fingerprints = append(fingerprints, pki.Fingerprint(root))
 	}
 	if len(fingerprints) == 0 {
 		return nil, false, fmt.Errorf("the only root of Secret %q is its issuer's: distrust that with `certlet rotate --distrust`, or by renewing the CA's own Certificate with --distrust", secret.Name)

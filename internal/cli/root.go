@@ -66,6 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.doctorCommand(),
 		a.renewCommand(),
 		a.rotateCommand(),
+		a.distrustCommand(),
 		versionCommand(),
 	)
 	return root

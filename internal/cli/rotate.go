@@ -26,8 +26,9 @@ ISSUER is CertletIssuer/NAME, CertletClusterIssuer/NAME, or a bare name, which
 means the CertletIssuer of the namespace if there is one, and otherwise the
 CertletClusterIssuer.
 
-With --distrust, all present roots leave every bundle once nothing needs them,
-rather than when they expire.`,
+With --distrust, all present roots are distrusted, rather than left to expire.
+
+` + distrustDeadline,
 		Example: "  certlet rotate default",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,17 +50,20 @@ rather than when they expire.`,
 			if err != nil {
 				return err
 			}
-			what := "certletclusterissuer " + issuer.GetName()
-			if issuer.GetNamespace() != "" {
-				what = fmt.Sprintf("certletissuer -n %s %s", issuer.GetNamespace(), issuer.GetName())
-			}
-			_, err = fmt.Fprintf(cmd.ErrOrStderr(), "Asked for a new root. Follow the rotation with: kubectl get --watch %s\n", what)
+			_, err = fmt.Fprintf(cmd.ErrOrStderr(), "Asked for a new root. Follow the rotation with: %s\n", watchCommand(issuer))
 			return err
 		},
 	}
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace of a CertletIssuer (default: the context's)")
-	cmd.Flags().BoolVar(&distrust, "distrust", false, "drop the old roots once nothing needs them")
+	cmd.Flags().BoolVar(&distrust, "distrust", false, distrustFlagUsage)
 	return cmd
+}
+
+func watchCommand(issuer authority.Issuer) string {
+	if issuer.GetNamespace() == "" {
+		return "kubectl get --watch certletclusterissuer " + issuer.GetName()
+	}
+	return fmt.Sprintf("kubectl get --watch certletissuer -n %s %s", issuer.GetNamespace(), issuer.GetName())
 }
 
 func findIssuer(ctx context.Context, c client.Client, namespace, arg string) (authority.Issuer, error) {
@@ -70,7 +74,7 @@ func findIssuer(ctx context.Context, c client.Client, namespace, arg string) (au
 	namespaced := !explicit || strings.EqualFold(kind, certletv1.IssuerKind)
 	clusterWide := !explicit || strings.EqualFold(kind, certletv1.ClusterIssuerKind)
 	if !namespaced && !clusterWide {
-		return nil, fmt.Errorf("only a %s or %s has a root to rotate: for a `ca` Issuer, renew the CA's Certificate", certletv1.IssuerKind, certletv1.ClusterIssuerKind)
+		return nil, fmt.Errorf("only a %s or %s has a root to rotate or distrust: for a `ca` Issuer, run `certlet renew [--distrust]` on the CA's Certificate", certletv1.IssuerKind, certletv1.ClusterIssuerKind)
 	}
 	if issuer := new(certletv1.CertletIssuer); namespaced {
 		if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, issuer); !apierrors.IsNotFound(err) {
@@ -100,7 +104,7 @@ func rotationRequest(issuer authority.Issuer, distrust bool) (map[string]string,
 		return nil, fmt.Errorf("issuer %q has no root yet: check that certlet is running", issuer.GetName())
 	}
 	if distrust {
-		annotations[certletv1.DistrustAnnotation] = strings.Join(all, ",")
+		annotations[certletv1.DistrustAnnotation] = withDistrusts(issuer, all...)
 	}
 	return annotations, nil
 }

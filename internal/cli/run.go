@@ -33,7 +33,8 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run the controller, in a pod or outside one.
 
 With --once it repairs what it can and exits: for when a broken webhook keeps
-certlet's own pod from starting.`,
+certlet's own pod from starting. It refuses to run beside a live leader, and
+waits for the Lease of a dead one to run out.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			podNamespace := a.podNamespace(podNamespaceFile)

@@ -24,8 +24,8 @@ func explainUsage(root *cobra.Command) {
 					return nil
 				}
 				wanted := "no arguments"
-				if _, operand, ok := strings.Cut(cmd.Use, " "); ok {
-					wanted = "one " + operand
+				if operands := strings.Fields(cmd.Use)[1:]; len(operands) > 0 {
+					wanted = "one " + strings.Join(operands, " and one ")
 				}
 				return wrongArguments(cmd, wanted, args)
 			}

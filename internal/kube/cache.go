@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/companion"
 )
 
 // There are two caches, so that memory does not depend on the size of other
@@ -100,7 +101,12 @@ func slimMetadata(in any) (any, error) {
 	if !ok {
 		return in, nil
 	}
+	// Companions alone ask nothing, and an object with any annotation left is fetched whole.
+	applies := metav1.HasAnnotation(obj.ObjectMeta, certletv1.ServingSecretAnnotation) || metav1.HasAnnotation(obj.ObjectMeta, certletv1.OpenShiftServingSecretAnnotation)
 	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool {
+		if companion.Is(key) {
+			return !applies
+		}
 		return !strings.HasPrefix(key, certletv1.Group+"/") &&
 			!strings.HasPrefix(key, "cert-manager.io/inject-") &&
 			key != certletv1.OpenShiftInjectAnnotation && key != certletv1.OpenShiftServingSecretAnnotation

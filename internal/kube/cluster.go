@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/record"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -52,7 +53,7 @@ type Connection struct {
 	Live   client.Reader
 	// Objects and Metadata are the two caches that CacheOptions describes.
 	Objects, Metadata cache.Cache
-	Recorder          record.EventRecorder
+	Recorder          Recorder
 	Now               func() time.Time
 	// Namespaces, if any, are all that certlet serves.
 	Namespaces []string
@@ -82,12 +83,17 @@ func NewCluster(mgr manager.Manager, namespaces []string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	c := Connect(Connection{
 		Writer: mgr.GetClient(), Live: mgr.GetAPIReader(), Objects: mgr.GetCache(), Metadata: metadata,
-		Recorder: mgr.GetEventRecorderFor(FieldManager), //nolint:staticcheck,nolintlint // the newer Events API merges Events whose messages differ
-		Now:      time.Now, Namespaces: namespaces,
+		Now: time.Now, Namespaces: namespaces,
 	})
-	return c, mgr.Add(managedCache{metadata})
+	sender := newEventSender(newEventWriter(core), &c.Activity, mgr.GetLogger())
+	c.Events = Events{sender}
+	return c, errors.Join(mgr.Add(managedCache{metadata}), mgr.Add(sender))
 }
 
 // managedCache has the manager start a cache before any controller.
@@ -163,12 +169,17 @@ func (c *Cluster) List(ctx context.Context, list client.ObjectList, opts ...clie
 
 // Create creates obj.
 func (c *Cluster) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
-	return noteWrite(ctx, obj, c.Client.Create(ctx, obj, opts...))
+	return noteWrite(ctx, obj, "create", c.Client.Create(ctx, obj, opts...))
 }
 
 // Patch patches obj.
 func (c *Cluster) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	return noteWrite(ctx, obj, c.Client.Patch(ctx, obj, patch, opts...))
+	return noteWrite(ctx, obj, "update", c.Client.Patch(ctx, obj, patch, opts...))
+}
+
+// Delete deletes obj.
+func (c *Cluster) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	return noteRefusal(ctx, obj, "delete", c.Client.Delete(ctx, obj, opts...))
 }
 
 // Status writes statuses.
@@ -177,7 +188,7 @@ func (c *Cluster) Status() client.SubResourceWriter { return statusWriter{c.Clie
 type statusWriter struct{ client.SubResourceWriter }
 
 func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
-	return noteWrite(ctx, obj, w.SubResourceWriter.Update(ctx, obj, opts...))
+	return noteWrite(ctx, obj, WriteStatus, w.SubResourceWriter.Update(ctx, obj, opts...))
 }
 
 // Serves reports whether certlet may work in the namespace.

@@ -23,15 +23,16 @@ import (
 //   - It queues a key again when anything changes that its last pass read.
 //   - It fails a read that is older than the key's own last write.
 //   - It sends each lasting Warning once, with a message that stays the same.
+//   - It warns of a failure that the pass returns and does not warn of itself.
 //   - It slows a fight with another writer down.
 //   - It keeps each key's memory until a pass succeeds without calling Recall.
 type Controller[M any] struct {
 	// Name is the value of the `controller` label in metrics and in the log, so
 	// it does not change between releases.
-	Name    string
+	Name string
+	// Workers is how many passes of one namespace can run at once; zero means one. The
+	// cluster-scoped keys count as one namespace. There are further workers for the others.
 	Workers int
-	// WorkersPerNamespace, if set, is how many workers one namespace can hold.
-	WorkersPerNamespace int
 
 	// Feeds queue the keys that the controller reconciles.
 	Feeds []Feed
@@ -40,6 +41,8 @@ type Controller[M any] struct {
 	Reads     []client.Object
 	Reconcile func(context.Context, *Pass[M]) error
 
+	// Backlog, if set, is kept up to date with the keys that the loop has yet to get to.
+	Backlog *Backlog
 	// Release, if set, is given each memory that the loop drops.
 	Release func(*M)
 	// NewRepairLimiter, if set, replaces the usual pace of repairs.
@@ -60,8 +63,8 @@ type Loop interface {
 
 // Settings are what a Loop asks of whatever runs it.
 type Settings struct {
-	Name                         string
-	Workers, WorkersPerNamespace int
+	Name    string
+	Workers int
 }
 
 // Result is when a pass wants the next one, if nothing changes before then.
@@ -105,10 +108,10 @@ func (d Controller[M]) Loop(c *Cluster) Loop {
 	}
 }
 
-func (l *loop[M]) Settings() Settings { return Settings{l.Name, l.Workers, l.WorkersPerNamespace} }
+func (l *loop[M]) Settings() Settings { return Settings{l.Name, l.Workers} }
 
 func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
-	l.queue = Queue{queue: queue, priority: Normal, remembers: l.remembers}
+	l.queue = Queue{queue: queue, backlog: l.Backlog, priority: Normal, remembers: l.remembers}
 	for _, feed := range slices.Concat(l.tracker.feeds(l.cluster), l.Feeds) {
 		feed(ctx, l.queue)
 	}
@@ -116,6 +119,7 @@ func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
 
 func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 	pass := &Pass[M]{Key: key, Now: l.cluster.Now(), loop: l, state: l.stateOf(key)}
+	l.Backlog.begin(key)
 	l.tracker.forget(key)
 	observer := &observer{track: func(read Key) error { return l.tracker.add(key, read) }, writes: &pass.writes}
 	pass.writes.earlier = pass.state.written
@@ -126,6 +130,7 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 	if errors.Is(err, ErrDeferred) {
 		err = nil
 	}
+	l.Backlog.end(key, passEnd{began: pass.Now, ended: l.cluster.Now(), err: err, wrote: len(pass.writes.own) > 0, unfinished: pass.unfinished})
 	return pass.result, err
 }
 
@@ -134,6 +139,9 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 // far, so the earlier state is kept as well.
 func (l *loop[M]) finish(pass *Pass[M], err error) {
 	state, complete := pass.state, err == nil
+	if !complete && !errors.Is(err, ErrDeferred) {
+		pass.warnOfFailure(err)
+	}
 	if !IsRace(err) && (complete || len(pass.warnings) > 0) {
 		pass.sendWarnings(!complete)
 	}

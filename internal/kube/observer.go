@@ -69,16 +69,27 @@ func (v *versions) set(object Key, version string) {
 }
 
 // writeLog is the writes of a key's last pass, and of the present one.
-type writeLog struct{ earlier, own versions }
+type writeLog struct {
+	earlier, own versions
+	refused      []RefusedWrite
+}
 
 // errStale is a read from a cache that has yet to see the key's own write. To
 // act on that read would be to do the same work twice.
 var errStale = errors.New("the cache is behind an earlier write")
 
-// noteWrite passes on the error of a write, and records its result if there is none.
-func noteWrite(ctx context.Context, obj client.Object, err error) error {
+// noteWrite passes on the error of a write, and records its result.
+func noteWrite(ctx context.Context, obj client.Object, action string, err error) error {
 	if o := observerOf(ctx); o != nil && err == nil {
 		o.writes.own.set(Key{kindOf(obj), client.ObjectKeyFromObject(obj)}, obj.GetResourceVersion())
+	}
+	return noteRefusal(ctx, obj, action, err)
+}
+
+// noteRefusal passes on the error of a write, and records it if there is one.
+func noteRefusal(ctx context.Context, obj client.Object, action string, err error) error {
+	if o := observerOf(ctx); o != nil && err != nil {
+		o.writes.refused = append(o.writes.refused, RefusedWrite{obj, action, err})
 	}
 	return err
 }

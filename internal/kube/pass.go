@@ -19,9 +19,12 @@ type Pass[M any] struct {
 	loop   *loop[M]
 	state  *keyState[M]
 	result Result
+	// loaded is the object of the key, once Load has found it.
+	loaded client.Object
 
 	// What this pass has used or recorded, which loop.finish keeps as the key's state.
 	recalled       bool
+	unfinished     bool
 	writes         writeLog
 	stableMessages stableMessages
 	warnings       []warning
@@ -31,6 +34,9 @@ type Pass[M any] struct {
 // read is not tracked: the controller's Feeds watch its own kind.
 func (p *Pass[M]) Load(ctx context.Context, obj client.Object) (found bool, err error) {
 	err = p.loop.cluster.Get(Untracked(ctx), p.Key.ObjectKey, obj)
+	if err == nil {
+		p.loaded = obj
+	}
 	return err == nil, client.IgnoreNotFound(err)
 }
 

@@ -29,6 +29,7 @@ type Feed func(context.Context, Queue)
 // Queue is a controller's queue of keys, as a Feed sees it.
 type Queue struct {
 	queue      WorkQueue
+	backlog    *Backlog
 	remembers  func(Key) bool
 	priority   int
 	superseded bool
@@ -42,6 +43,9 @@ func (q Queue) Add(keys ...Key) { q.AddAt(q.priority, keys...) }
 
 // AddAt queues keys at a priority of their own.
 func (q Queue) AddAt(priority int, keys ...Key) {
+	for _, key := range keys {
+		q.backlog.add(key)
+	}
 	if len(keys) > 0 {
 		q.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
 	}

@@ -28,14 +28,12 @@ const (
 // one that lost a race, but without a log line.
 func Register(mgr manager.Manager, c *Cluster, l Loop) error {
 	settings := l.Settings()
-	w := &worker{loop: l, cluster: c, races: newBackoff(), lanes: lanes{width: settings.WorkersPerNamespace}}
-	ctl, err := controller.NewTyped(settings.Name, mgr, controller.TypedOptions[Key]{
-		MaxConcurrentReconciles: settings.Workers,
-		RateLimiter:             newBackoff(),
-		ReconciliationTimeout:   reconcileTimeout,
-		LogConstructor:          Logger[Key](mgr, settings.Name),
-		Reconciler:              w,
-	})
+	options := FairOptions(settings.Workers, namespaceOfKey)
+	options.RateLimiter = newBackoff[Key]()
+	options.ReconciliationTimeout = reconcileTimeout
+	options.LogConstructor = Logger[Key](mgr, settings.Name)
+	options.Reconciler = &worker{loop: l, cluster: c, races: newBackoff[Key]()}
+	ctl, err := controller.NewTyped(settings.Name, mgr, options)
 	if err != nil {
 		return err
 	}
@@ -44,14 +42,15 @@ func Register(mgr manager.Manager, c *Cluster, l Loop) error {
 		if !ok {
 			return errors.New("the controller has no priority queue")
 		}
-		w.lanes.requeue = q.Add
 		l.Start(ctx, queue)
 		return nil
 	}))
 }
 
-func newBackoff() workqueue.TypedRateLimiter[Key] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[Key](minRetry, maxRetry)
+func namespaceOfKey(key Key) string { return key.Namespace }
+
+func newBackoff[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](minRetry, maxRetry)
 }
 
 // worker runs a Loop's passes for controller-runtime.
@@ -59,16 +58,10 @@ type worker struct {
 	loop    Loop
 	cluster *Cluster
 	races   workqueue.TypedRateLimiter[Key]
-	lanes   lanes
 }
 
 func (w *worker) Reconcile(ctx context.Context, key Key) (reconcile.Result, error) {
 	defer w.cluster.Activity.Begin()()
-	if !w.lanes.enter(key) {
-		return reconcile.Result{}, nil
-	}
-	defer w.lanes.leave(key)
-
 	next, err := w.loop.Run(ctx, key)
 	result := reconcile.Result{Priority: next.Priority}
 	if IsRace(err) {

@@ -94,6 +94,13 @@ func (p *Pass[M]) RepairDelay(object string) time.Duration {
 	return delay
 }
 
+// AsAskedBy names an object for RepairDelay or MayRepair, in a controller that does not
+// remember what it wrote. Each version of asker has its own count, so that to follow many
+// quick edits is no fight.
+func AsAskedBy(asker metav1.Object, object string) string {
+	return object + "/" + asker.GetResourceVersion()
+}
+
 // MayRepair is RepairDelay for a controller with no condition to show a fight
 // in. While repairs wait, subject now and then gets the Warning from contested.
 func (p *Pass[M]) MayRepair(object string, subject client.Object, contested func() *problem.Problem) bool {

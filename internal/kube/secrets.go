@@ -28,6 +28,7 @@ type Secrets struct {
 }
 
 func newSecrets(c *Cluster) *Secrets {
+	indexAnnouncements(c)
 	return &Secrets{cluster: c, fetched: lru.New(rememberedSecrets), written: map[client.ObjectKey]string{}}
 }
 

@@ -87,7 +87,11 @@ func (t *tracker) keysThatRead(kind string, obj client.Object) []Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var keys []Key
-	for _, read := range []client.ObjectKey{client.ObjectKeyFromObject(obj), {Namespace: obj.GetNamespace()}, {}} {
+	reads := []client.ObjectKey{client.ObjectKeyFromObject(obj), {Namespace: obj.GetNamespace()}, {}}
+	if announces(obj) {
+		reads = append(reads, client.ObjectKey{Namespace: obj.GetNamespace(), Name: anyAnnouncer})
+	}
+	for _, read := range reads {
 		for set := range t.byRead[Key{kind, read}] {
 			keys = append(keys, set.key)
 		}

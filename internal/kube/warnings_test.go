@@ -2,7 +2,10 @@ package kube_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/test/sim"
 )
 
 const grace, repeat = 3 * time.Second, 45 * time.Minute
@@ -100,7 +104,7 @@ func TestFailureWhoseMessageVariesIsWarnedOfOnce(t *testing.T) {
 	r := newRig(t, func(_ context.Context, p pass) error {
 		port++
 		p.Warn(p.service, problem.New("Refused", "from port %d", port), problem.New("Refused", "also from port %d", port))
-		return errFailed
+		return fmt.Errorf("from port %d", port)
 	})
 	r.Run(59 * time.Second)
 	var got []string
@@ -109,6 +113,81 @@ func TestFailureWhoseMessageVariesIsWarnedOfOnce(t *testing.T) {
 	}
 	if want := []string{"from port 1", "also from port 1"}; !slices.Equal(got, want) {
 		t.Errorf("after %d passes the Warnings are %q, want %q", port, got, want)
+	}
+}
+
+func TestVaryingMessageIsWarnedOfHoweverFarApartThePassesAre(t *testing.T) {
+	for _, ending := range []error{errFailed, nil} {
+		port := 0
+		r := newRig(t, func(_ context.Context, p pass) error {
+			port++
+			p.Warn(p.service, problem.New("Refused", "from port %d: %v", port, errFailed))
+			return ending
+		})
+		r.Run(0)
+		r.Jump(2 * time.Minute)
+		r.Run(0)
+		r.wantEvents(2 * time.Minute)
+	}
+}
+
+func TestFailureThatThePassDoesNotWarnOf(t *testing.T) {
+	writeStatus := func(ctx context.Context, p pass) error { return p.cluster.Status().Update(ctx, p.service) }
+	const refusedStatus = `WriteFailed: Cannot write the status of Service "subject": `
+	for name, test := range map[string]struct {
+		reconcile func(context.Context, pass) error
+		want      []string
+	}{
+		"a refused status": {writeStatus, []string{refusedStatus}},
+		"a refused deletion": {
+			func(ctx context.Context, p pass) error { return p.cluster.Delete(ctx, configMap("refused")) },
+			[]string{`WriteFailed: Cannot delete ConfigMap "refused": `},
+		},
+		"no write, and a text that varies": {
+			func(_ context.Context, p pass) error { return fmt.Errorf("at %s: %w", p.Now, errFailed) },
+			[]string{"ReconcileFailed: at "},
+		},
+		"beside another problem": {
+			func(ctx context.Context, p pass) error { p.Warn(p.service, broken); return writeStatus(ctx, p) },
+			[]string{"Broken: ", refusedStatus},
+		},
+		"joined to one that it does warn of": {
+			func(ctx context.Context, p pass) error {
+				err := fmt.Errorf("at %s: %s", p.Now, strings.Repeat("long ", 1000))
+				p.Warn(p.service, p.StableMessage(problem.New("Own", "It says %v", err)))
+				return errors.Join(err, writeStatus(ctx, p))
+			},
+			[]string{"Own: ", refusedStatus},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, test.reconcile)
+			r.Refuse(service(subject))
+			r.Refuse(configMap("refused"))
+			r.Run(59 * time.Second)
+			if !slices.EqualFunc(r.Events, test.want, func(e sim.Event, want string) bool {
+				return e.Object.Name == subject && e.Type == corev1.EventTypeWarning && strings.HasPrefix(e.Reason+": "+e.Message, want)
+			}) {
+				t.Errorf("the Events are %+v, want %q", r.Events, test.want)
+			}
+		})
+	}
+}
+
+func TestMessageThatIsHeldBackShowsInTheEnd(t *testing.T) {
+	message, got := "first", ""
+	r := newRig(t, func(_ context.Context, p pass) error {
+		got = p.StableMessage(problem.New("Refused", "%s", message)).Message + ", " + p.StableMessage(problem.New("Refused", "other")).Message
+		return nil
+	})
+	r.Run(time.Second)
+	message = "second"
+	r.passNow()
+	if got != "first, other" {
+		t.Errorf("the messages are %q within the minute", got)
+	}
+	if r.Run(time.Minute); got != "second, other" {
+		t.Errorf("the messages are %q after the minute", got)
 	}
 }
 

@@ -53,22 +53,23 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	injector, targetIndex := inject.New(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
+	issuing, reissuing := new(kube.Backlog), new(kube.Backlog)
 	// Each kind of reader that rotations wait for is listed here.
-	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, targetIndex)
+	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, targetIndex)
 	importer, importMetrics := certimport.New(cluster, certimport.Options{
-		Secrets: secrets, Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
+		Mode: current, Secrets: secrets, Surveyor: surveyor, Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
 
-	expiries := new(issuer.Expiries)
+	caEnds, earlyEnds := new(metrics.Expiries), new(metrics.Expiries)
 	c := Controllers{
 		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor},
 		importMetrics: importMetrics,
-		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: expiries.All, Targets: targetIndex.States},
+		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: targetIndex.States},
 		Loops: []kube.Loop{
 			injector,
 			importer,
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
-			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor}),
+			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
 			deletesecret.New(cluster, secrets, current),
 			request.NewDenials(cluster, current),
@@ -78,12 +79,12 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		return c // a plugin install has no rights for the rest
 	}
 	c.Loops = append(c.Loops,
-		issuer.New(resolver, current, expiries),
+		issuer.New(resolver, current, caEnds),
 		request.New(c.Answerer, current, o.ApproveSigners),
 		ingress.New(cluster, current, o.DefaultIssuer),
 		certificate.New(certificate.Options{
 			Cluster: cluster, Mode: current, Secrets: secrets, Resolver: resolver, Surveyor: surveyor,
-			OwnerReferences: o.OwnerReferences, Backoff: o.Backoff,
+			OwnerReferences: o.OwnerReferences, Backoff: o.Backoff, Backlog: issuing, EarlyEnds: earlyEnds,
 			Direct: func(namespace string, ref cmmeta.IssuerReference) bool {
 				return o.CertificateRequests != requestsAlways && o.ApproveSigners.Approves(namespace, ref)
 			},

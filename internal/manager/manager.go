@@ -8,18 +8,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/certlet/certlet/internal/install"
-	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/mode"
-	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/version"
+	"github.com/certlet/certlet/internal/lease"
 )
 
 const (
@@ -38,65 +31,59 @@ var ErrLeaseLost = errors.New("the leader's Lease was lost")
 // Run runs the controllers until ctx ends or, with Once, until they are at rest.
 func Run(ctx context.Context, config *rest.Config, logger logr.Logger, o Options) error {
 	if o.Once {
-		o.LeaderElection, o.MetricsAddress, o.HealthAddress = false, off, off
+		return runAsStandIn(ctx, config, logger, o)
 	}
-	var cluster *kube.Cluster // made before any cache starts
-	warn := func(obj runtime.Object, fault *problem.Problem) { cluster.Events.Warn(obj, fault) }
-	mgr, err := manager.New(config, manager.Options{
-		Scheme:                        kube.Scheme(),
-		Logger:                        logger,
-		Cache:                         kube.CacheOptions(o.served()),
-		NewCache:                      kube.SkipUnreadable(warn),
-		Metrics:                       metricsserver.Options{BindAddress: o.MetricsAddress},
-		LeaderElection:                o.LeaderElection,
-		LeaderElectionID:              install.Name,
-		LeaderElectionNamespace:       o.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &o.LeaseDuration,
-		RenewDeadline:                 &o.RenewDeadline,
-		RetryPeriod:                   &o.RetryPeriod,
-	})
+	return runAsReplica(ctx, config, logger, o)
+}
+
+// runAsReplica acts for as long as this process is the leader.
+func runAsReplica(ctx context.Context, config *rest.Config, logger logr.Logger, o Options) error {
+	leading, depose := context.WithCancel(ctx)
+	defer depose()
+	var lock *lease.Lock
+	if o.LeaderElection {
+		var err error
+		if lock, err = lease.NewLock(config, o.lease(), depose); err != nil {
+			return err
+		}
+		config = lock.Fence(config)
+	}
+	p, err := newProcess(config, lock, logger, o)
 	if err != nil {
 		return err
 	}
-	cluster, err = kube.NewCluster(mgr, o.served())
-	if err != nil {
-		return err
-	}
-	monitor, err := mode.New(config, o.Mode, cluster.Events)
-	if err != nil {
-		return err
-	}
-	ready := make(chan struct{})
-	err = errors.Join(
-		mgr.Add(monitor),
-		mgr.Add(readiness{mgr.GetClient(), monitor, o.InstallCRDs, ready}),
-		mgr.Add(memoryTrimmer{&cluster.Activity}),
-		addControllers(mgr, cluster, monitor, o),
-	)
-	if err != nil {
-		return err
-	}
-	stopProbes, err := serveProbes(o.HealthAddress, ready)
+	stopProbes, err := serveProbes(o.HealthAddress, p.ready)
 	if err != nil {
 		return err
 	}
 	defer stopProbes()
 
-	logger.Info("starting", "version", version.String(), "mode", o.Mode.Mode)
-	if o.Once {
-		return runOnce(ctx, mgr, cluster, monitor)
-	}
-	err = mgr.Start(ctx)
+	err = p.manager.Start(leading)
 	switch {
 	case ctx.Err() != nil:
 		return nil
-	case err != nil && err.Error() == leaseLostMessage:
+	case leading.Err() != nil, err != nil && err.Error() == leaseLostMessage:
 		logger.Info("lost the leader's Lease; starting again once the API server answers")
 		return awaitAPIServer(ctx, config)
 	default:
 		return err
 	}
+}
+
+// runAsStandIn acts in the place of a leader, until the controllers are at rest.
+func runAsStandIn(ctx context.Context, config *rest.Config, logger logr.Logger, o Options) error {
+	o.MetricsAddress = off
+	work := func(ctx context.Context, config *rest.Config) error {
+		p, err := newProcess(config, nil, logger, o)
+		if err != nil {
+			return err
+		}
+		return runOnce(ctx, p.manager, p.cluster, p.mode)
+	}
+	if !o.LeaderElection {
+		return work(ctx, config)
+	}
+	return lease.StandIn(logr.NewContext(ctx, logger), config, o.lease(), work)
 }
 
 // awaitAPIServer waits for an API server outage to end. Exiting instead would add the

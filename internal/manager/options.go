@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/certlet/certlet/internal/controller/request"
+	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/schedule"
 )
@@ -96,4 +98,8 @@ func (o Options) served() []string {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(o.Namespaces), o.Namespace))))
+}
+
+func (o Options) lease() lease.Options {
+	return lease.Options{Namespace: o.Namespace, Name: install.Name, Duration: o.LeaseDuration, RenewDeadline: o.RenewDeadline, RetryPeriod: o.RetryPeriod}
 }

@@ -16,6 +16,7 @@ var (
 
 	standaloneMode = describe("certlet_standalone", "1 while certlet does cert-manager's job, else 0. Only the leader reports it.")
 	caExpiry       = describe("certlet_ca_expiration_timestamp_seconds", "When the CA that an issuer signs with expires.", objectLabels...)
+	chainExpiry    = describe("certlet_certificate_chain_expiration_timestamp_seconds", "When the first certificate in a Certificate's chain expires.", "namespace", "name")
 	authorityReady = describe("certlet_issuer_ready", "1 if a certlet issuer is Ready, else 0.", objectLabels...)
 	rotating       = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
 	bundleExpiry   = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
@@ -32,7 +33,7 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 			p.gauge(bundleExpiry, float64(state.Expiry.Unix()), labels...)
 		}
 	}
-	for key, end := range c.CAEnds() {
+	for key, end := range c.CAEnds.all() {
 		kind := cmapi.IssuerKind
 		if key.Namespace == "" {
 			kind = cmapi.ClusterIssuerKind

@@ -12,6 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // The names, labels and types are cert-manager's, for its dashboards and alerts.
@@ -55,8 +57,14 @@ func (c *collector) collectCertManager(ctx context.Context, p page) error {
 		c.Cluster.List(ctx, &certificates, client.UnsafeDisableDeepCopy),
 		c.Cluster.List(ctx, &issuers, client.UnsafeDisableDeepCopy),
 		c.Cluster.List(ctx, &clusterIssuers, client.UnsafeDisableDeepCopy))
+	earlyEnds := c.EarlyEnds.all()
 	for i := range certificates.Items {
-		p.certificate(&certificates.Items[i])
+		crt := &certificates.Items[i]
+		p.certificate(crt)
+		if crt.Status.NotAfter != nil {
+			end := schedule.Earliest(crt.Status.NotAfter.Time, earlyEnds[client.ObjectKeyFromObject(crt)])
+			p.gauge(chainExpiry, float64(end.Unix()), crt.Namespace, crt.Name)
+		}
 	}
 	for _, issuer := range issuers.Items {
 		p.ready(issuerReady, issuerStatus(issuer.Status), issuer.Name, issuer.Namespace)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -25,7 +24,9 @@ type Options struct {
 	Cluster *kube.Cluster
 	Mode    kube.Mode
 	// CAEnds tells when each `ca` issuer's chain ends. A key with no namespace is a ClusterIssuer's.
-	CAEnds func() map[client.ObjectKey]time.Time
+	CAEnds *Expiries
+	// EarlyEnds tells when a Certificate's chain ends, if its leaf outlives it.
+	EarlyEnds *Expiries
 	// Targets lists the targets that ask for a bundle.
 	Targets func() []target.State
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/certlet/certlet/internal/kube"
 )
 
 // Reasons of the Warning Events on cert-manager's ValidatingWebhookConfiguration.
@@ -27,7 +28,7 @@ const (
 type Monitor struct {
 	options Options
 	watcher *watcher
-	events  record.EventRecorder
+	events  kube.Recorder
 	ready   chan struct{}
 
 	mu        sync.RWMutex
@@ -36,7 +37,7 @@ type Monitor struct {
 }
 
 // New returns a Monitor that has not looked yet.
-func New(config *rest.Config, options Options, events record.EventRecorder) (*Monitor, error) {
+func New(config *rest.Config, options Options, events kube.Recorder) (*Monitor, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}

@@ -1,9 +1,7 @@
 package pki
 
 import (
-	"crypto/sha256"
 	"crypto/x509"
-	"encoding/hex"
 	"encoding/pem"
 	"slices"
 	"time"
@@ -63,17 +61,6 @@ func (c Certificates) PEM() []byte {
 // PEM encodes one certificate.
 func PEM(cert *x509.Certificate) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})
-}
-
-// Fingerprint is the SHA-256 of the certificate, in lower-case hex.
-func Fingerprint(cert *x509.Certificate) string {
-	sum := sha256.Sum256(cert.Raw)
-	return hex.EncodeToString(sum[:])
-}
-
-// ShortFingerprint is enough of the fingerprint for a message.
-func ShortFingerprint(cert *x509.Certificate) string {
-	return Fingerprint(cert)[:12]
 }
 
 // Serial is the serial number in hex.

@@ -9,37 +9,9 @@ import (
 	"time"
 )
 
-// maxSignatureChecks bounds the search for a chain, as crypto/x509 does.
-const maxSignatureChecks = 200
-
 // Chain is a certificate followed by its issuers, as far as they are known.
 // It is never empty.
 type Chain Certificates
-
-// BuildChain looks up leaf's issuers in pool, taking the first that fits. Unrelated
-// certificates are left out.
-func BuildChain(leaf *x509.Certificate, pool Certificates) (Chain, error) {
-	chain, checks := Chain{leaf}, 0
-	for top := leaf; !SelfSigned(top); top = chain.Root() {
-		i := slices.IndexFunc(pool, func(parent *x509.Certificate) bool {
-			if !parent.IsCA || !slices.Equal(top.RawIssuer, parent.RawSubject) || Certificates(chain).Contains(parent) {
-				return false
-			}
-			checks++
-			return checks > maxSignatureChecks || SignedBy(top, parent)
-		})
-		switch {
-		case i < 0:
-			return chain, nil
-		case checks > maxSignatureChecks:
-			return nil, fmt.Errorf("more than %d certificates claim to be its issuer", maxSignatureChecks)
-		case len(chain) == MaxChainLength:
-			return nil, fmt.Errorf("the chain is longer than the limit of %d certificates", MaxChainLength)
-		}
-		chain = append(chain, pool[i])
-	}
-	return chain, nil
-}
 
 // Leaf is the chain's first certificate.
 func (c Chain) Leaf() *x509.Certificate { return c[0] }
@@ -55,6 +27,9 @@ func (c Chain) Presented() Certificates {
 	}
 	return Certificates(c)
 }
+
+// Reaches reports whether any part of the chain is among anchors.
+func (c Chain) Reaches(anchors Certificates) bool { return slices.ContainsFunc(c, anchors.Contains) }
 
 // End is when the first of the chain's certificates expires.
 func (c Chain) End() time.Time { return Certificates(c).FirstToExpire().NotAfter }
@@ -89,28 +64,38 @@ type KeyPair struct {
 // ErrKeyMismatch is the error for a key that no certificate belongs to.
 var ErrKeyMismatch = errors.New("the private key does not belong to the certificate")
 
-// ParseKeyPair reads the three files of a TLS Secret. The leaf is the
-// certificate that matches the key, wherever it stands in certPEM. caPEM only
-// completes the chain, so it may be absent or damaged.
+// ParseKeyPair is ParsePaths for a caller that needs only the best chain.
 func ParseKeyPair(keyPEM, certPEM, caPEM []byte) (KeyPair, error) {
+	key, paths, err := ParsePaths(keyPEM, certPEM, caPEM)
+	if err != nil {
+		return KeyPair{}, err
+	}
+	return KeyPair{Key: key, Chain: paths[0]}, nil
+}
+
+// ParsePaths reads the three files of a TLS Secret. The leaf is the certificate that matches
+// the key, wherever it stands in certPEM. caPEM only completes the paths, so it may be absent
+// or damaged. Blocks in another format are left for the caller to report, once the leaf is found.
+func ParsePaths(keyPEM, certPEM, caPEM []byte) (crypto.Signer, Paths, error) {
 	key, err := ParseKey(keyPEM)
 	if err != nil {
-		return KeyPair{}, fmt.Errorf("tls.key: %w", err)
+		return nil, nil, fmt.Errorf("tls.key: %w", err)
 	}
 	certs, err := ParseCertificates(certPEM)
-	if err != nil {
-		return KeyPair{}, fmt.Errorf("tls.crt: %w", err)
-	}
 	i := slices.IndexFunc(certs, func(cert *x509.Certificate) bool { return KeyMatches(key, cert.PublicKey) })
+	if _, foreign := errors.AsType[formatError](err); err != nil && (!foreign || i < 0) {
+		return nil, nil, fmt.Errorf("tls.crt: %w", err)
+	}
 	if i < 0 {
-		return KeyPair{}, ErrKeyMismatch
+		return nil, nil, ErrKeyMismatch
 	}
+	starts := certs.Without(func(cert *x509.Certificate) bool { return !twins(cert, certs[i]) || cert.IsCA != certs[i].IsCA })
 	cas, _ := ParseCertificates(caPEM)
-	chain, err := BuildChain(certs[i], certs.With(cas...))
+	paths, err := FindPaths(starts, certs, cas)
 	if err != nil {
-		return KeyPair{}, fmt.Errorf("tls.crt: %w", err)
+		return nil, nil, fmt.Errorf("tls.crt: %w", err)
 	}
-	return KeyPair{Key: key, Chain: chain}, nil
+	return key, paths, nil
 }
 
 // KeyMatches reports whether public is key's public half.

@@ -1,87 +1,50 @@
 package pki
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/x509"
-	"fmt"
-	"time"
-
-	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	"github.com/pavlo-v-chernykh/keystore-go/v4"
-	"software.sslmate.com/src/go-pkcs12"
+	"strings"
 )
 
 // Keystore is the content of a PKCS#12 or JKS file pair.
 type Keystore struct {
 	Key       crypto.Signer
-	Presented Certificates // the leaf, then its intermediates
+	Presented Certificates // the leaf, its intermediates, and then any cross-certificates
 	Roots     Certificates
 	Password  string
 }
 
-// PKCS12 encodes the keystore and, if there are roots, the truststore.
-func (k Keystore) PKCS12(profile cmapi.PKCS12Profile) (keys, trust []byte, err error) {
-	var encoder *pkcs12.Encoder
-	switch profile {
-	case "", cmapi.LegacyRC2PKCS12Profile:
-		encoder = pkcs12.LegacyRC2 // cert-manager's default, which old Java needs
-	case cmapi.LegacyDESPKCS12Profile:
-		encoder = pkcs12.LegacyDES
-	case cmapi.Modern2023PKCS12Profile:
-		encoder = pkcs12.Modern2023
-	case cmapi.Modern2026PKCS12Profile:
-		encoder = pkcs12.Modern2026
-	default:
-		return nil, nil, fmt.Errorf("unknown PKCS#12 profile %q", profile)
-	}
-	keys, err = encoder.Encode(k.Key, k.Presented[0], k.Presented[1:].With(k.Roots...), k.Password)
-	if err != nil || len(k.Roots) == 0 {
-		return keys, nil, err
-	}
-	trust, err = encoder.EncodeTrustStore(k.Roots, k.Password)
-	return keys, trust, err
-}
+// KeystoreFiles are a keystore and its truststore. Trust is nil if there are no roots.
+type KeystoreFiles struct{ Keys, Trust []byte }
 
-// JKS encodes the keystore and, if there are roots, the truststore.
-func (k Keystore) JKS(alias string, now time.Time) (keys, trust []byte, err error) {
-	store := keystore.New()
-	for i, root := range k.Roots {
-		name := "ca"
-		if i > 0 {
-			name = fmt.Sprintf("ca-%d", i)
-		}
-		entry := keystore.TrustedCertificateEntry{CreationTime: now, Certificate: jksCertificate(root)}
-		if err := store.SetTrustedCertificateEntry(name, entry); err != nil {
-			return nil, nil, err
+// keyChain is the part of Presented in which each certificate is signed by the next. Java
+// takes no other list as a key's chain.
+func (k Keystore) keyChain() Chain {
+	chain := Chain{k.Presented[0]}
+	for _, cert := range k.Presented[1:] {
+		if top := chain.Root(); !SelfSigned(top) && SignedBy(top, cert) {
+			chain = append(chain, cert)
 		}
 	}
-	if len(k.Roots) > 0 {
-		if trust, err = k.encodeJKS(store); err != nil {
-			return nil, nil, err
-		}
-	}
-
-	entry := keystore.PrivateKeyEntry{CreationTime: now}
-	if entry.PrivateKey, err = x509.MarshalPKCS8PrivateKey(k.Key); err != nil {
-		return nil, nil, err
-	}
-	for _, cert := range k.Presented {
-		entry.CertificateChain = append(entry.CertificateChain, jksCertificate(cert))
-	}
-	if err := store.SetPrivateKeyEntry(alias, entry, []byte(k.Password)); err != nil {
-		return nil, nil, err
-	}
-	keys, err = k.encodeJKS(store)
-	return keys, trust, err
+	return chain
 }
 
-func (k Keystore) encodeJKS(store keystore.KeyStore) ([]byte, error) {
-	var out bytes.Buffer
-	err := store.Store(&out, []byte(k.Password))
-	return out.Bytes(), err
+// aliases are the names in use in one file. Java ignores their case, and of two entries
+// with one name it silently keeps the last.
+type aliases map[string]bool
+
+// take reports whether name was free.
+func (a aliases) take(name string) bool {
+	name = strings.ToLower(name)
+	free := !a[name]
+	a[name] = true
+	return free
 }
 
-func jksCertificate(cert *x509.Certificate) keystore.Certificate {
-	return keystore.Certificate{Type: "X509", Content: cert.Raw}
+// claim returns name for root or, if that is taken, name and root's fingerprint.
+func (a aliases) claim(name string, root *x509.Certificate) string {
+	for !a.take(name) {
+		name += "-" + ShortFingerprint(root)
+	}
+	return name
 }

@@ -11,7 +11,6 @@ import (
 	"crypto"
 	"crypto/rsa"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -35,7 +34,7 @@ const (
 var ErrEmpty = errors.New("it is empty")
 
 // ParseCertificates returns the distinct certificates of a PEM file, in order.
-// If only some are damaged it returns the others beside the error.
+// If only some are damaged, or in another format, it returns the others beside the error.
 func ParseCertificates(data []byte) (Certificates, error) {
 	blocks, damage := decode(data, maxPEMSize)
 	var certs Certificates
@@ -47,11 +46,17 @@ func ParseCertificates(data []byte) (Certificates, error) {
 		if err == nil {
 			err = checkKeySize(cert.PublicKey)
 		}
+		if format, _ := binaryFormat(block.Bytes); format == pkcs7DER {
+			err = errors.New("it is " + string(pkcs7PEM)) // Active Directory labels its chains so
+		}
 		if err != nil {
 			damage = fmt.Errorf("PEM block %d is not a usable certificate: %w", i+1, err)
 			continue
 		}
 		certs = certs.With(cert)
+	}
+	if damage == nil {
+		damage = ForeignBlock(data)
 	}
 	if len(certs) == 0 && damage == nil {
 		return nil, errors.New("it holds no CERTIFICATE block")
@@ -156,34 +161,4 @@ func decodeBlock(part []byte) *pem.Block {
 	}
 	block, _ := pem.Decode(clean)
 	return block
-}
-
-func whyNotPEM(data []byte) error {
-	text := bytes.Join(bytes.Fields(bytes.TrimPrefix(data, []byte("\ufeff"))), nil)
-	if len(text) == 0 {
-		return ErrEmpty
-	}
-	if bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), beginMarker) {
-		return errors.New("it is UTF-16 text; save it as UTF-8")
-	}
-	if looksLikeDER(data) {
-		return errors.New("it is DER, not PEM; convert it with `openssl x509`, `pkey` or `req`, and `-inform der`")
-	}
-	if inner, err := base64.StdEncoding.AppendDecode(nil, text); err == nil {
-		if bytes.Contains(inner, beginMarker) {
-			return errors.New("it is base64-encoded twice; encode the PEM text only once")
-		}
-		if looksLikeDER(inner) {
-			return errors.New("it is base64 of DER, not PEM; add the BEGIN and END lines")
-		}
-	}
-	return errors.New("it is not PEM: it has no BEGIN line")
-}
-
-// looksLikeDER reports whether data is one ASN.1 SEQUENCE of its own length.
-func looksLikeDER(data []byte) bool {
-	if len(data) < 4 || data[0] != 0x30 {
-		return false
-	}
-	return data[1] == 0x81 || data[1] == 0x82 || int(data[1]) == len(data)-2
 }

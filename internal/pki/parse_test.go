@@ -9,6 +9,7 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"encoding/base64"
 	"encoding/pem"
 	"math/big"
@@ -16,6 +17,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"software.sslmate.com/src/go-pkcs12"
 )
 
 var testNow = time.Date(2041, 3, 7, 11, 0, 0, 0, time.UTC)
@@ -106,6 +109,11 @@ func TestErrorsNameTheCause(t *testing.T) {
 	keyDER := must(x509.MarshalPKCS8PrivateKey(pair.Key))
 	twice := func(text []byte) []byte { return base64.StdEncoding.AppendEncode(nil, text) }
 	legacy := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Headers: map[string]string{"Proc-Type": "4,ENCRYPTED"}, Bytes: keyDER})
+	p12 := must(pkcs12.Modern2023.Encode(pair.Key, pair.Chain[0], nil, "secret"))
+	pkcs7 := must(asn1.Marshal(struct {
+		SignedData asn1.ObjectIdentifier
+		Content    []byte
+	}{asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 7, 2}, pair.Chain[0].Raw}))
 	long := pair
 	for range MaxChainLength {
 		long = issue(&long, "link")
@@ -130,6 +138,12 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{key, twice(cert), "tls.crt: it is base64-encoded twice"},
 		{key, twice(pair.Chain[0].Raw), "base64 of DER"},
 		{key, bytes.Join(bytes.Split(cert, nil), []byte{0}), "UTF-16"},
+		{key, block("PKCS7", pkcs7), "PKCS#7; convert it with `openssl pkcs7 -print_certs -in"},
+		{key, block("CERTIFICATE", pkcs7), "PKCS#7; convert it with `openssl pkcs7 -print_certs -in"},
+		{key, pkcs7, "PKCS#7; convert it with `openssl pkcs7 -print_certs -inform der"},
+		{key, twice(pkcs7), "base64 and, once decoded, PKCS#7"},
+		{p12, cert, "tls.key: it is PKCS#12; convert it with `openssl pkcs12"},
+		{key, block("TRUSTED CERTIFICATE", pair.Chain[0].Raw), "TRUSTED CERTIFICATE; convert each with `openssl x509"},
 		{key, cert[:len(cert)/2], "cut short"},
 		{key[:len(key)/2], cert, "cut short"},
 		{cert, cert, "no PRIVATE KEY block"},

@@ -40,6 +40,11 @@ func RequestSpec(crt *cmapi.Certificate, key crypto.Signer) (cmapi.CertificateRe
 
 // Sign issues template under the pair's certificate.
 func (p KeyPair) Sign(template *x509.Certificate) (Chain, error) {
+	template, err := identified(template)
+	if err != nil {
+		return nil, err
+	}
+	template.AuthorityKeyId = p.Chain.Leaf().SubjectKeyId
 	_, cert, err := cmpki.SignCertificate(template, p.Chain.Leaf(), template.PublicKey, p.Key)
 	if err != nil {
 		return nil, err
@@ -51,6 +56,13 @@ func (p KeyPair) Sign(template *x509.Certificate) (Chain, error) {
 func SelfSign(template *x509.Certificate, key crypto.Signer) (Chain, error) {
 	if !KeyMatches(key, template.PublicKey) {
 		return nil, ErrKeyMismatch
+	}
+	template, err := identified(template)
+	if err != nil {
+		return nil, err
+	}
+	if err := identifyAsOwnAuthority(template); err != nil {
+		return nil, err
 	}
 	_, cert, err := cmpki.SignCertificate(template, template, template.PublicKey, key)
 	if err != nil {

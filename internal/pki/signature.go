@@ -4,34 +4,44 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
+	"errors"
 
 	"k8s.io/utils/lru"
 )
 
-// verified holds the links whose signatures were last found good. Each pass over
+// checked holds the error, or nil, of the links that were last checked. Each pass over
 // a Secret rebuilds its chain, and all of a CA's leaves share the upper links.
-var verified = lru.New(256)
+var checked = lru.New(256)
 
 type link struct{ cert, parent [sha256.Size]byte }
 
+var errOtherIssuer = errors.New("it names another issuer")
+
 // SelfSigned reports whether cert is signed by its own key. Names alone do
 // not tell: real manifests give a CA and its leaf one subject, or none.
-func SelfSigned(cert *x509.Certificate) bool {
-	return SignedBy(cert, cert)
-}
+func SelfSigned(cert *x509.Certificate) bool { return presumedSignedBy(cert, cert) }
 
 // SignedBy reports whether parent's name and key issued cert.
-func SignedBy(cert, parent *x509.Certificate) bool {
+func SignedBy(cert, parent *x509.Certificate) bool { return checkLink(cert, parent) == nil }
+
+// presumedSignedBy is SignedBy, but goes by names and key identifiers for an algorithm that Go does
+// not verify. Other clients do verify RSA-PSS with any salt, and none looks at an old root's MD5.
+func presumedSignedBy(cert, parent *x509.Certificate) bool {
+	err := checkLink(cert, parent)
+	_, insecure := errors.AsType[x509.InsecureAlgorithmError](err)
+	return err == nil || (insecure || errors.Is(err, x509.ErrUnsupportedAlgorithm)) && Identifies(cert, parent)
+}
+
+func checkLink(cert, parent *x509.Certificate) error {
 	if !bytes.Equal(cert.RawIssuer, parent.RawSubject) {
-		return false
+		return errOtherIssuer
 	}
 	l := link{sha256.Sum256(cert.Raw), sha256.Sum256(parent.Raw)}
-	if _, known := verified.Get(l); known {
-		return true
+	if known, found := checked.Get(l); found {
+		err, _ := known.(error)
+		return err
 	}
-	if parent.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature) != nil {
-		return false
-	}
-	verified.Add(l, nil)
-	return true
+	err := parent.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature)
+	checked.Add(l, err)
+	return err
 }

@@ -27,12 +27,21 @@ func (c Chain) Mend(data []byte) []byte {
 	if plain(data) && startsWith(data, c.Leaf().Raw) {
 		return data
 	}
+	return c.Order(data)
+}
+
+// Order puts the certificates of data, the file that the chain came from, in the order of the
+// chain. Any others follow.
+func (c Chain) Order(data []byte) []byte {
 	certs, err := ParseCertificates(data)
 	if err != nil {
 		return data
 	}
 	linked := Certificates(c).Without(func(cert *x509.Certificate) bool { return !certs.Contains(cert) })
-	return linked.With(certs...).PEM()
+	if ordered := linked.With(certs...); !ordered.Equal(certs) || !plain(data) || !startsWith(data, c.Leaf().Raw) {
+		return ordered.PEM()
+	}
+	return data
 }
 
 // MendBundle keeps the order of the certificates.

@@ -2,6 +2,7 @@ package rotation
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/certlet/certlet/internal/schedule"
@@ -9,8 +10,12 @@ import (
 
 // State is the input to Advance for one leaf Secret or one certlet issuer's CA.
 type State struct {
-	History  RootHistory
-	Distrust DistrustRequests
+	History RootHistory
+	// Own is the root of the present chain, or nil. StuckSince is when it turned out that
+	// this chain cannot be replaced for now, and is otherwise zero. From then on a distrust
+	// request for Own or a pending root runs towards its deadline, as after a Switch.
+	Own        *x509.Certificate
+	StuckSince time.Time
 	// Handover is nil unless the certificate or the signing root is to be replaced.
 	Handover *Handover
 	// CASince is when a certlet issuer's CA began to sign with its present root. It is
@@ -25,6 +30,8 @@ func (s State) isCA() bool { return !s.CASince.IsZero() }
 type Handover struct {
 	// Old and Next are the chains' roots. Either is nil if it is not known.
 	Old, Next *x509.Certificate
+	// OldOwnCA tells that the Secret has held Old as a root CA, with its key.
+	OldOwnCA bool
 	// Signed tells that the new chain has been signed and can be stored. Until then the
 	// handover can complete Trust, but cannot Switch.
 	Signed bool
@@ -34,6 +41,9 @@ type Handover struct {
 	// ForgetOld keeps Old from becoming a previous root in the root history, as when the
 	// old chain did not lead to Old or another writer put that chain in the Secret.
 	ForgetOld bool
+	// Distrusting tells that Old is to be distrusted. Its key may have leaked, so Trust
+	// then passes over any straggler at the deadline.
+	Distrusting bool
 
 	// PublishedAt is when the Trust step for Next began. It is zero if it has yet to begin.
 	PublishedAt time.Time
@@ -84,7 +94,10 @@ func Advance(s State, seen Observation, now time.Time) Result {
 		}
 		r.watchLeaves(since, seen, now)
 	}
-	r.retire(s.Distrust, seen, now)
+	if r.Switched {
+		s.Own, s.StuckSince = s.Handover.Next, time.Time{}
+	}
+	r.retire(s, seen, now)
 	r.History, r.Dropped = r.History.Capped()
 	r.Wake = schedule.Earliest(r.Wake, r.History.NextExpiry())
 	return r
@@ -123,6 +136,9 @@ func (r *Result) switchOver(h Handover, now time.Time) {
 		old = nil
 	}
 	r.Switched, r.History = true, r.History.Switched(old, h.Next, now)
+	for i, entry := range r.History.Previous {
+		r.History.Previous[i].OwnCA = entry.OwnCA || h.OldOwnCA && entry.Root.Equal(old)
+	}
 }
 
 // watchLeaves tracks a CA's Switch step: the reissue of its leaves after it changed its
@@ -143,21 +159,43 @@ func (r *Result) watchLeaves(switched time.Time, seen Observation, now time.Time
 	}
 }
 
-// retire distrusts each previous root that has a distrust request, once its Retire wait
-// is over.
-func (r *Result) retire(requested DistrustRequests, seen Observation, now time.Time) {
-	for _, old := range r.History.Previous {
-		if !requested.Has(old.Root) {
+// retire distrusts each root that has a distrust request, once its Retire wait is over.
+func (r *Result) retire(s State, seen Observation, now time.Time) {
+	s.History = r.History
+	for _, request := range s.History.Requested {
+		old, inUse := s.retiring(request)
+		if inUse {
 			continue
 		}
-		if wait := retireWait(old, seen); wait.Over(now) {
-			r.History.Distrusted = r.History.Distrusted.With(old.Root)
+		if old.Root != nil {
+			wait := retireWait(old, seen)
+			if !wait.Over(now) {
+				r.keepWaiting(wait, now)
+				continue
+			}
 			r.Ended = append(r.Ended, wait)
-		} else {
-			r.keepWaiting(wait, now)
 		}
+		r.History.Distrusted = append(slices.Clip(r.History.Distrusted), request)
 	}
 	r.History = r.History.tidy(nil, now)
+}
+
+// retiring finds the root of a distrust request, with the time at which its Retire step
+// began. inUse tells that the step has yet to begin. The root is nil if the root history
+// no longer holds it, and there is then nothing to wait for.
+func (s State) retiring(request DistrustedRoot) (old DatedRoot, inUse bool) {
+	leaving := slices.Concat(s.History.Previous, s.History.Orphaned)
+	if !s.StuckSince.IsZero() && !request.Deferred {
+		for _, root := range roots(s.History.Pending).With(s.Own) {
+			leaving = append(leaving, DatedRoot{Root: root, Since: s.StuckSince})
+		}
+	}
+	for _, entry := range leaving {
+		if request.is(entry.Root) {
+			return DatedRoot{Root: entry.Root, Since: later(entry.Since, request.Since)}, false
+		}
+	}
+	return DatedRoot{}, slices.ContainsFunc(s.History.all(s.Own), request.is)
 }
 
 func (r *Result) keepWaiting(wait Wait, now time.Time) {

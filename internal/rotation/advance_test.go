@@ -90,7 +90,7 @@ func usersOf(root *x509.Certificate, users Progress) Observation {
 // One namespace can make the count fall again and again, by making and deleting
 // Certificates. That must not keep a distrusted root alive for all the others.
 func TestRetireEndsThoughItsUsersKeepFalling(t *testing.T) {
-	old := DatedRoot{newRoots(t, 1)[0], testNow}
+	old := DatedRoot{Root: newRoots(t, 1)[0], Since: testNow}
 	for _, stragglers := range [][]string{nil, {"Secret/tenant/leaf"}} {
 		for after, over := range map[time.Duration]bool{30 * time.Minute: false, 2 * time.Hour: true} {
 			now := testNow.Add(after)
@@ -103,7 +103,7 @@ func TestRetireEndsThoughItsUsersKeepFalling(t *testing.T) {
 
 func TestRetireSettlesFromTheSwitchEvenWithNoUsers(t *testing.T) {
 	r, switched := newRoots(t, 2), testNow.Add(time.Hour)
-	state := State{Distrust: DistrustRequests{pki.Fingerprint(r[0])}, Handover: &Handover{Old: r[0], Next: r[1], Signed: true, SkipTrust: true}}
+	state := State{History: RootHistory{Requested: DistrustedRoots{}.With(r[0])}, Own: r[0], Handover: &Handover{Old: r[0], Next: r[1], Signed: true, SkipTrust: true}}
 	if !state.Questions().Leaving.Contains(r[0]) {
 		t.Fatal("nothing asks who uses the root that is about to be left")
 	}
@@ -112,7 +112,7 @@ func TestRetireSettlesFromTheSwitchEvenWithNoUsers(t *testing.T) {
 	if !first.Switched || first.Waiting == nil || first.Waiting.Step != Retire || !first.Wake.Equal(switched.Add(testSettle)) {
 		t.Fatalf("at the Switch it is %+v", first)
 	}
-	last := Advance(State{History: first.History, Distrust: state.Distrust}, seen, first.Wake)
+	last := Advance(State{History: first.History, Own: r[1]}, seen, first.Wake)
 	if !last.History.Distrusted.Has(r[0]) || len(last.History.Previous) > 0 || len(last.Ended) != 1 {
 		t.Errorf("after the settle it is %+v", last)
 	}
@@ -120,7 +120,7 @@ func TestRetireSettlesFromTheSwitchEvenWithNoUsers(t *testing.T) {
 
 func TestCAShowsItsSwitchUntilItsLeavesHaveMoved(t *testing.T) {
 	old := newRoots(t, 1)[0]
-	state := State{History: RootHistory{Previous: []DatedRoot{{old, testNow}}}, CASince: testNow}
+	state := State{History: RootHistory{Previous: []DatedRoot{{Root: old, Since: testNow}}}, CASince: testNow}
 	lagging := usersOf(old, Progress{Stragglers: []string{"Secret/shop/leaf"}, Since: testNow})
 	if got := Advance(state, lagging, testNow.Add(time.Minute)); got.Waiting == nil || got.Waiting.Step != Switch {
 		t.Errorf("while a leaf lags it is %+v", got)
@@ -134,7 +134,7 @@ func TestCAShowsItsSwitchUntilItsLeavesHaveMoved(t *testing.T) {
 }
 
 func TestRetireWaitsForSlowUsersAndUncountedOnes(t *testing.T) {
-	old := DatedRoot{newRoots(t, 1)[0], testNow}
+	old := DatedRoot{Root: newRoots(t, 1)[0], Since: testNow}
 	if got := retireWait(old, usersOf(old.Root, Progress{Since: testNow, LoadTime: time.Hour})); !got.Until.Equal(testNow.Add(time.Hour)) {
 		t.Errorf("for users that take an hour it is %+v", got)
 	}

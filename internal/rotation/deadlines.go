@@ -16,7 +16,9 @@ import (
 //	                                 Trust ends
 //
 // Trust ends when the overlap has passed and every reader has had its load time.
-// A reader that still lacks the root at the deadline counts as getting it then.
+// A reader that still lacks the root at the deadline counts as getting it then. The
+// deadline waits for certlet's own backlog and, unless the old root is being
+// distrusted, for a reader that would reject the server after the Switch.
 // Whatever the readers do, Trust ends by the last safe moment.
 
 const (
@@ -25,8 +27,8 @@ const (
 	// minPatience keeps a short --trust-settle from making every reader a straggler.
 	minPatience = 10 * time.Second
 	// maxExtension bounds the extra time that a step gets while its stragglers become
-	// fewer. Without a bound, a tenant could hold a rotation up for ever by creating and
-	// deleting Certificates.
+	// fewer, or wait for certlet. Without a bound, a tenant could hold a rotation up for
+	// ever by creating and deleting Certificates.
 	maxExtension = time.Hour
 )
 
@@ -37,7 +39,12 @@ func trustWait(h Handover, seen Observation) Wait {
 
 	deadline := began.Add(seen.patience())
 	for _, readers := range seen.Readers {
-		w.waitFor(readers, deadline, max(readers.LoadTime, Load))
+		readers.Since = later(readers.Since, h.PublishedAt) // a count from an earlier publication of the root is out of date
+		own := later(seen.extended(deadline, readers), readers.RefusedUntil)
+		if readers.Refusing && !h.Distrusting {
+			w.refusedFrom, own = own, h.OldChainEnd
+		}
+		w.waitFor(readers, own, max(readers.LoadTime, Load))
 	}
 	if h.Shared {
 		w.waitFor(seen.Peers, seen.extended(deadline, seen.Peers), max(h.Settle, seen.Peers.LoadTime, Load))
@@ -101,13 +108,19 @@ func (w *Wait) waitFor(group Progress, deadline time.Time, loadTime time.Duratio
 func (t Timing) patience() time.Duration { return max(t.Settle, minPatience) }
 
 // extended moves a deadline on while the number of stragglers keeps falling, as
-// it does when a large fleet is reissued at a bounded rate.
+// it does when a large fleet is reissued at a bounded rate, or while certlet has
+// yet to get to one of them.
 func (t Timing) extended(deadline time.Time, group Progress) time.Time {
 	stalled := group.Since
 	if len(group.Stragglers) > 0 {
 		stalled = stalled.Add(t.patience())
 	}
-	return schedule.Earliest(later(deadline, stalled), deadline.Add(maxExtension))
+	moved, limit := later(deadline, stalled), deadline.Add(maxExtension)
+	// A straggler that is queued again only after the deadline has had its turn.
+	if backlogged := group.BackloggedSince; !backlogged.IsZero() && backlogged.Before(moved) {
+		return limit
+	}
+	return schedule.Earliest(moved, limit)
 }
 
 func later(a, b time.Time) time.Time {

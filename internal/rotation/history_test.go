@@ -56,13 +56,13 @@ func TestMerge(t *testing.T) {
 		dropped int
 	}{
 		"old, then new":          {held: r[1:3], bundle: Bundle{Roots: r[:2]}, want: pki.Certificates{r[1], r[2], r[0]}},
-		"distrusted":             {held: r[:2], bundle: Bundle{r[1:3], DistrustedRoots{}.With(r[0]).With(r[2])}, want: r[1:2]},
+		"distrusted":             {held: r[:2], bundle: Bundle{Roots: r[1:3], Distrusted: DistrustedRoots{}.With(r[0]).With(r[2])}, want: r[1:2]},
 		"expired":                {held: r[:1], bundle: Bundle{Roots: r[69:]}, after: 24*time.Hour - 70*time.Second, want: r[69:]},
 		"never empty":            {held: r[:1], bundle: Bundle{Roots: r[1:2]}, after: 48 * time.Hour, want: r[1:2]},
 		"the oldest go":          {held: r[:69], bundle: Bundle{Roots: r[69:]}, want: r[6:], dropped: 6},
 		"but none that is asked": {held: r, bundle: Bundle{Roots: r[:1]}, want: r[:1].With(r[7:]...), dropped: 6},
 	} {
-		if got, dropped := test.bundle.MergeInto(test.held, testNow.Add(test.after)); !got.Equal(test.want) || dropped != test.dropped {
+		if got, dropped := test.bundle.MergeInto(test.held, 1<<20, testNow.Add(test.after)); !got.Equal(test.want) || dropped != test.dropped {
 			t.Errorf("%s: %d roots, %d dropped", name, len(got), dropped)
 		}
 	}
@@ -93,7 +93,7 @@ func TestHistoryFitsInAnAnnotation(t *testing.T) {
 	for i, root := range r {
 		history.Distrusted = history.Distrusted.With(root)
 		if i < MaxRoots-1 {
-			history.Previous = append(history.Previous, DatedRoot{&x509.Certificate{Raw: make([]byte, 5000+i), NotAfter: root.NotAfter}, testNow})
+			history.Previous = append(history.Previous, DatedRoot{Root: &x509.Certificate{Raw: make([]byte, 5000+i), NotAfter: root.NotAfter}, Since: testNow})
 		}
 	}
 	history, dropped := history.tidy(nil, testNow).Capped()

@@ -12,10 +12,12 @@ import (
 type IssuingCA struct {
 	// Chain leads from the certificate that signs now to its root.
 	Chain pki.Chain
+	// Cross are the certificates that lead from there to other roots.
+	Cross pki.Certificates
+	// Until is when Chain or Cross can next change by the passing of time alone.
+	Until time.Time
 	// History is the CA's root history, which is merged into that of each of its leaves.
 	History RootHistory
-	// Distrust lists the roots that the CA has been asked to distrust.
-	Distrust DistrustRequests
 	// Settle is how long leaves need a new root in ca.crt before it is used.
 	Settle time.Duration
 }
@@ -23,13 +25,14 @@ type IssuingCA struct {
 // Roots lists the CA's trusted roots, the signing one first.
 func (ca *IssuingCA) Roots() pki.Certificates { return ca.History.CA(ca.Chain.Root()) }
 
-// Signed reports whether the CA's present key signed leaf.
-func (ca *IssuingCA) Signed(leaf *x509.Certificate) bool { return pki.SignedBy(leaf, ca.Chain.Leaf()) }
+// Presented is what the server of leaf sends.
+func (ca *IssuingCA) Presented(leaf *x509.Certificate) pki.Certificates {
+	return ca.Chain.Over(leaf).Presented().With(ca.Cross...)
+}
 
-// Rejects reports whether root is one of the CA's distrusted roots, or the subject of
-// one of its distrust requests.
-func (ca *IssuingCA) Rejects(root *x509.Certificate) bool {
-	return ca.Distrust.Has(root) || ca.History.Distrusted.Has(root)
+// Signed reports whether the CA's present key signed leaf, under its present key identifier.
+func (ca *IssuingCA) Signed(leaf *x509.Certificate) bool {
+	return pki.SignedBy(leaf, ca.Chain.Leaf()) && pki.Identifies(leaf, ca.Chain.Leaf())
 }
 
 // DueStep is a step of its CA's rotation that a Secret has yet to take.

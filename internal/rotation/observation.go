@@ -21,8 +21,12 @@ type Questions struct {
 // Questions lists what Advance will need to know.
 func (s State) Questions() Questions {
 	var q Questions
+	for _, request := range s.History.Requested {
+		old, _ := s.retiring(request)
+		q.Leaving = q.Leaving.With(old.Root)
+	}
 	for _, old := range s.History.Previous {
-		if s.Distrust.Has(old.Root) || s.isCA() && old.Since.Equal(s.CASince) {
+		if s.isCA() && old.Since.Equal(s.CASince) {
 			q.Leaving = q.Leaving.With(old.Root)
 		}
 	}
@@ -32,7 +36,7 @@ func (s State) Questions() Questions {
 	}
 	// If Advance switches in this call, the old root becomes a previous root, and the same
 	// call goes on to its Switch and Retire steps. So its users are asked for now.
-	if h.Signed && (s.Distrust.Has(h.Old) || s.isCA()) {
+	if h.Signed && (s.History.Requested.Has(h.Old) || s.isCA()) {
 		q.Leaving = q.Leaving.With(h.Old)
 	}
 	if !h.SkipTrust {
@@ -72,4 +76,11 @@ type Progress struct {
 	Since time.Time
 	// LoadTime is how long these readers take to use a root once they hold it.
 	LoadTime time.Duration
+	// BackloggedSince is since when some straggler has waited for nothing but certlet, or zero.
+	BackloggedSince time.Time
+	// Refusing tells that a straggler calls the very server that is to change its chain, and
+	// that certlet has yet to succeed in giving it the root. RefusedUntil is when that last
+	// stopped being so, or zero.
+	Refusing     bool
+	RefusedUntil time.Time
 }

@@ -67,7 +67,7 @@ func (r Report) MissedDeadlines(ended ...Wait) {
 func (r Report) Dropped(count int) {
 	if count > 0 {
 		r.Events.Warn(r.Object, problem.New("TooManyRoots",
-			"The %d oldest unexpired roots were dropped to keep within %d; a server that still uses one fails until it reloads its Secret", count, MaxRoots))
+			"The %d oldest unexpired roots were dropped, to keep within %d roots and the size that the API server stores; a server that still uses one fails until it reloads its Secret", count, MaxRoots))
 	}
 }
 

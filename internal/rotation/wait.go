@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/schedule"
 )
 
@@ -34,7 +35,9 @@ const (
 
 const (
 	minPoll, maxPoll = 100 * time.Millisecond, 5 * time.Second
-	namedStragglers  = 5
+	// maxRefusedPoll is for a wait that can last for weeks.
+	maxRefusedPoll  = time.Minute
+	namedStragglers = 5
 )
 
 // Wait is the state of a step: whom it waits for, until when, and why then.
@@ -50,6 +53,23 @@ type Wait struct {
 	Limit Limit
 
 	began time.Time
+	// refusedFrom is the deadline that does not apply because of Progress.Refusing, or zero.
+	refusedFrom time.Time
+}
+
+// Refused reports whether Trust has gone past its usual deadline, for a reader that would
+// reject the server after the Switch. w may be nil.
+func (w *Wait) Refused(now time.Time) bool {
+	return w != nil && !w.refusedFrom.IsZero() && !now.Before(w.refusedFrom)
+}
+
+// Fault is the lasting Warning for a wait that is Refused, and otherwise nil.
+func (w *Wait) Fault(now time.Time) *problem.Problem {
+	if !w.Refused(now) {
+		return nil
+	}
+	return problem.New("RotationHeld", "The present certificate stays in use, since root %s has not reached %s. Run `certlet doctor` to see why. At %s certlet goes on regardless",
+		pki.ShortFingerprint(w.Root), w.stragglerNames(), w.Until.UTC().Format(time.RFC3339))
 }
 
 // Over reports whether the step has ended.
@@ -61,7 +81,11 @@ func (w Wait) recheck(now time.Time) time.Time {
 	if len(w.Stragglers) == 0 {
 		return w.Until
 	}
-	return schedule.Earliest(w.Until, now.Add(min(max(now.Sub(w.began)/4, minPoll), maxPoll)))
+	poll := min(max(now.Sub(w.began)/4, minPoll), maxPoll)
+	if w.Refused(now) {
+		poll = min(max(now.Sub(w.refusedFrom)/4, poll), maxRefusedPoll)
+	}
+	return schedule.Earliest(w.Until, now.Add(poll))
 }
 
 // String describes a step in progress. It names no straggler and no time, so
@@ -70,11 +94,11 @@ func (w Wait) String() string {
 	root := pki.ShortFingerprint(w.Root)
 	switch w.Step {
 	case Trust:
-		return fmt.Sprintf("Root %s is published, and will be used once its readers have loaded it", root)
+		return fmt.Sprintf("Root %s is published, and will be used once its readers have loaded it, or at the step's deadline", root)
 	case Switch:
 		return fmt.Sprintf("Certificates under root %s are being reissued", root)
 	default:
-		return fmt.Sprintf("Root %s will be dropped once nothing needs it", root)
+		return fmt.Sprintf("Root %s will be dropped once nothing needs it, or at the step's deadline even if something does", root)
 	}
 }
 

@@ -60,6 +60,17 @@ func (p certletProfile) apply(template *x509.Certificate, request Request, now t
 	return template, nil
 }
 
+func (p certletProfile) refusal(leaf *x509.Certificate, namespace string) error {
+	policy := policyFor(p.issuer, namespace, p.clusterDomain)
+	if policy == nil {
+		return nil
+	}
+	asked := *leaf
+	asked.ExtraExtensions = leaf.Extensions // where a request has its alternative names
+	_, err := policy.apply(&asked)
+	return err
+}
+
 // validFrom returns a leaf's notBefore. It is backdated for clock skew, unless that
 // would make the leaf due for renewal at once. cert-manager counts the backdating as
 // lifetime: for a leaf that its root's expiry has cut to just under renewBefore, it

@@ -3,8 +3,8 @@ package signer
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"time"
 
@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/validate"
 )
@@ -44,13 +45,17 @@ func describe(issuer cmapi.GenericIssuer) string {
 	return fmt.Sprintf("Issuer %q", issuer.GetName())
 }
 
-func (r *Resolver) resolveCertManager(ctx context.Context, namespace string, ref cmmeta.IssuerReference, now time.Time) (*Signer, error) {
-	key := client.ObjectKey{Name: ref.Name}
-	if ref.Kind != cmapi.ClusterIssuerKind {
-		key.Namespace = namespace
+// issuerFor returns the empty issuer that ref names from namespace.
+func issuerFor(namespace string, ref cmmeta.IssuerReference) cmapi.GenericIssuer {
+	if ref.Kind == cmapi.ClusterIssuerKind {
+		namespace = ""
 	}
-	issuer := NewIssuer(key)
-	if err := r.Cluster.Get(ctx, key, issuer, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+	return NewIssuer(client.ObjectKey{Namespace: namespace, Name: ref.Name})
+}
+
+func (r *Resolver) resolveCertManager(ctx context.Context, namespace string, ref cmmeta.IssuerReference, now time.Time) (*Signer, error) {
+	issuer := issuerFor(namespace, ref)
+	if err := r.Cluster.Get(ctx, client.ObjectKeyFromObject(issuer), issuer, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return nil, problem.New("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", describe(issuer))
 	} else if err != nil {
 		return nil, err
@@ -79,18 +84,29 @@ func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, no
 	if err != nil {
 		return nil, err
 	}
-	if err := ca.Chain.CheckDates(now); err != nil {
+	announced, err := r.Announced(ctx, issuer.GetNamespace())
+	if err != nil {
+		return nil, err
+	}
+	paths := ca.paths.Avoiding(announced.Join(ca.history.Distrusts()).Rejects)
+	chain, until := paths.ForSigning(now)
+	if err := chain.CheckDates(now); err != nil {
 		return nil, problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: %v. Renew or replace the CA", ca.secret, err)
 	}
+	if root := chain.Root(); announced.Distrusted.Has(root) || ca.history.Distrusted.Has(root) {
+		return nil, UnderDistrustedRoot("CA Secret "+ca.secret.String(), root)
+	}
 	return &Signer{
-		Issuer: describe(issuer), Secret: ca.secret, caKey: ca.Key,
-		CA:      &rotation.IssuingCA{Chain: ca.Chain, History: ca.history, Settle: r.TrustSettle},
+		Issuer: describe(issuer), Secret: ca.secret, caKey: ca.key, Certificate: ca.certificate, Unread: ca.unread,
+		CA:      &rotation.IssuingCA{Chain: chain, Cross: paths.CrossCertificates(chain, now), Until: schedule.Earliest(until, chain.End()), History: ca.history, Settle: r.TrustSettle},
 		profile: urlProfile{crl: spec.CA.CRLDistributionPoints, ocsp: spec.CA.OCSPServers, issuing: spec.CA.IssuingCertificateURLs},
 	}, nil
 }
 
 // urlProfile signs whatever is asked for, and adds the URLs in the issuer's spec.
 type urlProfile struct{ crl, ocsp, issuing []string }
+
+func (urlProfile) refusal(*x509.Certificate, string) error { return nil }
 
 func (p urlProfile) apply(template *x509.Certificate, _ Request, _ time.Time) (*x509.Certificate, error) {
 	template.CRLDistributionPoints, template.OCSPServer, template.IssuingCertificateURL = p.crl, p.ocsp, p.issuing
@@ -99,9 +115,12 @@ func (p urlProfile) apply(template *x509.Certificate, _ Request, _ time.Time) (*
 
 // storedCA is the content of a `ca` issuer's Secret.
 type storedCA struct {
-	pki.KeyPair
-	secret  client.ObjectKey
-	history rotation.RootHistory
+	key         crypto.Signer
+	paths       pki.Paths
+	secret      client.ObjectKey
+	history     rotation.RootHistory
+	certificate string
+	unread      *problem.Problem
 }
 
 // CAEnd is when a `ca` issuer's chain ends or ended. It is zero for an issuer with no readable CA.
@@ -113,12 +132,17 @@ func (r *Resolver) CAEnd(ctx context.Context, issuer cmapi.GenericIssuer) time.T
 	if err != nil {
 		return time.Time{}
 	}
-	return ca.Chain.End()
+	chain, _ := ca.paths.ForSigning(r.Cluster.Now())
+	return chain.End()
+}
+
+func (r *Resolver) caSecretOf(issuer cmapi.GenericIssuer) client.ObjectKey {
+	return client.ObjectKey{Namespace: cmp.Or(issuer.GetNamespace(), r.ClusterResourceNamespace), Name: issuer.GetSpec().CA.SecretName}
 }
 
 // caOf reads the Secret of a `ca` issuer, whatever its dates.
 func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (storedCA, error) {
-	key := client.ObjectKey{Namespace: cmp.Or(issuer.GetNamespace(), r.ClusterResourceNamespace), Name: issuer.GetSpec().CA.SecretName}
+	key := r.caSecretOf(issuer)
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
 	if err != nil {
 		return storedCA{}, err
@@ -136,12 +160,16 @@ func readCA(secret *corev1.Secret) (storedCA, error) {
 	if err := content.Err; err != nil {
 		return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the CA's certificate in tls.crt and its key in tls.key, as PEM", key, err)
 	}
-	// If a damaged ca.crt hid the root, an intermediate would be taken for the root and put in bundles.
-	if _, err := content.Roots(); err != nil && !errors.Is(err, pki.ErrEmpty) && !pki.SelfSigned(content.Chain.Root()) {
-		return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: ca.crt: %v. Put the root's certificate there, as PEM, or remove it", key, err)
+	ca := storedCA{key: content.Key, paths: content.Paths, secret: key, history: content.History, certificate: content.Certificate}
+	if err := content.Unread; err != nil {
+		// If the root is in that part, an intermediate would be taken for it and put in bundles.
+		if !pki.SelfSigned(content.Chain.Root()) {
+			return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the root's certificate there, as PEM, or remove it", key, err)
+		}
+		ca.unread = problem.New("UnreadCertificate", "A part of CA Secret %s is left out: %v", key, err)
 	}
 	if cert := content.Chain.Leaf(); !cert.IsCA || cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
 		return storedCA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
-	return storedCA{pki.KeyPair{Key: content.Key, Chain: content.Chain}, key, content.History}, nil
+	return ca, nil
 }

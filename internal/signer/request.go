@@ -21,6 +21,8 @@ type Request struct {
 	Namespace string
 	// Certificate is the object that will renew the result, if that is known.
 	Certificate *cmapi.Certificate
+	// Predecessor is the certificate that the result replaces, if that is known.
+	Predecessor *x509.Certificate
 	// Key is needed only by a selfSigned issuer.
 	Key KeyFunc
 }

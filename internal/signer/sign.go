@@ -11,6 +11,7 @@ import (
 	"crypto/x509"
 	"time"
 
+	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -26,6 +27,10 @@ type Signer struct {
 	CA *rotation.IssuingCA
 	// Secret holds the CA, if there is one.
 	Secret client.ObjectKey
+	// Certificate names what that Secret was issued for, if anything.
+	Certificate string
+	// Unread reports a part of the CA Secret that certlet cannot read and can sign without, or is nil.
+	Unread *problem.Problem
 
 	caKey   crypto.Signer
 	profile profile
@@ -35,6 +40,8 @@ type Signer struct {
 type profile interface {
 	// apply returns the certificate to sign in place of template, which it may change.
 	apply(template *x509.Certificate, request Request, now time.Time) (*x509.Certificate, error)
+	// refusal says why the issuer's policy would not sign the like of leaf for namespace, or is nil.
+	refusal(leaf *x509.Certificate, namespace string) error
 }
 
 // Sign issues a certificate that is valid from now. Classify tells how to handle its
@@ -48,6 +55,11 @@ func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.
 	}
 	dated := *request.Template
 	dated.NotBefore, dated.NotAfter = now, now.Add(request.Duration)
+	if old := request.Predecessor; old != nil && old.IsCA && dated.IsCA {
+		if same, _ := cmpki.PublicKeysEqual(old.PublicKey, dated.PublicKey); same {
+			dated.SubjectKeyId = old.SubjectKeyId // what the CA has signed names it so, whichever hash made it
+		}
+	}
 	template, err := s.profile.apply(&dated, request, now)
 	if err != nil {
 		return nil, err
@@ -56,7 +68,33 @@ func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.
 		return selfSign(ctx, template, request.Key)
 	}
 	chain, err := pki.KeyPair{Key: s.caKey, Chain: s.CA.Chain}.Sign(template)
-	return chain, signingError(err)
+	if err != nil {
+		return nil, signingError(err)
+	}
+	if err := chain.CheckConstraints(template.ExtKeyUsage); err != nil {
+		return nil, Permanentf(reasonConstrained, "Clients would refuse this certificate from %s: %v. Change the request, or use another CA", s.Issuer, err)
+	}
+	return chain, nil
+}
+
+// reasonConstrained is for a certificate that breaks a constraint of its CA.
+const reasonConstrained = "CAConstraint"
+
+// Presented lists what the server of a chain from Sign sends.
+func (s *Signer) Presented(chain pki.Chain) pki.Certificates {
+	if s.CA == nil {
+		return chain.Presented()
+	}
+	return s.CA.Presented(chain.Leaf())
+}
+
+// RenewalRefusal returns the Problem that a renewal of leaf, in namespace, would meet in
+// the issuer's policy as it is now, or nil.
+func (s *Signer) RenewalRefusal(leaf *x509.Certificate, namespace string) *problem.Problem {
+	if err := s.profile.refusal(leaf, namespace); err != nil {
+		return problem.New("RenewalRefused", "%s will refuse the next renewal: %v. Change the Certificate, or the issuer's spec.allow", s.Issuer, err)
+	}
+	return nil
 }
 
 // Roots lists what the reader of a chain from Sign should trust, its own root first.

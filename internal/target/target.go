@@ -74,6 +74,8 @@ type Target struct {
 	Entries []Entry
 	// Insecure is an APIService's insecureSkipTLSVerify.
 	Insecure bool
+	// Room is how many bytes of PEM each entry can hold.
+	Room int
 
 	noData bool // a ConfigMap whose data map has yet to be made
 }
@@ -143,6 +145,7 @@ func From(obj client.Object) Target {
 		}
 	}
 	t.Namespace, t.Name = meta.Namespace, meta.Name
+	t.Room = roomIn(obj, t)
 	t.Meta = kube.Metadata(obj)
 	t.Meta.ObjectMeta = meta
 	return t

@@ -1,11 +1,15 @@
 package tlssecret
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -30,4 +34,23 @@ func HistoryOf(secret *corev1.Secret) rotation.RootHistory {
 // that did not come from crt's issuer.
 func ChangesIssuer(secret *corev1.Secret, crt *cmapi.Certificate) bool {
 	return len(FilesOf(secret).CertPEM) > 0 && IssuerOf(secret) != crt.Spec.IssuerRef
+}
+
+// OwnRootFingerprint is the fingerprint of a Secret's own root, or empty. That is ca.crt's
+// first entry, unless it has been distrusted. It parses no certificate, so it is cheap
+// enough for an index.
+func OwnRootFingerprint(secret *corev1.Secret) string {
+	der := rotation.OwnRootIn(secret.Annotations[certletv1.RootsAnnotation])
+	if block, _ := pem.Decode(FilesOf(secret).CAPEM); der == nil && block != nil {
+		der = block.Bytes
+	}
+	if der == nil {
+		return ""
+	}
+	return pki.Fingerprint(&x509.Certificate{Raw: der})
+}
+
+// HasDistrustRequests looks at a Secret's root history, and parses no certificate.
+func HasDistrustRequests(secret *corev1.Secret) bool {
+	return len(rotation.ParseDistrusts(secret.Annotations[certletv1.RootsAnnotation]).Requested) > 0
 }

@@ -11,20 +11,17 @@ import (
 // AppliedTo reports whether applying the layout would change nothing: secret has every
 // field of the layout under IssuingManager, and that field manager owns no other field,
 // which an apply would remove.
-func (l Layout) AppliedTo(secret *corev1.Secret) bool {
+func (e Encoded) AppliedTo(secret *corev1.Secret) bool {
 	if secret == nil {
 		return false
 	}
-	applied := appliedFields(secret)
+	l, applied := e.layout, appliedFields(secret)
 	same := func(a, b string) bool { return a == b }
-	sameData := func(wanted, current []byte) bool {
-		return wanted == nil && len(current) > 0 || wanted != nil && bytes.Equal(wanted, current)
-	}
 	owners := applied.Metadata.OwnerReferences
 	_, ownedByThis := owners[`k:{"uid":"`+string(l.crt.UID)+`"}`]
 	return matches(l.labels, secret.Labels, applied.Metadata.Labels, same) &&
 		matches(l.annotations, secret.Annotations, applied.Metadata.Annotations, same) &&
-		matches(l.data, secret.Data, applied.Data, sameData) &&
+		matches(l.data, secret.Data, applied.Data, bytes.Equal) &&
 		(l.owned && ownedByThis && owners.size() == 1 || !l.owned && owners.size() == 0)
 }
 

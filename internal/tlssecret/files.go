@@ -4,13 +4,11 @@
 //	files.go, content.go    what such a Secret holds
 //	owner.go                who may write it
 //	issued.go, imported.go  what a Certificate and an import put in it
-//	store.go                the writes
+//	store.go, roots.go      the writes
 package tlssecret
 
 import (
 	"crypto"
-	"crypto/x509"
-	"encoding/pem"
 
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,13 +41,3 @@ func (f Files) Certificates() pki.Certificates {
 // Roots parses ca.crt alone. If only some certificates are damaged, it returns
 // the others beside the error.
 func (f Files) Roots() (pki.Certificates, error) { return pki.ParseCertificates(f.CAPEM) }
-
-// FirstRootFingerprint is the fingerprint of ca.crt's first entry, or empty. It parses
-// no certificate, so it is cheap enough for an index.
-func (f Files) FirstRootFingerprint() string {
-	block, _ := pem.Decode(f.CAPEM)
-	if block == nil {
-		return ""
-	}
-	return pki.Fingerprint(&x509.Certificate{Raw: block.Bytes})
-}

@@ -12,6 +12,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/rotation"
 )
 
 // WithImportOwner returns a copy of the Secret that is annotated as imp's. The copy has
@@ -30,7 +31,7 @@ func WithImportOwner(secret *corev1.Secret, imp *certletv1.CertificateImport) *c
 }
 
 // WithImport returns the Secret with the files of the source's certificate id.
-// current may be nil; its other keys and its type stay.
+// current may be nil; its other keys, its type and its root history stay.
 func WithImport(current *corev1.Secret, imp *certletv1.CertificateImport, id string, f Files) *corev1.Secret {
 	if current == nil {
 		current = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: imp.Namespace, Name: imp.Spec.SecretName}, Type: corev1.SecretTypeTLS}
@@ -40,8 +41,7 @@ func WithImport(current *corev1.Secret, imp *certletv1.CertificateImport, id str
 	// If the Secret was a Certificate's, these annotations describe the certificate that
 	// is being replaced. allow-direct-injection is the user's own setting, and stays.
 	maps.DeleteFunc(secret.Annotations, func(key, _ string) bool {
-		return strings.HasPrefix(key, "cert-manager.io/") && key != cmapi.AllowsInjectionFromSecretAnnotation ||
-			key == certletv1.IssuanceAnnotation || key == certletv1.RootsAnnotation
+		return strings.HasPrefix(key, "cert-manager.io/") && key != cmapi.AllowsInjectionFromSecretAnnotation || key == certletv1.IssuanceAnnotation
 	})
 	if secret.Data == nil {
 		secret.Data = map[string][]byte{}
@@ -49,6 +49,18 @@ func WithImport(current *corev1.Secret, imp *certletv1.CertificateImport, id str
 	secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey], secret.Data[cmmeta.TLSCAKey] = f.CertPEM, f.KeyPEM, f.CAPEM
 	if len(f.CAPEM) == 0 {
 		delete(secret.Data, cmmeta.TLSCAKey)
+	}
+	return secret
+}
+
+// WithImportHistory returns a copy of the Secret with this root history. Its ca.crt
+// stays as the source gave it.
+func WithImportHistory(secret *corev1.Secret, history rotation.RootHistory) *corev1.Secret {
+	secret = secret.DeepCopy()
+	if annotation := history.Annotation(); annotation == "" {
+		delete(secret.Annotations, certletv1.RootsAnnotation)
+	} else {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, certletv1.RootsAnnotation, annotation)
 	}
 	return secret
 }

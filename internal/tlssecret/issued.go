@@ -23,8 +23,7 @@ type Layout struct {
 	content Content
 
 	labels, annotations map[string]string
-	// data has nil for a keystore that has yet to be encoded. Keystores differ
-	// at each encoding, so only their presence is compared.
+	// data lacks the keystores until Encode adds them.
 	data  map[string][]byte
 	owned bool
 }
@@ -33,6 +32,7 @@ type Layout struct {
 // --enable-certificate-owner-ref: it gives the Secret an owner reference to crt even
 // without certlet.dev/delete-secret.
 func LayoutOf(crt *cmapi.Certificate, c Content, ownerRefs bool) Layout {
+	c.KeyPEM = keyAsAsked(crt, c)
 	l := Layout{
 		crt: crt, content: c, labels: map[string]string{}, annotations: map[string]string{},
 		data:  map[string][]byte{corev1.TLSPrivateKeyKey: c.KeyPEM, corev1.TLSCertKey: c.CertPEM},
@@ -58,13 +58,27 @@ func LayoutOf(crt *cmapi.Certificate, c Content, ownerRefs bool) Layout {
 			l.data[cmapi.CertificateOutputFormatCombinedPEMKey] = slices.Concat(c.KeyPEM, []byte("\n"), c.CertPEM)
 		}
 	}
-	for _, store := range keystoresOf(crt) {
-		l.data[store.keysFile] = nil
-		if len(c.CAs) > 0 {
-			l.data[store.trustFile] = nil
-		}
-	}
 	return l
+}
+
+// keyAsAsked returns c's key in the encoding that crt names, if it names one. A server that
+// cannot load the other encoding should not have to wait for a renewal.
+func keyAsAsked(crt *cmapi.Certificate, c Content) []byte {
+	if crt.Spec.PrivateKey == nil || crt.Spec.PrivateKey.Encoding == "" {
+		return c.KeyPEM
+	}
+	asked, err := cmpki.EncodePrivateKey(c.Key, crt.Spec.PrivateKey.Encoding)
+	if err != nil || pemType(asked) == pemType(c.KeyPEM) {
+		return c.KeyPEM
+	}
+	return asked
+}
+
+func pemType(text []byte) string {
+	if block, _ := pem.Decode(text); block != nil {
+		return block.Type
+	}
+	return ""
 }
 
 func (l Layout) annotate(c Content) {
@@ -81,7 +95,8 @@ func (l Layout) annotate(c Content) {
 		l.annotations[cmapi.IssuerKindAnnotationKey] = c.Issuer.Kind
 		l.annotations[cmapi.IssuerGroupAnnotationKey] = c.Issuer.Group
 	}
-	for key, value := range map[string]string{
+	optional := c.rootAnnotations()
+	maps.Copy(optional, map[string]string{
 		cmapi.EmailsAnnotationKey:                     csv(leaf.EmailAddresses),
 		cmapi.SubjectOrganizationsAnnotationKey:       csv(leaf.Subject.Organization),
 		cmapi.SubjectOrganizationalUnitsAnnotationKey: csv(leaf.Subject.OrganizationalUnit),
@@ -92,13 +107,26 @@ func (l Layout) annotate(c Content) {
 		cmapi.SubjectPostalCodesAnnotationKey:         csv(leaf.Subject.PostalCode),
 		cmapi.SubjectSerialNumberAnnotationKey:        leaf.Subject.SerialNumber,
 		certletv1.IssuanceAnnotation:                  c.Issuance.annotation(),
-		certletv1.RootsAnnotation:                     c.History.Annotation(),
-	} {
+	})
+	for key, value := range optional {
 		delete(l.annotations, key) // spec.secretTemplate may not set these keys
 		if value != "" {
 			l.annotations[key] = value
 		}
 	}
+}
+
+// Over returns the layout for a write over current, which may be nil. An apply leaves a field
+// in place that another manager holds too, as after a restore or WriteDistrusts. So a root
+// history that is to go is first emptied, which takes it from them.
+func (l Layout) Over(current *corev1.Secret) Layout {
+	l.annotations = maps.Clone(l.annotations)
+	for key, value := range l.content.rootAnnotations() {
+		if value == "" && current != nil && current.Annotations[key] != "" {
+			l.annotations[key] = ""
+		}
+	}
+	return l
 }
 
 func csv(items []string) string {
@@ -109,7 +137,7 @@ func csv(items []string) string {
 	return text
 }
 
-// Sum hashes the layout. Call it before Encode, since keystores differ at each encoding.
+// Sum hashes the layout. It leaves out the keystores, which differ at each encoding.
 func (l Layout) Sum() [sha256.Size]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", l.labels, l.annotations, l.data, l.owned))
 }

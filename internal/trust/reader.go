@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
 )
 
 // Reader is one kind of thing that holds roots, such as the injector's targets, and may
@@ -26,6 +27,8 @@ type Reader interface {
 	Lacking(ctx context.Context, scope Scope, root *x509.Certificate) Lag
 	// Using looks for members that still present a chain under root.
 	Using(ctx context.Context, root *x509.Certificate) Lag
+	// Holding lists the roots of the members that get theirs from the scope's origins.
+	Holding(ctx context.Context, scope Scope) pki.Certificates
 }
 
 // Lag is a Reader's answer. The zero value holds no step back.
@@ -35,12 +38,18 @@ type Lag struct {
 	Stragglers []string
 	// LoadTime is how long a member takes to act on a change once it has it.
 	LoadTime time.Duration
+	// Backlogged tells that a straggler waits for nothing but certlet.
+	Backlogged bool
+	// Refusing tells that a straggler calls the scope's own server, and that certlet is to
+	// give it the root. A Switch would fail every one of those calls.
+	Refusing bool
 }
 
 // add makes l wait for another kind of reader too.
 func (l *Lag) add(other Lag) {
 	if other.Concerned {
 		l.Stragglers, l.LoadTime = append(l.Stragglers, other.Stragglers...), max(l.LoadTime, other.LoadTime)
+		l.Backlogged = l.Backlogged || other.Backlogged
 	}
 }
 
@@ -63,11 +72,15 @@ type Scope struct {
 	// history. If it is false, a reader that sees only ca.crt will not get the root before
 	// the Switch, so Trust must not wait for that reader.
 	InCACrt bool
+	// Serverless tells that the origins are not one server's: they are a certlet issuer's
+	// CA, or all Secrets under a root. No reader is Refusing then, or one namespace could
+	// hold up all others. Each leaf waits for its own readers before it is reissued.
+	Serverless bool
 }
 
 // OfCA is the scope of a certlet issuer, given its CA Secret.
 func OfCA(secret client.ObjectKey) Scope {
-	return Scope{Origins: []Origin{FromSecret(secret)}, InCACrt: true}
+	return Scope{Origins: []Origin{FromSecret(secret)}, InCACrt: true, Serverless: true}
 }
 
 // OfCertificate is the scope of a Certificate, given the CA Secrets above it.

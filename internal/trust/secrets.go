@@ -15,7 +15,7 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// rootField indexes leaf Secrets by the first entry of their ca.crt, which is their own root.
+// rootField indexes leaf Secrets by their own root.
 const rootField = "root"
 
 // unlistedSecrets stands in for the stragglers while the cache cannot be read.
@@ -24,44 +24,47 @@ const unlistedSecrets = "the Secrets, which cannot be listed"
 // leafSecrets are the Secrets of Certificates. They hold roots in ca.crt, but do not
 // implement Reader: the Surveyor also needs them as the origins from which the Readers
 // get their roots.
-type leafSecrets struct{ cluster *kube.Cluster }
+type leafSecrets struct {
+	cluster *kube.Cluster
+	// backlogs are those of the controllers that act on Certificates.
+	backlogs []*kube.Backlog
+}
 
-func newLeafSecrets(c *kube.Cluster) leafSecrets {
+func newLeafSecrets(c *kube.Cluster, backlogs []*kube.Backlog) leafSecrets {
 	c.Index(&corev1.Secret{}, rootField, func(obj client.Object) []string {
-		if root := tlssecret.FilesOf(obj.(*corev1.Secret)).FirstRootFingerprint(); root != "" {
+		if root := tlssecret.OwnRootFingerprint(obj.(*corev1.Secret)); root != "" {
 			return []string{root}
 		}
 		return nil
 	})
-	return leafSecrets{c}
+	return leafSecrets{c, backlogs}
 }
 
 // using names the Secrets whose certificate is under root.
-func (l leafSecrets) using(ctx context.Context, root *x509.Certificate) []string {
+func (l leafSecrets) using(ctx context.Context, root *x509.Certificate) (lag Lag) {
 	secrets, err := l.under(ctx, root)
 	if err != nil {
-		return []string{unlistedSecrets}
+		return Lag{Stragglers: []string{unlistedSecrets}}
 	}
-	names := make([]string, len(secrets))
 	for i := range secrets {
-		names[i] = nameOf(&secrets[i])
+		l.addStraggler(&lag, &secrets[i])
 	}
-	return names
+	return lag
 }
 
-// peers splits the Secrets under old into those whose ca.crt holds next, and the names
-// of those whose ca.crt does not.
-func (l leafSecrets) peers(ctx context.Context, old, next *x509.Certificate) (holding []Origin, lacking []string) {
+// peers splits the Secrets under old into those whose ca.crt holds next, and those
+// whose ca.crt does not.
+func (l leafSecrets) peers(ctx context.Context, old, next *x509.Certificate) (holding []Origin, lacking Lag) {
 	secrets, err := l.under(ctx, old)
 	if err != nil {
-		return nil, []string{unlistedSecrets}
+		return nil, Lag{Stragglers: []string{unlistedSecrets}}
 	}
 	wanted := pki.PEM(next)
 	for i := range secrets {
 		if secret := &secrets[i]; bytes.Contains(tlssecret.FilesOf(secret).CAPEM, wanted) {
 			holding = append(holding, FromSecret(client.ObjectKeyFromObject(secret)))
 		} else {
-			lacking = append(lacking, nameOf(secret))
+			l.addStraggler(&lacking, secret)
 		}
 	}
 	return holding, lacking
@@ -81,6 +84,8 @@ func (l leafSecrets) under(ctx context.Context, root *x509.Certificate) ([]corev
 	}), nil
 }
 
-func nameOf(secret *corev1.Secret) string {
-	return "Secret/" + client.ObjectKeyFromObject(secret).String()
+func (l leafSecrets) addStraggler(lag *Lag, secret *corev1.Secret) {
+	lag.Stragglers = append(lag.Stragglers, "Secret/"+client.ObjectKeyFromObject(secret).String())
+	certificate := kube.NewKey(secret.Namespace, tlssecret.CertificateOf(secret))
+	lag.Backlogged = lag.Backlogged || slices.ContainsFunc(l.backlogs, func(b *kube.Backlog) bool { return b.Has(certificate, l.cluster.Now()) })
 }

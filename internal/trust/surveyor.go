@@ -50,9 +50,10 @@ type answer struct {
 	asked, reusableUntil time.Time
 }
 
-// NewSurveyor must be called before the caches start. settle is --trust-settle.
-func NewSurveyor(c *kube.Cluster, mode kube.Mode, settle time.Duration, readers ...Reader) *Surveyor {
-	s := &Surveyor{now: c.Now, secrets: newLeafSecrets(c), readers: readers, settle: settle, answers: map[question]answer{}}
+// NewSurveyor must be called before the caches start. settle is --trust-settle, and
+// backlogs are those of the controllers that act on Certificates.
+func NewSurveyor(c *kube.Cluster, mode kube.Mode, settle time.Duration, backlogs []*kube.Backlog, readers ...Reader) *Surveyor {
+	s := &Surveyor{now: c.Now, secrets: newLeafSecrets(c, backlogs), readers: readers, settle: settle, answers: map[question]answer{}}
 	mode.OnChange(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -103,10 +104,9 @@ func (s *Surveyor) ownReaders(ctx context.Context, scope Scope, next *x509.Certi
 
 func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotation.Progress {
 	return s.shared(question{old: pki.Fingerprint(old), next: pki.Fingerprint(next)}, func() Lag {
-		holding, lacking := s.secrets.peers(ctx, old, next)
-		all := Lag{Stragglers: lacking}
+		holding, all := s.secrets.peers(ctx, old, next)
 		for _, reader := range s.readers {
-			all.add(reader.Lacking(ctx, Scope{Origins: holding, InCACrt: true}, next))
+			all.add(reader.Lacking(ctx, Scope{Origins: holding, InCACrt: true, Serverless: true}, next))
 		}
 		return all
 	})
@@ -114,7 +114,7 @@ func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotat
 
 func (s *Surveyor) users(ctx context.Context, old *x509.Certificate) rotation.Progress {
 	return s.shared(question{old: pki.Fingerprint(old)}, func() Lag {
-		all := Lag{Stragglers: s.secrets.using(ctx, old)}
+		all := s.secrets.using(ctx, old)
 		for _, reader := range s.readers {
 			all.add(reader.Using(ctx, old))
 		}
@@ -145,6 +145,15 @@ func (s *Surveyor) remember(q question, lag Lag, reuse time.Duration) rotation.P
 		a.Since = now
 	}
 	a.Stragglers, a.LoadTime, a.asked, a.reusableUntil = lag.Stragglers, lag.LoadTime, now, now.Add(reuse)
+	if !lag.Backlogged {
+		a.BackloggedSince = time.Time{}
+	} else if a.BackloggedSince.IsZero() {
+		a.BackloggedSince = now
+	}
+	if a.Refusing && !lag.Refusing {
+		a.RefusedUntil = now
+	}
+	a.Refusing = lag.Refusing
 	s.answers[q] = a
 	if now.Sub(s.swept) > forgetAfter {
 		maps.DeleteFunc(s.answers, func(_ question, a answer) bool { return now.Sub(a.asked) > forgetAfter })

@@ -34,6 +34,8 @@ func (w *workloads) Lacking(_ context.Context, scope trust.Scope, _ *x509.Certif
 
 func (w *workloads) Using(context.Context, *x509.Certificate) trust.Lag { return w.using }
 
+func (*workloads) Holding(context.Context, trust.Scope) pki.Certificates { return nil }
+
 // mode is a kube.Mode whose changes a test announces.
 type mode struct {
 	kube.Mode
@@ -56,7 +58,7 @@ var scope = trust.OfCA(client.ObjectKey{Namespace: "certlet", Name: "ca"})
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, old: harness.NewCA(t, "old", time.Hour).Certificate, next: harness.NewCA(t, "next", time.Hour).Certificate}
 	f.Cluster = sim.New(t, func(c *kube.Cluster) []kube.Loop {
-		f.surveyor = trust.NewSurveyor(c, &f.mode, time.Minute, &f.reader)
+		f.surveyor = trust.NewSurveyor(c, &f.mode, time.Minute, nil, &f.reader)
 		return nil
 	})
 	return f

@@ -14,7 +14,7 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-const relabelSecrets = `
+const swapKeystores = `
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata: {name: $NAMESPACE}
@@ -24,8 +24,12 @@ spec:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NAMESPACE}}
     resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}]
   mutations:
-  - patchType: ApplyConfiguration
-    applyConfiguration: {expression: 'Object{metadata: Object.metadata{labels: {"team": "theirs"}}}'}
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        [JSONPatch{op: "move", from: "/data/keystore.jks", path: "/data/aside"},
+         JSONPatch{op: "move", from: "/data/truststore.jks", path: "/data/keystore.jks"},
+         JSONPatch{op: "move", from: "/data/aside", path: "/data/truststore.jks"}]
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
@@ -67,24 +71,25 @@ func TestRefusalThatDiffersEachTimeBacksOff(t *testing.T) {
 	harness.Must(t, c.CertletWrites(t).To("secrets", namespace, "leaf").AtMost(15))
 }
 
-// A keystore differs at each encoding, so every repair is a change, which
-// brings on the next one with no other writer in between.
+// The policy spoils the keystores, which differ at each encoding. So every repair is a
+// change, which brings on the next one with no other writer in between.
 func TestFightWithAdmissionIsSlowedAndReported(t *testing.T) {
 	t.Parallel()
 	c := shared(t)
 	namespace := c.Namespace(t)
-	c.Apply(t, namespace, relabelSecrets)
+	c.Apply(t, namespace, swapKeystores)
 	harness.Eventually(t, "the policy to take effect", func() error {
 		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"}}
-		if err := c.Client.Create(t.Context(), probe, client.DryRunAll); err != nil || probe.Labels["team"] != "" {
+		probe.Data = map[string][]byte{"keystore.jks": []byte("keys"), "truststore.jks": []byte("roots")}
+		if err := c.Client.Create(t.Context(), probe, client.DryRunAll); err != nil || string(probe.Data["keystore.jks"]) == "roots" {
 			return err
 		}
-		return errors.New("a Secret gets no label")
+		return errors.New("a Secret's files are not swapped")
 	})
 
 	began := time.Now()
 	c.Apply(t, namespace, rotationSelfSigned+rotationLeaf("leaf", "{name: self}")+
-		"  secretTemplate: {labels: {team: ours}}\n  keystores: {jks: {create: true, password: changeit}}\n")
+		"  keystores: {jks: {create: true, password: changeit}}\n")
 	c.WaitReady(t, namespace, "leaf")
 	harness.Consistently(t, 4*time.Second, "the fight to stay slow", func() error {
 		stored := c.CertletWrites(t).To("secrets", namespace, "leaf").Where(func(w harness.Write) bool { return w.Code < 300 })

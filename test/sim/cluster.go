@@ -6,14 +6,14 @@
 // it, or at the time that its last pass asked for. So a lost wake-up shows as
 // work that is never done.
 //
-// There is no admission, validation, defaulting or garbage collection, only
-// Secrets have managedFields, and passes run one at a time. The end-to-end tests
+// There is no admission, defaulting or garbage collection. The only validation is that
+// an immutable Secret keeps its data. Only Secrets have managedFields,
+// and passes run one at a time. The end-to-end tests
 // cover the rest.
 package sim
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -44,11 +44,13 @@ type Pass struct {
 	At   time.Time
 	// Priority is the one that the key was queued with.
 	Priority int
-	Err      error
+	// Deposed marks a pass that StepDeposed made.
+	Deposed bool
+	Err     error
 }
 
 // Cluster is an API server, a clock, and one process that runs a Program. No
-// pass runs except within Run, Step and CrashAfter.
+// pass runs except within Run, Step, CrashAfter and StepDeposed.
 type Cluster struct {
 	Journal
 	// OnWrite and OnPass, if set, see each write and each pass of the Program.
@@ -64,25 +66,13 @@ type Cluster struct {
 	server  *server
 	program Program
 	process *process
+	// deposed is nil unless there has been a Pause.
+	deposed *process
 
 	heldLoops map[string]bool
 	cachesLag bool
 	refused   map[kube.Key]bool
 }
-
-// process is all that a crash loses.
-type process struct {
-	cluster *kube.Cluster
-	caches  []*objectCache
-	queue   *queue
-	loops   map[string]kube.Loop
-
-	writes int
-	// lastWrite, if not zero, is the number of the write after which the process is dead.
-	lastWrite int
-}
-
-func (p *process) dead() bool { return p.lastWrite > 0 && p.writes >= p.lastWrite }
 
 // New starts program on an empty cluster.
 func New(t T, program Program) *Cluster {
@@ -90,7 +80,7 @@ func New(t T, program Program) *Cluster {
 		t: t, now: epoch, program: program,
 		heldLoops: map[string]bool{}, refused: map[kube.Key]bool{},
 	}
-	c.server = newServer(c.Now)
+	c.server = newServer(c.Now, c.announce)
 	c.Crash()
 	return c
 }
@@ -123,23 +113,27 @@ func (c *Cluster) Run(d time.Duration) {
 // Step makes the next pass that is due now, and reports whether there was one.
 // The caches show a pass's writes only once it has ended.
 func (c *Cluster) Step() bool {
-	p := c.process
 	c.updateCaches()
-	item, due := p.queue.take(c.heldLoops)
+	return c.step(c.process, c.heldLoops, c.updateCaches)
+}
+
+// step has p make a pass of a loop that is not held, and calls ended before OnPass.
+func (c *Cluster) step(p *process, held map[string]bool, ended func()) bool {
+	item, due := p.queue.take(held)
 	if !due {
 		return false
 	}
 	writes := p.writes
-	ctx := log.IntoContext(context.Background(), logr.New(logSink{cluster: c, key: item.key}))
+	ctx := log.IntoContext(context.Background(), logr.New(logSink{cluster: c, process: p, key: item.key}))
 	result, err := p.loops[item.loop].Run(ctx, item.key)
 	if p.dead() {
 		return true
 	}
 	p.awaitGoroutines()
 	p.queue.requeue(item, result, err, c.ThinOutPolls && p.writes == writes)
-	c.updateCaches()
+	ended()
 	if c.OnPass != nil {
-		c.OnPass(Pass{Loop: item.loop, Key: item.key, At: c.now, Priority: item.priority, Err: err})
+		c.OnPass(Pass{Loop: item.loop, Key: item.key, At: c.now, Priority: item.priority, Deposed: p == c.deposed, Err: err})
 	}
 	return true
 }
@@ -147,24 +141,14 @@ func (c *Cluster) Step() bool {
 // Idle reports whether a loop has seen every change, and has no pass due now.
 func (c *Cluster) Idle(loop string) bool {
 	c.updateCaches()
-	return len(c.server.unseen) == 0 && !c.process.queue.hasDue(loop)
+	return len(c.process.unseen) == 0 && !c.process.queue.hasDue(loop)
 }
 
-// Crash replaces the process with a new one, whose caches are up to date.
+// Crash replaces the process with a new one, whose caches are up to date. It ends
+// a deposed process too.
 func (c *Cluster) Crash() {
-	objects, metadata := newCaches(c.server)
-	p := &process{caches: []*objectCache{objects, metadata}, queue: newQueue(c.Now), loops: map[string]kube.Loop{}}
-	c.process, c.server.unseen = p, nil
-	api := apiClient{server: c.server, write: c.writeAsProcess}
-	p.cluster = kube.Connect(kube.Connection{
-		Writer: api, Live: api, Objects: objects, Metadata: metadata, Recorder: recorder{cluster: c}, Now: c.Now,
-	})
-	for _, loop := range c.program(p.cluster) {
-		name := loop.Settings().Name
-		p.loops[name] = loop
-		loop.Start(context.Background(), loopQueue{p.queue, name})
-	}
-	p.awaitGoroutines()
+	c.EndDeposed()
+	c.process = c.startProcess()
 }
 
 // CrashAfter does what is due now, and crashes right after so many writes, even
@@ -205,21 +189,16 @@ func (c *Cluster) HoldCaches() (release func()) {
 }
 
 func (c *Cluster) updateCaches() {
-	if c.cachesLag {
-		return
+	if !c.cachesLag {
+		c.process.catchUp()
 	}
-	for _, change := range c.server.unseen {
-		for _, cache := range c.process.caches {
-			cache.observe(change)
-		}
-	}
-	c.server.unseen = nil
 }
 
-// awaitGoroutines waits for the work that loops do outside passes, such as
-// starting a watch or making a slow key.
-func (p *process) awaitGoroutines() {
-	for !p.cluster.Activity.IdleFor(0) {
-		runtime.Gosched()
+// announce puts a change on its way to the caches of each process.
+func (c *Cluster) announce(change Change) {
+	for _, p := range []*process{c.process, c.deposed} {
+		if p != nil {
+			p.unseen = append(p.unseen, change)
+		}
 	}
 }

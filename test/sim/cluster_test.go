@@ -2,6 +2,8 @@ package sim_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -123,5 +125,80 @@ func TestSameCallsLeadToTheSamePasses(t *testing.T) {
 	}
 	if first, second := passes(), passes(); len(first) == 0 || !slices.Equal(first, second) {
 		t.Errorf("one run made %d passes and another %d, or in another order", len(first), len(second))
+	}
+}
+
+// sighting is what one pass of a census saw.
+type sighting struct{ process, passes, certificates, issuers int }
+
+// census has one key, which each Certificate and Issuer queues. Its pass counts them
+// into seen, and makes one write.
+func census(seen *sighting) sim.Program {
+	processes := 0
+	return func(c *kube.Cluster) []kube.Loop {
+		processes++
+		process := processes
+		queue := func(_ client.Object, q kube.Queue) { q.Add(kube.NewKey(namespace, "census")) }
+		return []kube.Loop{kube.Controller[int]{
+			Name:  "census",
+			Feeds: []kube.Feed{kube.Watch[client.Object](c, &cmapi.Certificate{}, queue), kube.Watch[client.Object](c, &cmapi.Issuer{}, queue)},
+			Reconcile: func(ctx context.Context, pass *kube.Pass[int]) error {
+				ctx, passes := kube.Untracked(ctx), pass.Recall("")
+				*passes++
+				certificates, issuers := new(cmapi.CertificateList), new(cmapi.IssuerList)
+				err := errors.Join(c.List(ctx, certificates), c.List(ctx, issuers))
+				*seen = sighting{process, *passes, len(certificates.Items), len(issuers.Items)}
+				return errors.Join(err, c.Create(ctx, &corev1.ConfigMap{ObjectMeta: named(fmt.Sprint(process, "-", *passes))}))
+			},
+		}.Loop(c)}
+	}
+}
+
+func TestDeposedProcessGoesOnFromWhereItWasPaused(t *testing.T) {
+	var seen sighting
+	var written []string
+	var last sim.Pass
+	c := sim.New(t, census(&seen))
+	c.OnWrite = func(change sim.Change) { written = append(written, change.Key.Name) }
+	c.OnPass = func(pass sim.Pass) { last = pass }
+	expect := func(what string, step func() bool, want sighting) {
+		t.Helper()
+		if !step() || seen != want || last.Err != nil || step() {
+			t.Fatalf("%s: the last pass was %+v and saw %+v, want one pass that sees %+v", what, last, seen, want)
+		}
+	}
+	c.Create(newCertificate("first", cmmeta.IssuerReference{}))
+	expect("before the pause", c.Step, sighting{process: 1, passes: 1, certificates: 1})
+	c.Create(newCertificate("queued", cmmeta.IssuerReference{}))
+	c.Idle("census")
+
+	c.Pause()
+	c.Create(newCertificate("missed", cmmeta.IssuerReference{}), &cmapi.Issuer{ObjectMeta: named("missed")})
+	expect("the successor", c.Step, sighting{process: 2, passes: 1, certificates: 3, issuers: 1})
+	expect("resumed", c.StepDeposed, sighting{process: 1, passes: 2, certificates: 2})
+	c.CatchUpDeposed("Issuer")
+	expect("with one watch caught up", c.StepDeposed, sighting{process: 1, passes: 3, certificates: 2, issuers: 1})
+	c.CatchUpDeposed()
+	expect("with all caught up", c.StepDeposed, sighting{process: 1, passes: 4, certificates: 3, issuers: 1})
+
+	if !last.Deposed {
+		t.Errorf("the deposed process's pass is not marked: %+v", last)
+	}
+	if want := []string{"1-1", "2-1", "1-2", "1-3", "1-4"}; !slices.Equal(written, want) {
+		t.Errorf("OnWrite saw %v, want %v", written, want)
+	}
+}
+
+func TestDeposedProcessEnds(t *testing.T) {
+	for name, end := range map[string]func(*sim.Cluster){
+		"EndDeposed": (*sim.Cluster).EndDeposed, "Crash": (*sim.Cluster).Crash, "Restore": (*sim.Cluster).Restore,
+	} {
+		c := sim.New(t, census(new(sighting)))
+		c.Pause()
+		c.Create(newCertificate(leaf, cmmeta.IssuerReference{}))
+		end(c)
+		if c.CatchUpDeposed(); c.StepDeposed() {
+			t.Errorf("the deposed process made a pass after %s", name)
+		}
 	}
 }

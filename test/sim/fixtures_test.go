@@ -3,6 +3,7 @@ package sim_test
 import (
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"slices"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -10,7 +11,10 @@ import (
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
@@ -49,12 +53,14 @@ const (
 type world struct {
 	*sim.Cluster
 	t sim.T
+	// writesMayFail is set while the test has made some object unwritable.
+	writesMayFail bool
 }
 
 func newWorld(t sim.T, p path) *world {
 	options := manager.DefaultOptions()
 	options.Namespace, options.CertificateRequests = "certlet", string(p)
-	w := &world{sim.New(t, sim.Certlet(options)), t}
+	w := &world{Cluster: sim.New(t, sim.Certlet(options)), t: t}
 	w.OnPass = w.checkPass
 	return w
 }
@@ -62,7 +68,7 @@ func newWorld(t sim.T, p path) *world {
 // checkPass allows a pass to fail only by losing a race. A retry would hide other
 // failures, such as a read of a kind that is not watched.
 func (w *world) checkPass(pass sim.Pass) {
-	if pass.Err != nil && !kube.IsRace(pass.Err) {
+	if pass.Err != nil && !kube.IsRace(pass.Err) && (!w.writesMayFail || !apierrors.IsForbidden(pass.Err)) {
 		w.t.Fatalf("a pass of %s %s failed: %v", pass.Loop, pass.Key, pass.Err)
 	}
 }
@@ -279,4 +285,50 @@ func issuedSelfSigned(t sim.T) *world {
 	w.addLeaf(leaf, w.addSelfSignedIssuer(), leaf)
 	w.Run(time.Hour)
 	return w
+}
+
+// underRootCA has a root that is a Certificate, and one leaf under it, issued an hour ago.
+func underRootCA(t sim.T) *world {
+	w := newWorld(t, directPath)
+	w.addLeaf(leaf, w.addCA(root, w.addSelfSignedIssuer(), 500*day), leaf)
+	w.Run(time.Hour)
+	return w
+}
+
+// underCertletIssuer has one leaf, issued by a CertletIssuer an hour ago.
+func underCertletIssuer(t sim.T) *world {
+	w := newWorld(t, directPath)
+	w.addLeaf(leaf, w.addCertletIssuer(), leaf)
+	w.Run(time.Hour)
+	return w
+}
+
+func (w *world) addCertletIssuer() cmmeta.IssuerReference {
+	w.Create(&certletv1.CertletIssuer{ObjectMeta: named(certletIssuer)})
+	return cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.IssuerKind, Name: certletIssuer}
+}
+
+func (w *world) certletIssuer() *certletv1.CertletIssuer {
+	issuer := &certletv1.CertletIssuer{ObjectMeta: named(certletIssuer)}
+	w.Read(issuer)
+	return issuer
+}
+
+func (w *world) annotate(obj client.Object, key, value string) {
+	w.Edit(obj, func() { obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{key: value})) })
+}
+
+// askToDistrust sets the annotation of a Certificate or issuer.
+func (w *world) askToDistrust(obj client.Object, root *x509.Certificate) {
+	w.annotate(obj, certletv1.DistrustAnnotation, pki.Fingerprint(root))
+}
+
+// warning is the message of the last Warning with that reason, or empty.
+func (w *world) warning(reason string) string {
+	for _, event := range slices.Backward(w.Events) {
+		if event.Type == corev1.EventTypeWarning && event.Reason == reason {
+			return event.Message
+		}
+	}
+	return ""
 }

@@ -35,7 +35,7 @@ func issuerLib(c *kube.Cluster, answerer *request.Answerer) kube.Loop {
 			ready := cmapi.CertificateRequestCondition{Type: cmapi.CertificateRequestConditionReady, LastTransitionTime: new(metav1.NewTime(pass.Now))}
 			switch answer, err := answerer.Answer(kube.Untracked(ctx), cr, pass.Now); {
 			case err == nil:
-				cr.Status.Certificate, cr.Status.CA = answer.Chain.Presented().PEM(), answer.Roots.PEM()
+				cr.Status.Certificate, cr.Status.CA = answer.Presented.PEM(), answer.Roots.PEM()
 				ready.Status, ready.Reason = cmmeta.ConditionTrue, cmapi.CertificateRequestReasonIssued
 			case signer.Classify(err) == signer.Permanent:
 				cr.Status.FailureTime = ready.LastTransitionTime

@@ -37,16 +37,18 @@ type recorder struct {
 	// EventRecorder is nil, so a method that is not simulated panics.
 	record.EventRecorder
 	cluster *Cluster
+	process *process
 }
 
 func (r recorder) Event(obj runtime.Object, kind, reason, message string) {
-	if c := r.cluster; !c.process.dead() {
+	if c := r.cluster; !r.process.dead() {
 		c.Events = append(c.Events, Event{c.now, keyOf(obj.(client.Object)), kind, reason, message})
 	}
 }
 
 type logSink struct {
 	cluster *Cluster
+	process *process
 	key     kube.Key
 	values  []any
 }
@@ -65,7 +67,7 @@ func (s logSink) Info(_ int, message string, values ...any) {
 	for pair := range slices.Chunk(slices.Concat(s.values, values), 2) {
 		line.Values[fmt.Sprint(pair[0])] = fmt.Sprint(pair[1:]...)
 	}
-	if c := s.cluster; !c.process.dead() {
+	if c := s.cluster; !s.process.dead() {
 		c.Log = append(c.Log, line)
 	}
 }

@@ -67,10 +67,10 @@ func (c *Cluster) Refuse(obj client.Object) (allow func()) {
 	return func() { delete(c.refused, key) }
 }
 
-// writeAsProcess makes one of the Program's writes, if it may be made.
-func (c *Cluster) writeAsProcess(key kube.Key, write func() error) error {
+// writeAs makes one of p's writes, if it may be made.
+func (c *Cluster) writeAs(p *process, key kube.Key, write func() error) error {
 	switch {
-	case c.process.dead():
+	case p.dead():
 		return errCrashed
 	case c.refused[key]:
 		return apierrors.NewForbidden(resourceOf(key), key.Name, errors.New("the test refuses it"))
@@ -79,7 +79,7 @@ func (c *Cluster) writeAsProcess(key kube.Key, write func() error) error {
 	if err := write(); err != nil {
 		return err
 	}
-	c.process.writes++
+	p.writes++
 	if c.OnWrite != nil {
 		c.OnWrite(Change{Key: key, Before: before, After: c.server.objects[key]})
 	}

@@ -3,10 +3,12 @@ package sim_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"time"
 
 	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -62,6 +64,7 @@ func (h *history) checkSecret(before, after *corev1.Secret) {
 		old, err = chainIn(before)
 		h.must(err)
 	}
+	h.roots[name] = chain.Root()
 	isLeaf, host := slices.Contains(leaves, name), ""
 	if isLeaf {
 		host = dnsName(name)
@@ -92,7 +95,7 @@ func (h *history) checkTrustCameFirst(name string, old, next pki.Chain) {
 	}
 	// The leaves of one CA also verify each other, by their ca.crt. Only a certlet
 	// issuer can still sign with the old root for a leaf that has no certificate.
-	if h.issuer.change == nil || !replacesWorking && h.certletRoot == "" {
+	if h.issuer.change == nil || h.stuck || !replacesWorking && h.certletRoot == "" {
 		return
 	}
 	for _, peer := range leaves {
@@ -122,7 +125,8 @@ func (h *history) checkTargets() {
 		h.served[name] = slices.DeleteFunc(h.served[name], func(chain pki.Chain) bool { return !h.Now().Before(chain.End()) })
 		bundle := h.bundle(name)
 		for _, chain := range h.served[name] {
-			if h.isDistrusted(chain.Root()) {
+			// Even a distrusted root stays until the leaf has left it, unless something is stuck.
+			if h.isDistrusted(chain.Root()) && (h.stuck || h.caRunsOut || !chain.Root().Equal(h.roots[name])) {
 				continue
 			}
 			if err := h.verify(chain, bundle, dnsName(name)); err != nil {
@@ -155,9 +159,10 @@ func (h *history) checkRestore() {
 func (h *history) checkAtRest() {
 	h.checkTargets()
 	h.checkIssuances()
+	h.checkDistrusts()
 	for _, name := range h.certificates {
 		ready := h.condition(name, cmapi.CertificateConditionReady)
-		if h.handKeptRoot != nil && !h.Now().Before(h.handKeptRoot.NotAfter) && ready.Reason == "IssuerNotReady" {
+		if h.handKeptRoot != nil && !h.Now().Before(h.handKeptRoot.NotAfter) && strings.Contains(ready.Message, "Renew or replace the CA") {
 			continue // the CA has expired, and the status says so
 		}
 		if ready.Reason != "Ready" {
@@ -171,9 +176,22 @@ func (h *history) checkAtRest() {
 			if err := h.verify(h.chain(name), h.bundle(name), dnsName(name)); err != nil {
 				h.t.Fatalf("at rest target %s rejects its certificate: %v", name, err)
 			}
-			if slices.ContainsFunc(h.bundle(name).With(h.caCrt(name)...), h.isDistrusted) {
-				h.t.Fatalf("at rest the target or the ca.crt of %s holds a distrusted root", name)
-			}
+		}
+	}
+}
+
+// checkDistrusts is the promise on distrust, for when every distrust has had its time. The ca.crt of
+// the Secrets named immutable cannot change.
+func (h *history) checkDistrusts(immutable ...string) {
+	for _, name := range h.certificates {
+		if !slices.Contains(immutable, name) && slices.ContainsFunc(h.caCrt(name).Unexpired(h.Now()), h.isDistrusted) {
+			h.t.Fatalf("the ca.crt of %s holds a distrusted root", name)
+		}
+		if slices.Contains(leaves, name) && slices.ContainsFunc(h.bundle(name).Unexpired(h.Now()), h.isDistrusted) {
+			h.t.Fatalf("target %s holds a distrusted root", name)
+		}
+		if root := h.roots[name]; root != nil && h.isDistrusted(root) && h.condition(name, cmapi.CertificateConditionReady).Status != cmmeta.ConditionFalse {
+			h.t.Fatalf("%s is Ready under a distrusted root", name)
 		}
 	}
 }

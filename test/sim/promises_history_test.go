@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"crypto/x509"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,10 +23,16 @@ type history struct {
 	// certletRoot is the fingerprint that the certlet issuer last signed with.
 	certletRoot string
 
+	// roots has the root of each Certificate's present chain, which its ca.crt loses in a distrust.
+	roots map[string]*x509.Certificate
 	// served lists the chains that a server of each leaf may still hold.
 	served map[string][]pki.Chain
-	// distrusted lists the fingerprints that each root's owner has asked to drop.
-	distrusted map[string][]string
+	// distrusted lists the fingerprints of the roots that a user has asked to drop.
+	distrusted []string
+	// stuck is set while a Certificate is jammed, and until all has had time to recover.
+	stuck bool
+	// caRunsOut tells that a hand-kept CA has been given so short a life that leaves may get stuck.
+	caRunsOut bool
 	// issued counts the certificates of each Certificate, and the roots of the
 	// certlet issuer. causes counts the events that are each worth one.
 	issued, causes map[string]int
@@ -37,7 +42,7 @@ type history struct {
 func newHistory(t *rapid.T, issuer issuerKind, p path) *history {
 	h := &history{
 		world: newWorld(t, p), issuer: issuer, certificates: slices.Clone(leaves),
-		served: map[string][]pki.Chain{}, distrusted: map[string][]string{}, issued: map[string]int{}, causes: map[string]int{},
+		roots: map[string]*x509.Certificate{}, served: map[string][]pki.Chain{}, issued: map[string]int{}, causes: map[string]int{},
 	}
 	h.began, h.OnWrite, h.ThinOutPolls = h.Now(), h.checkWrite, true
 	ref := issuer.add(h)
@@ -63,7 +68,7 @@ func (h *history) askForRenewal(name string) {
 }
 
 func (h *history) isDistrusted(root *x509.Certificate) bool {
-	return slices.Contains(slices.Concat(slices.Collect(maps.Values(h.distrusted))...), pki.Fingerprint(root))
+	return slices.Contains(h.distrusted, pki.Fingerprint(root))
 }
 
 // signedBy lists the Certificates directly under one.

@@ -9,6 +9,7 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
@@ -25,7 +26,7 @@ type issuerKind struct {
 	add func(*history) cmmeta.IssuerReference
 	// change replaces a CA as its owner would. It is nil if there is no CA.
 	change func(*rapid.T, *history)
-	// distrust asks for all present roots to be dropped. It is nil if no command does that.
+	// distrust asks for all present roots to be dropped.
 	distrust func(*rapid.T, *history)
 }
 
@@ -53,10 +54,18 @@ var issuerKinds = []issuerKind{
 		},
 		change: func(t *rapid.T, h *history) {
 			lifetime := rapid.SampledFrom([]time.Duration{35 * time.Second, time.Hour, 100 * day, 3650 * day}).Draw(t, "lifetime")
+			h.caRunsOut = h.caRunsOut || lifetime <= 100*day
 			choice := anyKey.Draw(t, "key")
 			h.handKeptRoot = h.swapCA(lifetime, choice)
 			if choice == newKey {
 				h.addCause(leaves...)
+			}
+		},
+		distrust: func(_ *rapid.T, h *history) {
+			old := pki.Fingerprint(h.handKeptRoot)
+			h.handKeptRoot = h.swapCA(3650*day, newKey)
+			for _, name := range leaves {
+				h.distrust(h.certificate(name), []string{old})
 			}
 		},
 	},
@@ -76,11 +85,8 @@ var issuerKinds = []issuerKind{
 		distrust: func(_ *rapid.T, h *history) { h.distrustSelfSigned(root) },
 	},
 	{
-		name: "certlet",
-		add: func(h *history) cmmeta.IssuerReference {
-			h.Create(&certletv1.CertletIssuer{ObjectMeta: named(certletIssuer)})
-			return cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.IssuerKind, Name: certletIssuer}
-		},
+		name:     "certlet",
+		add:      func(h *history) cmmeta.IssuerReference { return h.addCertletIssuer() },
 		change:   func(_ *rapid.T, h *history) { h.rotate() },
 		distrust: func(_ *rapid.T, h *history) { h.distrustCertletRoots() },
 	},
@@ -132,7 +138,7 @@ func (h *history) distrustSelfSigned(name string) {
 	for _, previous := range stored.Previous {
 		fingerprints = append(fingerprints, pki.Fingerprint(&x509.Certificate{Raw: previous.Root}))
 	}
-	for _, own := range h.caCrt(name) {
+	for _, own := range h.parse(h.secret(name).Data[corev1.TLSCertKey]) {
 		fingerprints = append(fingerprints, pki.Fingerprint(own))
 	}
 	h.distrust(h.certificate(name), fingerprints)
@@ -143,9 +149,10 @@ func (h *history) distrust(owner client.Object, fingerprints []string) {
 		return // the command would refuse
 	}
 	h.Edit(owner, func() {
-		owner.SetAnnotations(labels.Merge(owner.GetAnnotations(), labels.Set{certletv1.DistrustAnnotation: strings.Join(fingerprints, ",")}))
+		asked := owner.GetAnnotations()[certletv1.DistrustAnnotation] + "," + strings.Join(fingerprints, ",")
+		owner.SetAnnotations(labels.Merge(owner.GetAnnotations(), labels.Set{certletv1.DistrustAnnotation: asked}))
 	})
-	h.distrusted[owner.GetName()] = append(h.distrusted[owner.GetName()], fingerprints...)
+	h.distrusted = append(h.distrusted, fingerprints...)
 	h.addCause(owner.GetName())
 }
 

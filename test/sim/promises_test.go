@@ -10,7 +10,7 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// TestPromises holds the first three promises of docs/architecture.md over years
+// TestPromises holds the first three promises, and that on distrust, of docs/architecture.md over years
 // of random events, for each kind of issuer on each path. -rapid.seed and
 // -rapid.checks try other histories.
 func TestPromises(t *testing.T) {
@@ -87,16 +87,16 @@ func (h *history) events() map[string]func(*rapid.T) {
 			h.issuer.change(t, h)
 		},
 		"distrust": func(t *rapid.T) {
-			if h.issuer.distrust == nil {
-				t.Skip("the CA has no record of its roots")
-			}
 			h.issuer.distrust(t, h)
 		},
+		"distrust while something is stuck": h.distrustWhileStuck,
+		"follow-ca is edited":               h.optOut,
+		"issuer is recreated":               h.recreateIssuer,
+		"two leaders":                       h.twoLeaders,
 		"lost Secret": func(t *rapid.T) {
 			name := anyLeaf.Draw(t, "leaf")
 			h.Delete(h.secret(name))
 			h.served[name] = nil // its root history goes with it
-			delete(h.distrusted, name)
 			h.addCause(name)
 		},
 		"wiped target": func(t *rapid.T) {
@@ -112,7 +112,7 @@ func (h *history) events() map[string]func(*rapid.T) {
 // lag lets all else work while something is held back, for longer than an API
 // server gets to load a bundle, and not so long that a step gives up on it.
 func (h *history) lag(release func()) {
-	if h.nearAnEnd() {
+	if h.nearAnEnd(10 * time.Minute) {
 		h.Run(0)
 	} else {
 		h.Run(10 * time.Second)
@@ -121,10 +121,10 @@ func (h *history) lag(release func()) {
 	h.Run(0)
 }
 
-// nearAnEnd reports whether a chain may have so little time left that Trust is cut short.
-func (h *history) nearAnEnd() bool {
+// nearAnEnd reports whether a chain has less than so much time left, which may cut Trust short.
+func (h *history) nearAnEnd(within time.Duration) bool {
 	for _, name := range h.certificates {
-		if chain, err := chainIn(h.secret(name)); err == nil && chain.End().After(h.Now()) && chain.End().Sub(h.Now()) < 10*time.Minute {
+		if chain, err := chainIn(h.secret(name)); err == nil && chain.End().After(h.Now()) && chain.End().Sub(h.Now()) < within {
 			return true
 		}
 	}

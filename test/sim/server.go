@@ -10,9 +10,11 @@ import (
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
@@ -34,12 +36,12 @@ type server struct {
 	now     func() time.Time
 	objects map[kube.Key]client.Object
 	version int
-	// unseen are the changes that have yet to reach the caches.
-	unseen []Change
+	// announce is told of each change, as a watch is.
+	announce func(Change)
 }
 
-func newServer(now func() time.Time) *server {
-	return &server{now: now, objects: map[kube.Key]client.Object{}, version: firstVersion}
+func newServer(now func() time.Time, announce func(Change)) *server {
+	return &server{now: now, objects: map[kube.Key]client.Object{}, version: firstVersion, announce: announce}
 }
 
 func (s *server) get(key kube.Key) (client.Object, error) {
@@ -75,6 +77,9 @@ func (s *server) update(obj client.Object) (client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if secret, ok := old.(*corev1.Secret); ok && ptr.Deref(secret.Immutable, false) && !reflect.DeepEqual(secret.Data, obj.(*corev1.Secret).Data) {
+		return nil, apierrors.NewForbidden(resourceOf(keyOf(obj)), obj.GetName(), errors.New("the Secret is immutable"))
+	}
 	copyStatus(obj, old)
 	obj.SetUID(old.GetUID())
 	obj.SetResourceVersion(old.GetResourceVersion())
@@ -103,7 +108,7 @@ func (s *server) delete(key kube.Key, uid types.UID, version string) error {
 	}
 	s.version++
 	delete(s.objects, key)
-	s.unseen = append(s.unseen, Change{Key: key, Before: old})
+	s.announce(Change{Key: key, Before: old})
 	return nil
 }
 
@@ -136,7 +141,7 @@ func (s *server) store(obj client.Object) (client.Object, error) {
 	s.version++
 	stored.SetResourceVersion(strconv.Itoa(s.version))
 	s.objects[key] = stored
-	s.unseen = append(s.unseen, Change{key, old, stored})
+	s.announce(Change{key, old, stored})
 	return stored, nil
 }
 

@@ -27,6 +27,7 @@ var scenarios = map[string]func(*scenario){
 	"serving":            servingSecrets,
 	"ingress":            ingressCertificate,
 	"keystores":          keystores,
+	"faulty keystores":   faultyKeystores,
 	"import":             certificateImport,
 	"request":            pendingRequest,
 	"self-signed Trust":  selfSignedInTrust,

@@ -163,8 +163,9 @@ spec:
                 description: ARN is where the certificate came from.
                 type: string
               conditions:
-                description: Conditions holds Ready, which is True if the latest poll
-                  found the Secret equal to the source.
+                description: |-
+                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
+                  and Rotating while a new root is on its way to the Secret's readers.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

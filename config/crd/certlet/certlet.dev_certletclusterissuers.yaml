@@ -225,7 +225,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               roots:
-                description: Roots describes the roots of CABundle, in its order.
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
                 items:
                   description: RootStatus describes one root.
                   properties:
@@ -242,6 +243,7 @@ spec:
                       - Next
                       - Signing
                       - Retiring
+                      - Orphaned
                       type: string
                   required:
                   - fingerprint

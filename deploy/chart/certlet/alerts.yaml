@@ -35,6 +35,18 @@ groups:
         annotations:
           summary: Certificate {{ $labels.namespace }}/{{ $labels.name }} is not being renewed and has less than a day left.
 
+      # A chain under a short-lived CA is always near its end, but that end moves within a day.
+      - alert: CertletChainExpiring
+        expr: >-
+          (max by (namespace, name) (certlet_certificate_chain_expiration_timestamp_seconds) < time()
+          or max by (namespace, name) (certlet_certificate_chain_expiration_timestamp_seconds)
+          == max by (namespace, name) (certlet_certificate_chain_expiration_timestamp_seconds offset 1d) < time() + 86400)
+          < max by (namespace, name) (certmanager_certificate_expiration_timestamp_seconds{job="certlet"})
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: A CA above Certificate {{ $labels.namespace }}/{{ $labels.name }} has less than a day left.
+
       - alert: CertletIssuerNotReady
         expr: max by (kind, namespace, name) (certlet_issuer_ready) == 0
         for: 15m

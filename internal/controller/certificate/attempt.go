@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -36,10 +37,20 @@ type candidate struct {
 }
 
 // newCandidate returns a Problem for an issuer's answer that must not be stored.
-func newCandidate(crt *cmapi.Certificate, files tlssecret.Files, now time.Time) (*candidate, *problem.Problem) {
-	c := &candidate{tlssecret.Parse(files), now}
-	if fault := validateIssued(c.Content, crt, now); fault != nil {
+func (p *pass) newCandidate(files tlssecret.Files) (*candidate, *problem.Problem) {
+	c := &candidate{tlssecret.Parse(files), p.Now}
+	if p.signer != nil {
+		c.Content = c.UnderFirstRoot()
+	}
+	c.Content = c.At(p.Now)
+	if fault := validateIssued(c.Content, p.crt, p.Now); fault != nil {
 		return nil, fault
+	}
+	if p.signer == nil {
+		c.CertPEM = c.Chain.Order(c.CertPEM)
+	}
+	if p.distrusts.forbids(p.current, c.Root) {
+		return nil, signer.UnderDistrustedRoot("The CA of the issuer's answer", c.Root)
 	}
 	return c, nil
 }

@@ -3,6 +3,7 @@ package certificate
 import (
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -26,7 +28,8 @@ const (
 	reasonInvalidCertificate   = "InvalidCertificate"
 	reasonExpired              = "Expired"
 	reasonCAChanged            = "CAChanged"
-	reasonDistrusted           = "Distrusted"
+	reasonDistrusted           = signer.ReasonDistrusted
+	reasonInvalidSpec          = "InvalidSpec"
 	reasonFailed               = "Failed"
 )
 
@@ -46,10 +49,30 @@ func differingNames(leaf *x509.Certificate, spec cmapi.CertificateSpec) []string
 		name.FillFromRDNSequence(&subject)
 		spec.CommonName = name.CommonName
 	}
-	return cmpki.FuzzyX509AltNamesMatchSpec(leaf, withNormalizedURIs(spec)) //nolint:staticcheck,nolintlint // cert-manager judges a handed-back Secret by this very test
+	return cmpki.FuzzyX509AltNamesMatchSpec(withoutRepeatedCommonName(leaf, spec), withNormalizedURIs(spec)) //nolint:staticcheck,nolintlint // cert-manager judges a handed-back Secret by this very test
 }
 
-// respelled returns the spec with its URIs normalised by net/url, as they are when
+// withoutRepeatedCommonName returns a copy of leaf without the alternative names that only repeat the
+// spec's common name. CAs add one of whichever type it looks like.
+func withoutRepeatedCommonName(leaf *x509.Certificate, spec cmapi.CertificateSpec) *x509.Certificate {
+	if spec.CommonName == "" || leaf.Subject.CommonName != spec.CommonName {
+		return leaf
+	}
+	added := func(name string, asked []string) bool {
+		return strings.EqualFold(name, spec.CommonName) && !slices.Contains(asked, name)
+	}
+	c := *leaf
+	c.DNSNames = slices.DeleteFunc(slices.Clone(c.DNSNames), func(name string) bool { return added(name, spec.DNSNames) })
+	c.EmailAddresses = slices.DeleteFunc(slices.Clone(c.EmailAddresses), func(address string) bool { return added(address, spec.EmailAddresses) })
+	c.URIs = slices.DeleteFunc(slices.Clone(c.URIs), func(uri *url.URL) bool { return added(uri.String(), withNormalizedURIs(spec).URIs) })
+	c.IPAddresses = slices.DeleteFunc(slices.Clone(c.IPAddresses), func(ip net.IP) bool {
+		same := func(text string) bool { return ip.Equal(net.ParseIP(text)) }
+		return same(spec.CommonName) && !slices.ContainsFunc(spec.IPAddresses, same)
+	})
+	return &c
+}
+
+// withNormalizedURIs returns the spec with its URIs normalised by net/url, as they are when
 // parsed from a certificate or CSR. Otherwise a URI such as HTTP://a would never match.
 func withNormalizedURIs(spec cmapi.CertificateSpec) cmapi.CertificateSpec {
 	spec.URIs = slices.Clone(spec.URIs)
@@ -73,24 +96,10 @@ func validateIssued(c tlssecret.Content, crt *cmapi.Certificate, now time.Time) 
 	if err := c.Chain.CheckDates(now); err != nil {
 		return problem.New(reasonInvalidCertificate, "The issuer's answer cannot be used: %v; check the issuer and its clock", err)
 	}
+	if err := verify(c, usagesOf(crt)); err != nil {
+		return problem.New(reasonInvalidCertificate, "Clients would refuse the issuer's answer: %v. Change the Certificate, or check the issuer", err)
+	}
 	return nil
-}
-
-// renewalTime is zero if renewal is disabled. With an error it is the time
-// that would apply if there were no windows.
-func renewalTime(c tlssecret.Content, spec *cmapi.CertificateSpec) (time.Time, error) {
-	leaf := c.Chain.Leaf()
-	at, err := cmpki.RenewalTime(leaf.NotBefore, leaf.NotAfter, spec.RenewBefore, spec.RenewBeforePercentage, spec.Renewal)
-	if at == nil {
-		return time.Time{}, err
-	}
-	// A certificate that its issuer backdated or shortened can be due for renewal as soon
-	// as it is signed. So would each replacement be, in a loop. Such a certificate is
-	// renewed two thirds of the way from its signing to its expiry instead.
-	if record := c.CurrentIssuance(); record != nil && !at.After(record.Signed) {
-		return record.Signed.Add(leaf.NotAfter.Sub(record.Signed) * 2 / 3).Add(time.Second).Truncate(time.Second), err
-	}
-	return at.Time, err
 }
 
 // issuing reports whether the status has Issuing=True for an issuance that has yet to be

@@ -39,7 +39,7 @@ func mayIssue(in inputs, p progress) bool { return in.trigger != nil && !p.InTru
 func decide(in inputs, a attempt, p progress) plan {
 	out := plan{phase: phaseOf(in, a, p.Result), wake: a.retry}
 	if in.ca != nil {
-		out.wake = schedule.Earliest(out.wake, in.ca.Chain.End())
+		out.wake = schedule.Earliest(out.wake, in.ca.Until)
 	}
 	if out.phase != phaseSwitching && in.current.Chain == nil {
 		return out // a Secret with no certificate gets no root history

@@ -16,7 +16,7 @@ import (
 // Trust stays in memory only: after a crash its root is withdrawn, and another is made.
 func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 	selfSigned := p.signer.CA == nil
-	if c := p.memory.candidate; c != nil && selfSigned && validateIssued(c.Content, p.crt, p.Now) == nil && !keyIsDistrusted(c.Key, p.crt, p.current) {
+	if c := p.memory.candidate; c != nil && selfSigned && p.stillFits(c) {
 		return attempt{candidate: c}, nil
 	}
 	key, err := p.nextKey()
@@ -31,13 +31,14 @@ func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 	if err != nil {
 		return failed(problem.New(reasonFailed, "The certificate cannot be signed: %v. Correct the spec", err))
 	}
+	request.Predecessor = p.current.Leaf()
 	chain, err := p.signer.Sign(ctx, request, p.Now)
 	if refusal := problem.From(err); refusal != nil {
 		return failed(&problem.Problem{Reason: reasonFailed, Message: refusal.Message})
 	} else if err != nil {
 		return attempt{}, err
 	}
-	c, fault := newCandidate(p.crt, tlssecret.Files{KeyPEM: keyPEM, CertPEM: chain.Presented().PEM(), CAPEM: pki.PEM(chain.Root())}, p.Now)
+	c, fault := p.newCandidate(tlssecret.Files{KeyPEM: keyPEM, CertPEM: p.signer.Presented(chain).PEM(), CAPEM: pki.PEM(chain.Root())})
 	if fault != nil {
 		return failed(fault)
 	}
@@ -45,6 +46,13 @@ func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 		p.memory.candidate = c
 	}
 	return attempt{candidate: c}, nil
+}
+
+// stillFits reports whether a self-signed candidate from an earlier pass may yet be stored.
+// Its root is distrusted if another leader has withdrawn it meanwhile.
+func (p *pass) stillFits(c *candidate) bool {
+	d := p.allDistrusts()
+	return validateIssued(c.Content, p.crt, p.Now) == nil && !d.Distrusted.Has(c.Root) && !keyIsDistrusted(c.Key, p.current, d)
 }
 
 // directRequest builds the signer's request from the CSR that the request path would

@@ -18,14 +18,21 @@ type inputs struct {
 	ca  *rotation.IssuingCA
 	now time.Time
 
+	// history is the Secret's root history with the distrusts that it has yet to record.
+	history rotation.RootHistory
+	// distrusting tells that the current root is distrusted, or has a distrust request.
+	distrusting bool
+
 	// trigger is nil unless a new certificate is due. mismatch tells that this
 	// is because the Secret is not what the spec asks for.
 	trigger  *trigger
 	mismatch bool
 }
 
-func newInputs(crt *cmapi.Certificate, stored tlssecret.Content, ca *rotation.IssuingCA, now time.Time) inputs {
+func newInputs(crt *cmapi.Certificate, stored tlssecret.Content, ca *rotation.IssuingCA, d distrusts, now time.Time) inputs {
 	in := inputs{crt: crt, current: alignedWith(ca, stored, now), ca: ca, now: now}
+	in.history = d.recordedIn(in.current, now)
+	in.distrusting = in.history.Distrusts().Join(d.told).Rejects(in.current.Root)
 	in.trigger = specMismatch(in.current, crt)
 	if in.mismatch = in.trigger != nil; !in.mismatch {
 		in.trigger = in.due()

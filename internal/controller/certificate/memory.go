@@ -3,6 +3,8 @@ package certificate
 import (
 	"crypto/sha256"
 	"time"
+
+	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 // memory is what one pass leaves for the next. Losing it, as in a restart, only makes
@@ -14,11 +16,15 @@ type memory struct {
 	secretVersion string
 	// applied is the hash of the layout that was last written.
 	applied [sha256.Size]byte
+	// keystores are those of the Secret at secretVersion.
+	keystores tlssecret.Keystores
 
 	key       *keyJob
 	candidate *candidate
 	// turn is the slot that the Pacer gave this Certificate in a Switch, or zero.
 	turn time.Time
+	// stuckSince is when it turned out that a Secret with a distrust request cannot get a new certificate.
+	stuckSince time.Time
 	// requested names the key Secret of the last request that was created.
 	requested string
 }

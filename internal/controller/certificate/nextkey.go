@@ -15,15 +15,15 @@ import (
 )
 
 // keyIsDistrusted reports whether key is that of the Secret's self-signed certificate,
-// and there is a distrust request for that certificate. The successor then needs a new
-// key whatever the rotationPolicy, since the old key may have leaked.
-func keyIsDistrusted(key crypto.Signer, crt *cmapi.Certificate, current tlssecret.Content) bool {
-	return current.SelfSigned && rotation.DistrustRequestsIn(crt.Annotations).Has(current.Root) && pki.KeyMatches(key, current.Root.PublicKey)
+// which is distrusted or asked to be. The successor then needs a new key whatever the
+// rotationPolicy, since the old key may have leaked.
+func keyIsDistrusted(key crypto.Signer, current tlssecret.Content, d rotation.Distrusts) bool {
+	return current.SelfSigned && d.Rejects(current.Root) && pki.KeyMatches(key, current.Root.PublicKey)
 }
 
 // reusedKey returns the Secret's current key if rotationPolicy Never calls for it.
-func reusedKey(crt *cmapi.Certificate, current tlssecret.Content) (crypto.Signer, *problem.Problem) {
-	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.Key == nil || keyIsDistrusted(current.Key, crt, current) {
+func reusedKey(crt *cmapi.Certificate, current tlssecret.Content, d rotation.Distrusts) (crypto.Signer, *problem.Problem) {
+	if keySpec(crt).RotationPolicy != cmapi.RotationPolicyNever || current.Key == nil || keyIsDistrusted(current.Key, current, d) {
 		return nil, nil
 	}
 	if fields := cmpki.PrivateKeyMatchesSpec(current.Key, crt.Spec); len(fields) > 0 {
@@ -36,7 +36,7 @@ func reusedKey(crt *cmapi.Certificate, current tlssecret.Content) (crypto.Signer
 // nextKey returns the key for the next certificate, or nil while it is being made. A new
 // key is kept until it is used, so that a retry does not generate another.
 func (p *pass) nextKey() (crypto.Signer, error) {
-	if key, fault := reusedKey(p.crt, p.current); fault != nil {
+	if key, fault := reusedKey(p.crt, p.current, p.allDistrusts()); fault != nil {
 		return nil, fault
 	} else if key != nil {
 		return key, nil
@@ -50,6 +50,7 @@ func (p *pass) nextKey() (crypto.Signer, error) {
 	case <-p.memory.key.done:
 		return p.memory.key.key, p.memory.key.err
 	default:
+		p.StayInBacklog()
 		return nil, nil
 	}
 }

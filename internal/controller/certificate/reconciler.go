@@ -2,12 +2,11 @@
 //
 // A pass reads the Secret and the issuer, observes the Secret's readers, obtains a new
 // certificate if one is due and Trust is not pending, decides on the phase, and writes
-// the Secret and then the status, each at most once. pass.run shows that sequence, and
+// the Secret and then the status, each at most once. pass.go shows that sequence, and
 // phase.go the phases. The Secret is the state: all else can be rebuilt from it.
 package certificate
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/signer"
@@ -42,12 +42,18 @@ type Options struct {
 	// deleted together.
 	OwnerReferences bool
 	Backoff         schedule.Backoff
+	// Backlog is kept up to date for the Surveyor.
+	Backlog *kube.Backlog
+	// EarlyEnds is kept up to date with the end of each chain that comes before its leaf's.
+	EarlyEnds *metrics.Expiries
 }
 
 type reconciler struct {
 	Options
 	pacer rotation.Pacer
+	hasty hastyRenewals
 	keys  *keyMaker
+	queue kube.Queue
 }
 
 // New returns the controller, which acts only while certlet is standalone.
@@ -65,6 +71,7 @@ func New(options Options) kube.Loop {
 		Workers: 16,
 		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.Certificate{}, enqueue),
+			r.feedUnclaimed,
 			r.keys.feed,
 			kube.OnModeChange(c, r.Mode, c.Keys(&cmapi.CertificateList{})),
 		},
@@ -73,6 +80,7 @@ func New(options Options) kube.Loop {
 			&certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}, &certletv1.CertificateImport{},
 		},
 		Reconcile: r.reconcile,
+		Backlog:   r.Backlog,
 		Release:   (*memory).dropKey,
 	}.Loop(c)
 }
@@ -95,8 +103,17 @@ func enqueue(crt *cmapi.Certificate, q kube.Queue) {
 }
 
 func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) error {
+	switch loop.Key.Kind {
+	case reachKind:
+		return r.enqueueUnclaimed(kube.Untracked(ctx), loop.Key.Namespace)
+	case secretKind:
+		return r.reconcileUnclaimed(ctx, loop)
+	}
 	crt := new(cmapi.Certificate)
 	if found, err := loop.Load(ctx, crt); !found || crt.DeletionTimestamp != nil || !r.Mode.Standalone() {
+		if err == nil {
+			r.EarlyEnds.Set(loop.Key.ObjectKey, time.Time{})
+		}
 		return err
 	}
 	p := &pass{Pass: loop, reconciler: r, crt: crt, memory: loop.Recall(crt.UID)}
@@ -106,16 +123,23 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		return err
 	}
 
+	if o.current != nil {
+		r.EarlyEnds.Set(loop.Key.ObjectKey, earlyEnd(*o.current))
+	}
+	p.Warn(crt, o.problems(crt, p.Now)...)
 	if status := statusOf(crt, *o, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {
+		before := *crt
 		crt.Status = status
 		if err := r.Cluster.Status().Update(ctx, crt); err != nil {
 			return client.IgnoreNotFound(err)
+		}
+		for _, caveat := range newCaveats(o.caveats, &before, crt) {
+			r.Cluster.Events.Warn(crt, caveat)
 		}
 	}
 	if o.waiting != nil {
 		p.rotationReport(ctx).Waiting(o.waiting)
 	}
-	p.Warn(crt, cmp.Or(o.configErr, o.issuanceErr, o.transientErr))
 	p.SetPriority(priorityOf(crt))
 	if neverIssued(crt) {
 		// A timer keeps the key in the priority queue at Urgent. When its private key or its

@@ -58,7 +58,7 @@ func (p *pass) request(ctx context.Context, local bool) (attempt, error) {
 	if err != nil {
 		return pending, err
 	}
-	c, fault := newCandidate(p.crt, tlssecret.Files{KeyPEM: keyPEM, CertPEM: request.Status.Certificate, CAPEM: request.Status.CA}, p.Now)
+	c, fault := p.newCandidate(tlssecret.Files{KeyPEM: keyPEM, CertPEM: request.Status.Certificate, CAPEM: request.Status.CA})
 	if fault != nil {
 		return attempt{issuanceErr: withRetry(fault, p.crt, backoff), uncounted: true}, nil
 	}

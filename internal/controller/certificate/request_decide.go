@@ -3,6 +3,7 @@ package certificate
 import (
 	"cmp"
 	"crypto"
+	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
@@ -188,14 +189,17 @@ func failureOf(request *cmapi.CertificateRequest, crt *cmapi.Certificate, now ti
 	if err != nil {
 		return unusable(err.Error())
 	}
-	// Servers take the first certificate for the leaf.
-	if same, _ := cmpki.PublicKeysEqual(certs[0].PublicKey, csr.PublicKey); !same {
+	i := slices.IndexFunc(certs, func(cert *x509.Certificate) bool {
+		same, _ := cmpki.PublicKeysEqual(cert.PublicKey, csr.PublicKey)
+		return same
+	})
+	if i < 0 {
 		return unusable("it is for another key")
 	}
-	if fields := differingNames(certs[0], crt.Spec); len(fields) > 0 {
+	if fields := differingNames(certs[i], crt.Spec); len(fields) > 0 {
 		return unusable("it does not match " + strings.Join(fields, ", "))
 	}
-	if err := (pki.Chain{certs[0]}).CheckDates(now); err != nil {
+	if err := (pki.Chain{certs[i]}).CheckDates(now); err != nil {
 		return unusable(err.Error())
 	}
 	return nil

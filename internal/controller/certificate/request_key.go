@@ -38,7 +38,7 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 			continue
 		}
 		key, err := tlssecret.FilesOf(secret).PrivateKey()
-		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !keyIsDistrusted(key, p.crt, p.current) {
+		if err == nil && len(cmpki.PrivateKeyMatchesSpec(key, p.crt.Spec)) == 0 && !keyIsDistrusted(key, p.current, p.allDistrusts()) {
 			return key, secretName, nil
 		}
 	}

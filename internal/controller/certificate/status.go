@@ -1,6 +1,7 @@
 package certificate
 
 import (
+	"strings"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -10,49 +11,28 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
-	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
-
-// outcome is the result of a pass, from which the status is built.
-type outcome struct {
-	phase phase
-	// current is what the Secret holds now. It is nil if the spec is invalid or the
-	// Certificate may not write the Secret.
-	current *tlssecret.Content
-	// trigger is set while an issuance is due and not stored.
-	trigger *trigger
-	attempt
-	waiting *rotation.Wait
-
-	// configErr is why the Certificate is blocked.
-	configErr *problem.Problem
-	// transientErr delays an issuance or some other write, and ends no attempt.
-	transientErr *problem.Problem
-}
 
 // statusOf rebuilds the whole status from an outcome.
 func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.CertificateStatus {
 	s := statusBuilder{crt.Status.DeepCopy(), crt.Generation, now}
-	s.NotBefore, s.NotAfter, s.RenewalTime = nil, nil, nil
-	if o.current != nil && o.current.Chain != nil {
-		leaf := o.current.Chain.Leaf()
-		s.NotBefore, s.NotAfter = &metav1.Time{Time: leaf.NotBefore}, &metav1.Time{Time: leaf.NotAfter}
-		if renewal, _ := renewalTime(*o.current, &crt.Spec); !renewal.IsZero() {
-			s.RenewalTime = &metav1.Time{Time: renewal}
-		}
-	}
+	s.showDates(crt, o)
 	if fault := unready(crt, o, now); fault != nil {
 		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, fault.Reason, fault.Message)
 	} else {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, "Ready", "Certificate is up to date and has not expired")
+		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, "Ready", readyMessage(o.caveats))
 	}
 	if o.waiting != nil {
 		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, string(o.waiting.Step), o.waiting.String())
 	} else {
 		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
+	}
+	if fault := o.renewalRefusal; fault != nil {
+		s.set(certletv1.ConditionRenewable, cmmeta.ConditionFalse, fault.Reason, fault.Message)
+	} else {
+		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRenewable)
 	}
 	if o.phase != phaseBlocked {
 		s.showIssuance(crt, o)
@@ -62,19 +42,33 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 
 // unready is why the Certificate is not Ready, or nil.
 func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem {
+	if fault := o.distrustedRoot(); fault != nil {
+		return explained(fault, o.configErr, o.issuanceErr, o.transientErr)
+	}
 	if o.phase == phaseBlocked {
-		return o.configErr
+		return explained(o.configErr, o.transientErr)
 	}
 	switch fault := unusable(*o.current, crt, now); {
 	case fault != nil && o.phase == phaseFailed:
-		return problem.New(fault.Reason, "%s. %s", fault.Message, o.issuanceErr.Message)
-	case o.transientErr != nil && (fault != nil || o.trigger == nil):
+		return explained(fault, o.issuanceErr, o.transientErr)
+	case o.transientErr != nil && (fault != nil || o.trigger == nil || o.distrusts.Rejects(o.current.Root)):
 		// While a good certificate is being renewed, the Issuing condition shows
-		// transientErr, and Ready stays True.
+		// transientErr, and Ready stays True. One with a distrust request is not good, and the
+		// failed write may be the very one that would record that request.
 		return o.transientErr
 	default:
 		return fault
 	}
+}
+
+// explained returns fault with the messages of those causes that are not nil.
+func explained(fault *problem.Problem, causes ...*problem.Problem) *problem.Problem {
+	for _, cause := range causes {
+		if cause != nil {
+			fault = problem.New(fault.Reason, "%s. %s", strings.TrimSuffix(fault.Message, "."), cause.Message)
+		}
+	}
+	return fault
 }
 
 // unusable is what is wrong with the certificate in the Secret, or nil.
@@ -85,8 +79,9 @@ func unusable(c tlssecret.Content, crt *cmapi.Certificate, now time.Time) *probl
 	if err := c.Chain.CheckDates(now); err != nil {
 		return problem.New(reasonExpired, "The certificate cannot be used: %v", err)
 	}
-	if c.History.Distrusted.Has(c.Root) {
-		return problem.New(reasonDistrusted, "The certificate cannot be used: its root %s is distrusted", pki.ShortFingerprint(c.Root))
+	// One that is in use, and works for some of its usages, has only a caveat.
+	if err := verify(c, c.Chain.Usable(usagesOf(crt))); err != nil {
+		return problem.New(reasonInvalidCertificate, "Clients refuse the certificate: %v. Change the Certificate or its CA, and renew it", err)
 	}
 	if _, err := renewalTime(c, &crt.Spec); err != nil {
 		return problem.New("WindowError", "No renewal window fits: %v. Correct spec.renewal", err)
@@ -98,6 +93,27 @@ type statusBuilder struct {
 	*cmapi.CertificateStatus
 	generation int64
 	now        time.Time
+}
+
+// showDates leaves the dates as they were if an edit has cut the Certificate off from its
+// Secret. The certificate that they describe is still in use, and alerts go by them.
+func (s statusBuilder) showDates(crt *cmapi.Certificate, o outcome) {
+	if o.current == nil {
+		return
+	}
+	leaf := o.current.Leaf()
+	if leaf == nil {
+		s.NotBefore, s.NotAfter, s.RenewalTime = nil, nil, nil
+		return
+	}
+	s.NotBefore, s.NotAfter = &metav1.Time{Time: leaf.NotBefore}, &metav1.Time{Time: leaf.NotAfter}
+	if o.configErr != nil && o.configErr.Reason == reasonInvalidSpec {
+		return
+	}
+	s.RenewalTime = nil
+	if renewal, _ := renewalTime(*o.current, &crt.Spec); !renewal.IsZero() {
+		s.RenewalTime = &metav1.Time{Time: renewal}
+	}
 }
 
 // showIssuance sets the Issuing condition and the fields that go with it.

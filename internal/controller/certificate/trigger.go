@@ -13,7 +13,6 @@ import (
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -35,6 +34,8 @@ const (
 	// caChanged is for a Secret whose issuing CA signs with a new key. All of that CA's
 	// leaves are due at once, so their reissues are paced.
 	caChanged
+	// hasty is a scheduled renewal of a certificate that is still young. Those are rationed.
+	hasty
 )
 
 func because(kind triggerKind, reason, format string, args ...any) *trigger {
@@ -91,29 +92,43 @@ func (in inputs) due() *trigger {
 	}
 	renewal, _ := renewalTime(c, &in.crt.Spec)
 	if !renewal.IsZero() && !in.now.Before(renewal) {
-		return because(ordinary, "Renewing", "Renewing certificate as renewal was scheduled at %s", renewal.UTC().Format(time.RFC3339))
+		kind := ordinary
+		if in.now.Before(youngUntil(c)) {
+			kind = hasty
+		}
+		return because(kind, "Renewing", "Renewing certificate as renewal was scheduled at %s", renewal.UTC().Format(time.RFC3339))
 	}
+	return in.dueToCA()
+}
+
+// dueToCA says what has become of the certificate's CA that calls for a new certificate, or is nil.
+func (in inputs) dueToCA() *trigger {
+	c := in.current
 	if in.signedByPresentCA() {
 		return nil
 	}
 	if in.ca != nil && in.crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
 		return because(caChanged, reasonCAChanged, "The issuer signs with another CA now")
 	}
-	if !renewal.IsZero() && !pki.Expired(c.Leaf(), in.now) && !in.now.Before(c.Chain.End()) {
+	if renewal, _ := renewalTime(c, &in.crt.Spec); !renewal.IsZero() && !pki.Expired(c.Leaf(), in.now) && !in.now.Before(c.Chain.End()) {
 		return because(ordinary, reasonExpired, "The certificate's CA has expired")
 	}
 	return nil
 }
 
 // distrusted reports whether the current root is distrusted or has a distrust request,
-// and a new certificate would be under another root.
+// and a new certificate might be under another root.
 func (in inputs) distrusted() bool {
 	if in.ca == nil {
-		return in.current.SelfSigned && rotation.DistrustRequestsIn(in.crt.Annotations).Has(in.current.Root)
+		// What a third party signs under is known only from its answer.
+		return in.current.SelfSigned && in.distrusting || in.history.Distrusted.Has(in.current.Root)
 	}
-	return !in.signedByPresentCA() && in.ca.Rejects(in.current.Root)
+	return in.distrusting && !in.signedByPresentCA()
 }
 
+// signedByPresentCA reports whether the leaf is on the issuing CA's chain, or can be put on it.
+// A CA that is renewed with the same key may have gained a constraint that the leaf breaks.
 func (in inputs) signedByPresentCA() bool {
-	return in.ca != nil && (in.current.Under(in.ca.Chain) || in.ca.Signed(in.current.Leaf()))
+	leaf := in.current.Leaf()
+	return in.ca != nil && in.ca.Signed(leaf) && (in.current.Under(in.ca.Chain) || in.ca.Chain.Over(leaf).CheckConstraints(usagesOf(in.crt)) == nil)
 }

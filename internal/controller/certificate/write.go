@@ -22,6 +22,9 @@ func (p *pass) carryOut(ctx context.Context, plan plan, o *outcome) error {
 		if o.phase == phaseSwitching {
 			o.phase = phaseIssuing
 		}
+		if plan.step.Published != nil {
+			o.waiting = nil // Trust has not begun
+		}
 		return err
 	}
 	keySecret := o.keySecret
@@ -54,19 +57,22 @@ func (p *pass) writePlan(ctx context.Context, plan plan, o *outcome) error {
 
 // write makes the Secret hold c, in one apply or in none.
 func (p *pass) write(ctx context.Context, c tlssecret.Content) (wrote bool, err error) {
-	layout := tlssecret.LayoutOf(p.crt, c, p.OwnerReferences)
-	if layout.AppliedTo(p.secret) {
-		p.current, p.memory.secretVersion = c, p.secret.ResourceVersion
-		return false, nil
-	}
-	encoded, err := p.Secrets.Encode(ctx, layout, p.Now)
+	layout := tlssecret.LayoutOf(p.crt, c, p.OwnerReferences).Over(p.secret)
+	encoded, err := p.Secrets.Encode(ctx, layout, p.secret, p.memory.keystores, p.Now)
 	if err != nil {
 		return false, err
+	}
+	p.Warn(p.crt, encoded.Faults...)
+	if encoded.AppliedTo(p.secret) {
+		p.current, p.memory.secretVersion, p.memory.keystores = c, p.secret.ResourceVersion, encoded.Keystores
+		return false, nil
 	}
 	// A mutating webhook can alter our write without a second resourceVersion, so
 	// writing the same content twice also counts as a fight.
 	sum, last := layout.Sum(), p.memory.secretVersion
-	if sum == p.memory.applied || last != "" && (p.secret == nil || p.secret.ResourceVersion != last) {
+	undone := sum == p.memory.applied || last != "" && (p.secret == nil || p.secret.ResourceVersion != last)
+	// To follow a new password is no repair, even if it is kept in this very Secret.
+	if undone && encoded.Keystores.Settings == p.memory.keystores.Settings {
 		if err := p.limitRepair(ctx); err != nil {
 			return false, err
 		}
@@ -75,7 +81,8 @@ func (p *pass) write(ctx context.Context, c tlssecret.Content) (wrote bool, err 
 	if err != nil {
 		return false, fmt.Errorf("cannot write Secret %q: %w", p.crt.Spec.SecretName, err)
 	}
-	p.current, p.memory.secretVersion, p.memory.applied = c, version, sum
+	p.current, p.memory.secretVersion, p.memory.applied, p.wrote = c, version, sum, true
+	p.memory.keystores = encoded.Keystores
 	return true, nil
 }
 

@@ -41,10 +41,11 @@ func check(p importsource.Published, now time.Time) (certificate, error) {
 	if err != nil && !errors.Is(err, pki.ErrEmpty) {
 		return malformed("chain", err)
 	}
-	chain, err := pki.BuildChain(leaves[0], issuers)
+	paths, err := pki.FindPaths(leaves[:1], issuers, nil)
 	if err != nil {
 		return malformed("chain", err)
 	}
+	chain := paths.At(now)
 
 	if err := chain.CheckDates(now); err != nil {
 		if now.Before(chain.End()) {
@@ -58,10 +59,18 @@ func check(p importsource.Published, now time.Time) (certificate, error) {
 	}
 
 	c := certificate{id: p.ID, chain: chain}
-	if !pki.SelfSigned(chain.Root()) {
+	if c.root() == nil {
 		c.unlinked = issuers.Without(pki.SelfSigned)
 	}
 	return c, nil
+}
+
+// root is nil if the source's chain stops short of it, as a public certificate's does.
+func (c certificate) root() *x509.Certificate {
+	if top := c.chain.Root(); pki.SelfSigned(top) {
+		return top
+	}
+	return nil
 }
 
 // files returns what the Secret is to hold, if key is the certificate's.
@@ -75,7 +84,7 @@ func (c certificate) files(key crypto.Signer) (tlssecret.Files, error) {
 		return tlssecret.Files{}, problem.New(importsource.MalformedKey, "The key of %s cannot be written as PKCS #8: %v. Use an RSA or ECDSA certificate.", c.id, err)
 	}
 	f := tlssecret.Files{CertPEM: c.chain.Presented().With(c.unlinked...).PEM(), KeyPEM: keyPEM}
-	if root := c.chain.Root(); pki.SelfSigned(root) {
+	if root := c.root(); root != nil {
 		f.CAPEM = pki.PEM(root)
 	}
 	return f, nil

@@ -49,6 +49,12 @@ type memory struct {
 	// polled is the time of the last good poll, and wrote that of the last write of the Secret's files.
 	polled, wrote time.Time
 
+	// root is that of the certificate which a poll last wrote or found in the Secret.
+	root *x509.Certificate
+	// awaited is the source's certificate while its root is in Trust. With it a pass can
+	// look at the targets and make no call to the source.
+	awaited *certificate
+
 	unwritten *export
 	rejected  rejectedExport
 }

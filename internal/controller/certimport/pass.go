@@ -16,6 +16,7 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -29,6 +30,8 @@ type pass struct {
 	// secret is the import's Secret as last read or written. It is nil if there is none,
 	// or if it belongs to another object.
 	secret *corev1.Secret
+	// waiting is the Trust step that the source's certificate waits for, if any.
+	waiting *rotation.Wait
 }
 
 // wakeAt asks for another pass, except under `certlet run --once`, which a short poll
@@ -71,6 +74,7 @@ func (p *pass) run(ctx context.Context) error {
 	if credentials != nil && credentials.ResourceVersion != m.credentialsVersion {
 		m.credentialsVersion, m.due = credentials.ResourceVersion, now
 	}
+	p.checkTrust(ctx)
 	// Most passes are caused by certlet's own writes, or by changes that do not matter.
 	// They make no call to the source.
 	if !now.Before(m.due) {

@@ -4,4 +4,6 @@ package certimport
 const (
 	Synced          = "Synced"
 	SecretContested = "SecretContested"
+	// Adopting is no failure: the Secret keeps another writer's certificate until Trust ends.
+	Adopting = "Adopting"
 )

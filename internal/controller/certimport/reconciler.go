@@ -3,6 +3,8 @@
 // It reaches the source only through importsource.Source. Reading the certificate is
 // cheap and is done on a timer. Exporting its key is logged by the source and may be
 // billed, so it is done only if the Secret does not hold that certificate and key.
+//
+// A certificate under a new root waits in the source until the Secret's targets trust that root.
 package certimport
 
 import (
@@ -20,11 +22,14 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/tlssecret"
+	"github.com/certlet/certlet/internal/trust"
 )
 
 // Options configure the controller.
 type Options struct {
-	Secrets *tlssecret.Store
+	Mode     kube.Mode
+	Secrets  *tlssecret.Store
+	Surveyor *trust.Surveyor
 	// Open returns an import's Source.
 	Open importsource.Opener
 	// AmbientNamespaces are those whose imports may use the controller's own identity.
@@ -33,12 +38,8 @@ type Options struct {
 	Once bool
 }
 
-const (
-	// workers is large because a worker mostly waits for the network, and an idle one costs only its stack.
-	workers = 256
-	// workersPerNamespace is how many of them one namespace can keep waiting for a source that does not answer.
-	workersPerNamespace = 4
-)
+// workersPerNamespace is how many workers one namespace can keep waiting for a source that does not answer.
+const workersPerNamespace = 4
 
 type reconciler struct {
 	Options
@@ -50,17 +51,26 @@ type reconciler struct {
 func New(cluster *kube.Cluster, options Options) (kube.Loop, prometheus.Collector) {
 	r := &reconciler{Options: options, cluster: cluster, metrics: newCollector()}
 	return kube.Controller[memory]{
-		Name:                "import",
-		Workers:             workers,
-		WorkersPerNamespace: workersPerNamespace,
-		Feeds:               []kube.Feed{kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself)},
-		Reads:               []client.Object{&corev1.Secret{}, &cmapi.Certificate{}, &certletv1.CertificateImport{}},
-		Reconcile:           r.reconcile,
-		NewRepairLimiter:    func() kube.RepairLimiter { return new(repairLimiter) },
+		Name:    "import",
+		Workers: workersPerNamespace,
+		Feeds: []kube.Feed{
+			kube.Watch(cluster, &certletv1.CertificateImport{}, kube.Itself),
+			kube.OnModeChange(cluster, options.Mode, cluster.Keys(&certletv1.CertificateImportList{})),
+		},
+		Reads:            []client.Object{&corev1.Secret{}, &cmapi.Certificate{}, &certletv1.CertificateImport{}},
+		Reconcile:        r.reconcile,
+		NewRepairLimiter: func() kube.RepairLimiter { return new(repairLimiter) },
 	}.Loop(cluster), r.metrics
 }
 
 func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) error {
+	select {
+	case <-r.Mode.Ready():
+	default:
+		// Until the mode is known, a target with cert-manager's annotations counts as
+		// cainjector's, and a new root would not wait for it.
+		return nil
+	}
 	imp := new(certletv1.CertificateImport)
 	found, err := loop.Load(ctx, imp)
 	if err != nil {
@@ -82,7 +92,7 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 	}
 
 	now := r.cluster.Now() // a poll can take half a minute
-	status := statusOf(imp, p.ownSecret(), fault, p.memory.wrote, now)
+	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, waiting: p.waiting, wrote: p.memory.wrote}, now)
 	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)
 	if status.NotAfter != nil && status.NotAfter.After(now) {
 		p.wakeAt(status.NotAfter.Time)
@@ -97,7 +107,7 @@ func (r *reconciler) report(ctx context.Context, imp *certletv1.CertificateImpor
 	}
 	before := meta.FindStatusCondition(imp.Status.Conditions, certletv1.ConditionReady)
 	after := *meta.FindStatusCondition(status.Conditions, certletv1.ConditionReady)
-	news := after.Reason != Synced && (before == nil || before.Message != after.Message)
+	news := after.Reason != Synced && after.Reason != Adopting && (before == nil || before.Message != after.Message)
 	imp.Status = status
 	if err := r.cluster.Status().Update(ctx, imp); err != nil {
 		return err

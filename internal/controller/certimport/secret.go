@@ -19,7 +19,8 @@ func digestOf(secret *corev1.Secret) digest {
 		return sha256.Sum256(nil)
 	}
 	f := tlssecret.FilesOf(secret)
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t", f.CertPEM, f.KeyPEM, f.CAPEM, secret.Annotations[certletv1.ImportSourceAnnotation], tlssecret.Imported(secret)))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %t", f.CertPEM, f.KeyPEM, f.CAPEM,
+		secret.Annotations[certletv1.ImportSourceAnnotation], secret.Annotations[certletv1.RootsAnnotation], tlssecret.Imported(secret)))
 }
 
 // lastWriter names the field manager other than certlet that wrote the Secret last, if

@@ -11,14 +11,25 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// statusOf returns an import's status after a pass. secret is nil unless it is the
-// import's own, fault is nil if the Secret matches the source, and wrote is when this
-// process last wrote the Secret's files. A pass that changed nothing gets the status
-// that it started with.
-func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, fault *problem.Problem, wrote, now time.Time) certletv1.CertificateImportStatus {
+// outcome is how a pass has left an import.
+type outcome struct {
+	// secret is nil unless it is the import's own.
+	secret *corev1.Secret
+	// With no fault and no wait, the Secret matches the source.
+	fault   *problem.Problem
+	waiting *rotation.Wait
+	// wrote is when this process last wrote the Secret's files.
+	wrote time.Time
+}
+
+// statusOf returns an import's status after a pass. A pass that changed nothing gets the
+// status that it started with.
+func statusOf(imp *certletv1.CertificateImport, o outcome, now time.Time) certletv1.CertificateImportStatus {
+	secret, fault := o.secret, o.fault
 	old := imp.Status.DeepCopy()
 	status := certletv1.CertificateImportStatus{Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}
 	leaf := tlssecret.Read(secret).Leaf()
@@ -40,12 +51,25 @@ func statusOf(imp *certletv1.CertificateImport, secret *corev1.Secret, fault *pr
 			}
 			ready.Message += fmt.Sprintf(format, secret.Name, leaf.NotAfter.UTC().Format(time.RFC3339))
 		}
+	case o.waiting != nil:
+		ready.Message = fmt.Sprintf("Secret %q keeps its certificate until its targets trust the source's new root.", imp.Spec.SecretName)
+		if secret == nil {
+			ready.Status, ready.Reason = metav1.ConditionFalse, Adopting
+		}
 	case old.LastSyncTime == nil || !meta.IsStatusConditionTrue(old.Conditions, certletv1.ConditionReady):
 		status.LastSyncTime = seconds(now)
-	case old.LastSyncTime.Before(seconds(wrote)):
-		status.LastSyncTime = seconds(wrote)
+	case old.LastSyncTime.Before(seconds(o.wrote)):
+		status.LastSyncTime = seconds(o.wrote)
 	}
 	meta.SetStatusCondition(&status.Conditions, ready)
+	if o.waiting == nil {
+		meta.RemoveStatusCondition(&status.Conditions, certletv1.ConditionRotating)
+	} else {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: certletv1.ConditionRotating, Status: metav1.ConditionTrue, ObservedGeneration: imp.Generation, LastTransitionTime: *seconds(now),
+			Reason: string(o.waiting.Step), Message: o.waiting.String(),
+		})
+	}
 	return status
 }
 

@@ -37,7 +37,7 @@ func TestStatus(t *testing.T) {
 		{"the recovery", nil, at(3), at(7), at(7), true, "holds"},
 		{"an outage past the expiry", down, at(3), at(48), at(7), true, "expired at"},
 	} {
-		got := statusOf(imp, secret, step.fault, step.wrote, step.now)
+		got := statusOf(imp, outcome{secret: secret, fault: step.fault, wrote: step.wrote}, step.now)
 		if changes := !equality.Semantic.DeepEqual(got, imp.Status); changes != step.changes {
 			t.Errorf("%s changes the status: %t, want %t", step.what, changes, step.changes)
 		}
@@ -59,9 +59,9 @@ func TestMetricsShowOnlyWhatIsKnown(t *testing.T) {
 		}
 	}
 	imp, key := newImport("1"), client.ObjectKey{Name: "shop"}
-	c.observe(key, statusOf(imp, nil, problem.New(importsource.NotFound, "No."), time.Time{}, start), time.Time{})
+	c.observe(key, statusOf(imp, outcome{fault: problem.New(importsource.NotFound, "No.")}, start), time.Time{})
 	wantFamilies(1)
-	c.observe(key, statusOf(imp, tlssecret.WithImport(nil, imp, "id", filesOf(leaf)), nil, start, start), start)
+	c.observe(key, statusOf(imp, outcome{secret: tlssecret.WithImport(nil, imp, "id", filesOf(leaf)), wrote: start}, start), start)
 	wantFamilies(3)
 	c.forget(key)
 	wantFamilies(0)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -32,17 +33,22 @@ type Options struct {
 
 type reconciler struct{ Options }
 
-type pass = kube.Pass[kube.NoMemory]
+type pass = kube.Pass[memory]
 
 // New returns the controller, which acts in both modes.
 func New(options Options) kube.Loop {
 	r, c := &reconciler{options}, options.Cluster
-	return kube.Controller[kube.NoMemory]{
+	return kube.Controller[memory]{
 		Name:    "authority",
 		Workers: 4,
 		Feeds: []kube.Feed{
 			kube.Watch(c, &certletv1.CertletIssuer{}, kube.Itself),
 			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself),
+			kube.Watch(c, kube.Metadata(&corev1.Secret{}), func(secret *metav1.PartialObjectMetadata, q kube.Queue) {
+				if issuer, ok := r.Authorities.IssuerOf(client.ObjectKeyFromObject(secret)); ok {
+					q.Add(kube.NewKey(issuer.Namespace, issuer.Name)) // even if the issuer is gone
+				}
+			}),
 		},
 		Reads:     []client.Object{&corev1.Secret{}},
 		Reconcile: r.reconcile,
@@ -62,8 +68,10 @@ func (o outcome) canSign(now time.Time) bool {
 
 func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	issuer := authority.NewIssuer(pass.Key.ObjectKey)
-	if found, err := pass.Load(ctx, issuer); !found || issuer.GetDeletionTimestamp() != nil {
+	if found, err := pass.Load(ctx, issuer); err != nil {
 		return err
+	} else if !found || issuer.GetDeletionTimestamp() != nil {
+		return r.finishDistrusts(ctx, pass, issuer)
 	}
 
 	o, err := r.updateCA(ctx, pass, issuer)
@@ -119,17 +127,47 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 			return outcome{}, err
 		}
 	}
-	if state, err = state.WithNextRoot(issuer, now); err != nil {
+	orphans, err := r.findOrphans(ctx, pass.Recall(issuer.GetUID()), issuer, state, now)
+	if err != nil {
+		return outcome{state: stored}, err
+	}
+	if state, err = state.WithOrphans(orphans, now).WithRequests(issuer, now).WithNextRoot(issuer, now); err != nil {
 		return outcome{}, err
 	}
 
+	o, err := r.advance(ctx, pass, issuer, state, secret)
+	if err != nil {
+		return outcome{state: stored}, err
+	}
+	pass.WakeAt(pass.Recall(issuer.GetUID()).searched(o.state.Signing.Cert(), now))
+	pass.Warn(issuer, rotation.DistrustAnnotationIn(issuer.GetAnnotations()).Fault(o.state.History().Distrusts()))
+	pass.WakeAt(o.state.NextRotation())
+	return o, nil
+}
+
+// finishDistrusts sees the distrust requests of a deleted issuer through.
+func (r *reconciler) finishDistrusts(ctx context.Context, pass *pass, gone authority.Issuer) error {
+	secret, state, err := r.Authorities.Read(ctx, gone)
+	if problem.From(err) != nil {
+		return nil
+	}
+	if err != nil || len(state.History().Requested) == 0 {
+		return err
+	}
+	_, err = r.advance(ctx, pass, gone, state, secret)
+	return err
+}
+
+// advance takes the CA's rotation as far as it can go now, and stores the result over secret, which may be nil.
+func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.Issuer, state authority.State, secret *corev1.Secret) (outcome, error) {
+	now := pass.Now
 	current := state.Rotation(issuer, r.TrustSettle, now)
-	result := rotation.Advance(current, r.Surveyor.Observe(ctx, trust.OfCA(key), current.Questions()), now)
+	result := rotation.Advance(current, r.Surveyor.Observe(ctx, trust.OfCA(r.Authorities.SecretKey(issuer)), current.Questions()), now)
 	state = state.After(result, now)
 
 	wrote, err := r.Authorities.Write(ctx, issuer, state, secret)
 	if err != nil {
-		return outcome{state: stored}, err
+		return outcome{}, err
 	}
 	if secret == nil {
 		r.reportNewCA(ctx, issuer, state)
@@ -138,7 +176,7 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 		r.report(ctx, issuer).Steps(result, string(state.RotationCause(issuer, now)))
 	}
 	r.report(ctx, issuer).Waiting(result.Waiting)
-	pass.WakeAt(result.Wake, state.NextRotation())
+	pass.WakeAt(result.Wake)
 	return outcome{state, result}, nil
 }
 
@@ -147,7 +185,7 @@ func (r *reconciler) reportNewCA(ctx context.Context, issuer authority.Issuer, s
 	log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
 	if len(issuer.GetStatus().Roots) > 0 {
 		r.Cluster.Events.Warn(issuer, problem.New("CASecretLost",
-			"CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret", r.Authorities.SecretKey(issuer)))
+			"CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret. If its key has leaked, run `certlet distrust` for each orphaned root", r.Authorities.SecretKey(issuer)))
 	}
 }
 

@@ -48,5 +48,8 @@ func statusOf(issuer authority.Issuer, o outcome, notReady *problem.Problem, now
 		}
 		status.Roots = append(status.Roots, root)
 	}
+	for _, orphan := range o.state.History().Orphaned {
+		status.Roots = append(status.Roots, certletv1.RootStatus{Fingerprint: pki.Fingerprint(orphan.Root), NotAfter: metav1.NewTime(orphan.Root.NotAfter), State: certletv1.RootOrphaned})
+	}
 	return status
 }

@@ -72,7 +72,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		return problem.New("Contested",
 			"Another writer keeps removing the owner reference of Secret %q, so certlet repairs it only every %s; have that tool leave it alone", key.Name, kube.RepairInterval)
 	}
-	if !pass.MayRepair(key.Name, &crt, contested) {
+	if !pass.MayRepair(kube.AsAskedBy(&crt, key.Name), &crt, contested) {
 		return nil
 	}
 	if err = r.secrets.WriteOwner(ctx, &crt, secret); err != nil && !kube.IsRace(err) {

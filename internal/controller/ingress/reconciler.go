@@ -112,7 +112,7 @@ func (r *reconciler) ensure(ctx context.Context, pass *pass, ingress *networking
 			"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the Ingress",
 			key.Name, kube.RepairInterval)
 	}
-	if !pass.MayRepair(key.Name, ingress, contested) {
+	if !pass.MayRepair(kube.AsAskedBy(ingress, key.Name), ingress, contested) {
 		return nil
 	}
 

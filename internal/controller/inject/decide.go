@@ -34,16 +34,17 @@ func decide(t *target.Target, desired []desiredBundle, now time.Time) plan {
 		// bundle is simply left out of the merged one.
 		held, _ := pki.ParseCertificates(t.Entries[i].Bundle)
 		entry := entryPlan{desiredBundle: want, held: held}
-		if len(want.bundle.Roots) > 0 {
+		distrusted := slices.IndexFunc(held, want.bundle.Distrusted.Has)
+		if distrusted >= 0 {
+			p.distrusted = pki.ShortFingerprint(held[distrusted])
+		}
+		if len(want.bundle.Roots) > 0 || distrusted >= 0 {
 			var dropped int
-			entry.merged, dropped = want.bundle.MergeInto(held, now)
+			entry.merged, dropped = want.bundle.MergeInto(held, t.Room, now)
 			p.dropped = max(p.dropped, dropped)
 		}
 		if first := entry.merged.Unexpired(now).FirstToExpire(); first != nil {
 			p.expiry = schedule.Earliest(p.expiry, first.NotAfter)
-		}
-		if j := slices.IndexFunc(held, want.bundle.Distrusted.Has); j >= 0 {
-			p.distrusted = pki.ShortFingerprint(held[j])
 		}
 		p.entries = append(p.entries, entry)
 	}

@@ -1,9 +1,7 @@
 package inject
 
 import (
-	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"slices"
 	"sync"
 	"time"
@@ -11,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/trust"
 )
@@ -20,8 +18,10 @@ import (
 // Index is the injector's record of what each target follows and holds.
 // It is the trust.Reader through which rotations wait for targets.
 type Index struct {
-	targets *target.Store
-	mode    kube.Mode
+	targets  *target.Store
+	mode     kube.Mode
+	resolver *signer.Resolver
+	backlog  kube.Backlog
 
 	mu        sync.Mutex
 	records   map[target.Key]record
@@ -42,10 +42,16 @@ type record struct {
 type entryRecord struct {
 	follows []trust.Origin
 	held    []digest
+	// pem is the bundle itself, shared with the target.Store.
+	pem []byte
+	// namespace is as namespaceOf gives it.
+	namespace string
+	// fed tells that the entry's origins give it roots.
+	fed bool
 }
 
-func newIndex(targets *target.Store, mode kube.Mode) *Index {
-	return &Index{targets: targets, mode: mode, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
+func newIndex(o Options) *Index {
+	return &Index{targets: o.Targets, mode: o.Mode, resolver: o.Resolver, records: map[target.Key]record{}, followers: map[trust.Origin]sets.Set[target.Key]{}}
 }
 
 // record stores what t follows and holds. It reports whether t has already matched these
@@ -53,7 +59,7 @@ func newIndex(targets *target.Store, mode kube.Mode) *Index {
 func (r *Index) record(t *target.Target, p plan) (repair bool) {
 	rec := record{State: target.State{Key: t.Key, InSync: true}, cainjector: wantsCainjector(t)}
 	origins, written := sha256.New(), true
-	for _, entry := range p.entries {
+	for i, entry := range p.entries {
 		var held []digest
 		var last time.Time
 		for _, root := range entry.held {
@@ -68,10 +74,12 @@ func (r *Index) record(t *target.Target, p plan) (repair bool) {
 		for _, distrusted := range entry.bundle.Distrusted {
 			origins.Write([]byte(distrusted.Fingerprint))
 		}
-		rec.entries = append(rec.entries, entryRecord{entry.follows, held})
+		rec.entries = append(rec.entries, entryRecord{
+			follows: entry.follows, held: held, pem: t.Entries[i].Bundle, namespace: namespaceOf(t, t.Entries[i]), fed: len(entry.bundle.Roots) > 0,
+		})
 		rec.Expiry = schedule.Earliest(rec.Expiry, last)
 		written = written && (len(entry.merged) == 0 || entry.held.Equal(entry.merged))
-		rec.InSync = rec.InSync && written && (len(entry.merged) > 0 || len(entry.follows) == 0 && !rec.cainjector)
+		rec.InSync = rec.InSync && written && (len(entry.bundle.Roots) > 0 || len(entry.follows) == 0 && !rec.cainjector)
 	}
 	wanted := digest(origins.Sum(nil))
 
@@ -111,47 +119,6 @@ func (r *Index) remove(key target.Key) {
 	}
 	delete(r.records, key)
 }
-
-// Lacking names the targets that follow one of the scope's origins and do not hold root.
-// A target that the injector has yet to look at might follow one, so it counts as
-// lacking the root. Targets that are left to cainjector count only if root is in ca.crt,
-// which is all that cainjector reads.
-func (r *Index) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certificate) trust.Lag {
-	annotated, err := r.targets.Keys(ctx, kinds)
-	if err != nil {
-		return trust.Lag{Concerned: true, Stragglers: []string{"the targets, which cannot be listed"}}
-	}
-	followed := false
-	cainjectorCounts := scope.InCACrt || r.mode.Injecting()
-	wanted := sha256.Sum256(root.Raw)
-	behind := sets.New[string]()
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, key := range annotated {
-		if _, seen := r.records[key]; !seen {
-			behind.Insert(key.String())
-		}
-	}
-	for _, origin := range scope.Origins {
-		for key := range r.followers[origin] {
-			rec := r.records[key]
-			if rec.cainjector && !cainjectorCounts {
-				continue
-			}
-			followed = true
-			if slices.ContainsFunc(rec.entries, func(e entryRecord) bool {
-				return slices.Contains(e.follows, origin) && !slices.Contains(e.held, wanted)
-			}) {
-				behind.Insert(key.String())
-			}
-		}
-	}
-	return trust.Lag{Concerned: followed || behind.Len() > 0, Stragglers: sets.List(behind), LoadTime: rotation.Load}
-}
-
-// Using names nothing: a target only trusts, and presents no certificate.
-func (*Index) Using(context.Context, *x509.Certificate) trust.Lag { return trust.Lag{} }
 
 // States lists the targets that ask for a bundle.
 func (r *Index) States() []target.State {

@@ -13,10 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/controller/inject"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
@@ -46,7 +48,10 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, mode: new(mode)}
 	f.Cluster = sim.New(t, func(c *kube.Cluster) []kube.Loop {
 		var loop kube.Loop
-		loop, f.index = inject.New(inject.Options{Cluster: c, Mode: f.mode, Secrets: tlssecret.NewStore(c), Targets: target.NewStore(c)})
+		loop, f.index = inject.New(inject.Options{
+			Cluster: c, Mode: f.mode, Secrets: tlssecret.NewStore(c), Targets: target.NewStore(c),
+			Resolver: &signer.Resolver{Cluster: c, Authorities: &authority.Store{Cluster: c, Namespace: "certlet"}, ClusterResourceNamespace: "certlet"},
+		})
 		return []kube.Loop{loop}
 	})
 	f.OnWrite = func(sim.Change) { f.writes++ }

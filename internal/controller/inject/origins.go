@@ -278,3 +278,30 @@ func describe(entry target.Entry) string {
 	}
 	return "Webhook " + entry.Name
 }
+
+// addAnnounced gives each entry the distrusted roots of the CAs that reach its namespace,
+// or that of an origin. So a root leaves it even if that origin is gone or stuck, or if the
+// entry got the root from an origin that it no longer follows.
+func (r *reconciler) addAnnounced(ctx context.Context, t *target.Target, desired []desiredBundle) error {
+	for i, entry := range t.Entries {
+		namespaces := []string{namespaceOf(t, entry)}
+		for _, origin := range desired[i].follows {
+			namespaces = append(namespaces, origin.Namespace)
+		}
+		announced, err := r.Resolver.Announced(ctx, namespaces...)
+		if err != nil {
+			return err
+		}
+		desired[i].bundle = desired[i].bundle.Join(rotation.Bundle{Distrusted: announced.Distrusted})
+	}
+	return nil
+}
+
+// namespaceOf is the namespace of a ConfigMap, or of the Service that an entry calls. It
+// is empty for an entry that calls a URL.
+func namespaceOf(t *target.Target, entry target.Entry) string {
+	if entry.Service != nil {
+		return entry.Service.Namespace
+	}
+	return t.Namespace
+}

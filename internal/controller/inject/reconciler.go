@@ -45,10 +45,11 @@ type pass = kube.Pass[kube.NoMemory]
 
 // New returns the injector, and its record of the targets.
 func New(options Options) (kube.Loop, *Index) {
-	r, c := &reconciler{Options: options, index: newIndex(options.Targets, options.Mode)}, options.Cluster
+	r, c := &reconciler{Options: options, index: newIndex(options)}, options.Cluster
 	return kube.Controller[kube.NoMemory]{
 		Name:    "inject",
 		Workers: 4,
+		Backlog: &r.index.backlog,
 		Feeds:   append(r.Targets.Feeds(kinds), kube.OnModeChange(c, r.Mode, r.allKeys)),
 		Reads: []client.Object{
 			&corev1.Secret{}, kube.Metadata(&corev1.Service{}), &cmapi.Certificate{},
@@ -114,6 +115,9 @@ func (r *reconciler) read(ctx context.Context, t *target.Target) ([]desiredBundl
 		if certlet {
 			faults = append(faults, r.fromCertletAnnotations(ctx, t, entry, &desired[i]))
 		}
+	}
+	if cainjector || certlet {
+		faults = append(faults, r.addAnnounced(ctx, t, desired))
 	}
 	var problems []*problem.Problem
 	for _, err := range faults {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/signer"
 )
@@ -22,12 +23,12 @@ import (
 type reconciler struct {
 	*signer.Resolver
 	mode     kube.Mode
-	expiries *Expiries
+	expiries *metrics.Expiries
 }
 
 // New returns the controller, which acts only while certlet is standalone.
 // It keeps expiries up to date.
-func New(resolver *signer.Resolver, mode kube.Mode, expiries *Expiries) kube.Loop {
+func New(resolver *signer.Resolver, mode kube.Mode, expiries *metrics.Expiries) kube.Loop {
 	r, c := &reconciler{Resolver: resolver, mode: mode, expiries: expiries}, resolver.Cluster
 	return kube.Controller[kube.NoMemory]{
 		Name:    "issuer",
@@ -51,7 +52,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 		return err
 	}
 	if !found || !r.mode.Standalone() {
-		r.expiries.set(key, time.Time{})
+		r.expiries.Set(key, time.Time{})
 		return nil
 	}
 
@@ -63,9 +64,10 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	case err != nil:
 		return err
 	case s.CA != nil:
-		pass.WakeAt(s.CA.Chain.End())
+		pass.WakeAt(s.CA.Until)
+		pass.Warn(issuer, s.Unread)
 	}
-	r.expiries.set(key, r.CAEnd(ctx, issuer))
+	r.expiries.Set(key, r.CAEnd(ctx, issuer))
 
 	status := issuer.GetStatus()
 	conditions := withReady(issuer, fault, pass.Now)

@@ -4,6 +4,7 @@
 package reissue
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -30,6 +31,8 @@ type Options struct {
 	Mode     kube.Mode
 	Resolver *signer.Resolver
 	Surveyor *trust.Surveyor
+	// Backlog is kept up to date for the Surveyor.
+	Backlog *kube.Backlog
 }
 
 type reconciler struct {
@@ -45,7 +48,7 @@ func New(options Options) kube.Loop {
 		Workers: 4,
 		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
-				if issuerref.IsCertlet(crt.Spec.IssuerRef) {
+				if !r.Mode.Standalone() {
 					kube.Itself(crt, q)
 				}
 			}),
@@ -53,65 +56,95 @@ func New(options Options) kube.Loop {
 		},
 		Reads:     []client.Object{&corev1.Secret{}, &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}},
 		Reconcile: r.reconcile,
+		Backlog:   r.Backlog,
 	}.Loop(c)
+}
+
+func secretKeyOf(crt *cmapi.Certificate) client.ObjectKey {
+	return client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}
+}
+
+func (r *reconciler) read(ctx context.Context, crt *cmapi.Certificate, now time.Time) (f facts, err error) {
+	f.crt = crt
+	if f.told, err = r.Resolver.Announced(ctx, crt.Namespace); err != nil {
+		return f, err
+	}
+	if issuerref.IsCertlet(crt.Spec.IssuerRef) {
+		// The Certificate's request shows a Problem with the issuer.
+		if f.signer, err = r.Resolver.Resolve(ctx, crt.Namespace, crt.Spec.IssuerRef, now); err != nil && problem.From(err) == nil {
+			return f, err
+		}
+	}
+	switch {
+	case f.signer != nil:
+		f.ca, f.told = f.signer.CA, f.told.Join(f.signer.CA.History.Distrusts())
+	case f.told.Annotation() == "":
+		f.current = tlssecret.Read(nil) // no Secret is parsed for a Certificate that is none of certlet's business
+		return f, nil
+	}
+	secret, err := r.Cluster.Secrets.Get(ctx, secretKeyOf(crt))
+	f.current = tlssecret.Read(secret)
+	return f, err
 }
 
 func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttempts]) error {
 	crt, now := new(cmapi.Certificate), pass.Now
-	if found, err := pass.Load(ctx, crt); !found {
+	if found, err := pass.Load(ctx, crt); !found || crt.DeletionTimestamp != nil || !r.besideCertManager() {
 		return err
 	}
-	if !issuerref.IsCertlet(crt.Spec.IssuerRef) || crt.DeletionTimestamp != nil || !r.besideCertManager() {
-		return nil
-	}
-	attempts := pass.Recall(crt.UID)
-
-	s, err := r.Resolver.Resolve(ctx, crt.Namespace, crt.Spec.IssuerRef, now)
-	if problem.From(err) != nil {
-		return nil // the Certificate's request shows what is wrong with the issuer
-	} else if err != nil {
-		return err
-	}
-	secretKey := client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}
-	secret, err := r.Cluster.Secrets.Get(ctx, secretKey)
+	f, err := r.read(ctx, crt, now)
 	if err != nil {
 		return err
 	}
-	current := tlssecret.Read(secret)
-	due := dueStepOf(crt, current, s.CA)
+	pass.Warn(crt, f.warnings()...)
+	due := f.dueStep()
+	if due == nil && f.ca == nil {
+		return nil
+	}
+	attempts := pass.Recall(crt.UID)
 	if due == nil {
 		attempts.caughtUp()
 		return nil
 	}
-	attempts.lagging(s.CA.Roots(), now)
+	attempts.lagging(f.wantedRoots(), now)
 	if certstatus.Issuing(crt) {
 		return nil
 	}
 
-	state := rotationOf(due, current, s.CA, attempts.since)
+	state := f.rotation(due, attempts.since)
 	result := rotation.Advance(state, r.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
 	if !result.Switched {
+		if !result.Waiting.Refused(now) {
+			pass.StayInBacklog()
+		}
+		pass.Warn(crt, result.Waiting.Fault(now))
 		pass.WakeAt(result.Wake)
 		return nil
 	}
-	if attempts.next.IsZero() {
-		attempts.next = r.pacer.Turn(current.Chain.End(), now)
+	if attempts.requests == 0 && f.distrusting() {
+		attempts.next = now
+	} else if attempts.next.IsZero() {
+		attempts.next = r.pacer.Turn(f.ca.Chain.Root(), f.current.Chain.End(), now)
 	}
 	if now.Before(attempts.next) {
+		if attempts.requests == 0 {
+			pass.StayInBacklog()
+		}
 		pass.WakeAt(attempts.next)
 		return nil
 	}
 
 	// The cache can show a Certificate's issuance as over before it shows the new Secret.
 	// So the lag is confirmed with the API server before another reissue is asked for.
-	if secret, err = r.Cluster.Secrets.Fetch(ctx, secretKey); err != nil || dueStepOf(crt, tlssecret.Read(secret), s.CA) == nil {
+	secret, err := r.Cluster.Secrets.Fetch(ctx, secretKeyOf(crt))
+	if f.current = tlssecret.Read(secret); err != nil || f.dueStep() == nil {
 		return err
 	}
 	if err := r.askForReissue(ctx, crt, due, attempts, now); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	rotation.Report{Events: r.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
-	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(s.CA.Chain.Root()))
+	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(cmp.Or(state.Handover.Next, f.current.Root)))
 	return nil
 }
 

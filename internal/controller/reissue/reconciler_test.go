@@ -62,14 +62,15 @@ func TestLag(t *testing.T) {
 		follow, issuer string
 		want           rotation.Step
 	}{
-		"up to date":                 {ca: steady, held: one},
-		"a root is published":        {ca: published, held: one, want: rotation.Trust},
-		"and has arrived":            {ca: published, held: both},
-		"the issuer has switched":    {ca: switched, held: both, want: rotation.Switch},
-		"a root too many":            {ca: steady, held: both, want: rotation.Retire},
-		"opted out":                  {ca: switched, held: one, follow: "false"},
-		"opted out, but distrusted":  {ca: distrusted, held: one, follow: "false", want: rotation.Switch},
-		"moving to another's issuer": {ca: switched, held: one, issuer: "other"},
+		"up to date":                {ca: steady, held: one},
+		"a root is published":       {ca: published, held: one, want: rotation.Trust},
+		"and has arrived":           {ca: published, held: both},
+		"the issuer has switched":   {ca: switched, held: both, want: rotation.Switch},
+		"a root too many":           {ca: steady, held: both, want: rotation.Retire},
+		"opted out":                 {ca: switched, held: one, follow: "false"},
+		"opted out, but distrusted": {ca: distrusted, held: one, follow: "false", want: rotation.Switch},
+		"opted out, with a distrusted root left over": {ca: rotation.IssuingCA{Chain: old.Chain, History: rotation.RootHistory{Distrusted: rotation.DistrustedRoots{}.With(next.Chain.Root())}}, held: both, follow: "false", want: rotation.Retire},
+		"moving to another's issuer":                  {ca: switched, held: one, issuer: "other"},
 	} {
 		crt := &cmapi.Certificate{
 			ObjectMeta: metav1.ObjectMeta{Name: "web", Annotations: map[string]string{certletv1.FollowCAAnnotation: tc.follow}},
@@ -84,7 +85,7 @@ func TestLag(t *testing.T) {
 			Data: map[string][]byte{"tls.key": key, "tls.crt": pki.PEM(leaf.Chain.Leaf()), "ca.crt": tc.held.PEM()},
 		}
 		var got rotation.Step
-		if due := dueStepOf(crt, tlssecret.Read(secret), &tc.ca); due != nil {
+		if due := (facts{crt: crt, current: tlssecret.Read(secret), ca: &tc.ca, told: tc.ca.History.Distrusts()}).dueStep(); due != nil {
 			got = due.Step
 		}
 		if got != tc.want {

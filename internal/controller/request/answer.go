@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/x509"
@@ -33,8 +34,8 @@ type Answerer struct {
 
 // Answer is a signed request.
 type Answer struct {
-	Chain pki.Chain
-	Roots pki.Certificates
+	// Presented is the certificate and what its server sends with it.
+	Presented, Roots pki.Certificates
 	// Issuer is the issuer's kind and quoted name.
 	Issuer string
 }
@@ -58,6 +59,11 @@ func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest
 			return Answer{}, err
 		}
 	}
+	if request.Spec.IsCA {
+		if asked.Predecessor, err = a.predecessorOf(kube.Untracked(ctx), request); err != nil {
+			return Answer{}, err
+		}
+	}
 
 	chain, err := s.Sign(ctx, asked, now)
 	if errors.Is(err, pki.ErrKeyMismatch) {
@@ -75,7 +81,7 @@ func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest
 	// error may still have stored the certificate.
 	log.FromContext(ctx).Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
 		"issuer", s.Issuer, "reason", "Requested", "requester", request.Spec.Username)
-	return Answer{Chain: chain, Roots: s.Roots(chain), Issuer: s.Issuer}, nil
+	return Answer{Presented: s.Presented(chain), Roots: s.Roots(chain), Issuer: s.Issuer}, nil
 }
 
 // parse also validates the spec, as admission may not have seen it.
@@ -124,6 +130,16 @@ func (a *Answerer) certificateOf(ctx context.Context, request *cmapi.Certificate
 	return crt, nil
 }
 
+// predecessorOf returns the certificate that a request's answer will replace, or nil.
+func (a *Answerer) predecessorOf(ctx context.Context, request *cmapi.CertificateRequest) (*x509.Certificate, error) {
+	crt, err := a.certificateOf(ctx, request)
+	if crt == nil {
+		return nil, err
+	}
+	secret, err := a.Cluster.Secrets.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName})
+	return tlssecret.Read(secret).Leaf(), err
+}
+
 // holdForTrust returns a pending error while an answer under root would replace another
 // issuer's working certificate, and the Secret's readers lack that root. cert-manager
 // stores an answer as soon as it has one, so withholding the answer is the only way to
@@ -140,9 +156,14 @@ func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateR
 	state := rotation.State{Handover: &rotation.Handover{
 		Next: root, Signed: true, PublishedAt: request.CreationTimestamp.Time, OldChainEnd: current.FirstToExpire().NotAfter,
 	}}
+	announced, err := a.Resolver.Announced(ctx, crt.Namespace)
+	if err != nil {
+		return err
+	}
+	state.Handover.Distrusting = announced.Rejects(tlssecret.Read(secret).Root)
 	result := rotation.Advance(state, a.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
 	if !result.Switched {
-		return signer.PendingUntil(result.Wake, &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()})
+		return signer.PendingUntil(result.Wake, cmp.Or(result.Waiting.Fault(now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
 	}
 	rotation.Report{Events: a.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
 	return nil

@@ -9,11 +9,11 @@ import (
 	issuerapi "github.com/cert-manager/issuer-lib/api/v1alpha1"
 	"github.com/cert-manager/issuer-lib/controllers"
 	libsigner "github.com/cert-manager/issuer-lib/controllers/signer"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -30,23 +30,27 @@ const forever = 100 * 365 * 24 * time.Hour
 // issuers, in both modes. It starts that controller once the cluster has the
 // CRDs that it cannot do without.
 func ServeCertletIssuers(ctx context.Context, mgr manager.Manager, answerer *Answerer) error {
-	c, adapter := answerer.Cluster, issuerLibAdapter{answerer}
+	c := answerer.Cluster
+	refusals := newRefusals(c.Events, c.Now)
+	adapter := issuerLibAdapter{answerer, refusals}
 	namespaced, clusterWide := &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}
 	if c.Await(ctx, &cmapi.CertificateRequest{}, namespaced, clusterWide) != nil {
 		return nil //nolint:nilerr // the manager is stopping
 	}
+	options := kube.FairOptions(workersPerNamespace, func(request reconcile.Request) string { return request.Namespace })
+	options.LogConstructor = kube.Logger[reconcile.Request](mgr, "authority-requests")
 	requests := &controllers.CertificateRequestReconciler{
 		RequestController: controllers.RequestController{
 			IssuerTypes:              []issuerapi.Issuer{namespaced},
 			ClusterIssuerTypes:       []issuerapi.Issuer{clusterWide},
 			FieldOwner:               kube.FieldManager,
 			MaxRetryDuration:         forever,
-			Client:                   withVersionedPatches(c),
+			Client:                   withVersionedPatches(reportingClient{c, refusals}),
 			Sign:                     adapter.sign,
 			IgnoreCertificateRequest: adapter.ensureDefault,
 			EventRecorder:            eventAdapter{c.Events},
 			Clock:                    clock.RealClock{},
-			ControllerOptions:        controller.Options{MaxConcurrentReconciles: 4, LogConstructor: kube.Logger[reconcile.Request](mgr, "authority-requests")},
+			ControllerOptions:        options,
 		},
 		SetCAOnCertificateRequest: true, //nolint:staticcheck,nolintlint // without it there is no ca.crt, and nothing to inject
 	}
@@ -55,16 +59,24 @@ func ServeCertletIssuers(ctx context.Context, mgr manager.Manager, answerer *Ans
 }
 
 // issuerLibAdapter puts the Answerer in issuer-lib's terms.
-type issuerLibAdapter struct{ *Answerer }
+type issuerLibAdapter struct {
+	*Answerer
+	refusals *refusals
+}
 
 // ensureDefault creates the default issuer if a request names it. It is set as
 // IgnoreCertificateRequest, though it ignores no request, because that is the only hook
 // that runs before issuer-lib looks the issuer up.
-func (a issuerLibAdapter) ensureDefault(ctx context.Context, _ libsigner.CertificateRequestObject, kind schema.GroupVersionKind, name client.ObjectKey) (bool, error) {
+func (a issuerLibAdapter) ensureDefault(ctx context.Context, view libsigner.CertificateRequestObject, kind schema.GroupVersionKind, name client.ObjectKey) (bool, error) {
 	if kind.Kind != issuerref.Default.Kind || name.Name != issuerref.Default.Name {
 		return false, nil
 	}
-	return false, a.Resolver.Authorities.EnsureDefault(ctx)
+	err := a.Resolver.Authorities.EnsureDefault(ctx)
+	if err != nil {
+		issuer := &certletv1.CertletClusterIssuer{ObjectMeta: metav1.ObjectMeta{Name: name.Name}}
+		a.refusals.report(view, kube.RefusedWrite{Object: issuer, Action: "create", Err: err})
+	}
+	return false, err
 }
 
 func (a issuerLibAdapter) sign(ctx context.Context, view libsigner.CertificateRequestObject, _ issuerapi.Issuer) (libsigner.PEMBundle, error) {
@@ -78,7 +90,7 @@ func (a issuerLibAdapter) sign(ctx context.Context, view libsigner.CertificateRe
 	answer, err := a.Answer(ctx, request, now)
 	switch retryAt := signer.RetryAt(err); {
 	case err == nil:
-		return libsigner.PEMBundle{ChainPEM: answer.Chain.Presented().PEM(), CAPEM: answer.Roots.PEM()}, nil
+		return libsigner.PEMBundle{ChainPEM: answer.Presented.PEM(), CAPEM: answer.Roots.PEM()}, nil
 	case signer.Classify(err) == signer.Permanent:
 		return libsigner.PEMBundle{}, libsigner.PermanentError{Err: err}
 	case !retryAt.IsZero():

@@ -11,9 +11,13 @@ import (
 
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/signer"
 )
+
+// workersPerNamespace is for each of the two controllers that sign.
+const workersPerNamespace = 4
 
 type reconciler struct {
 	cluster  *kube.Cluster
@@ -29,7 +33,7 @@ func New(answerer *Answerer, mode kube.Mode, signers SignerNames) kube.Loop {
 	r := &reconciler{cluster: c, answerer: answerer, mode: mode, signers: signers}
 	return kube.Controller[kube.NoMemory]{
 		Name:    "request",
-		Workers: 4,
+		Workers: workersPerNamespace,
 		Feeds: []kube.Feed{
 			kube.Watch(c, &cmapi.CertificateRequest{}, kube.Itself),
 			kube.OnModeChange(c, mode, c.Keys(&cmapi.CertificateRequestList{})),
@@ -78,12 +82,12 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 
 func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateRequest, answer Answer, now time.Time) error {
 	message := "Signed by " + answer.Issuer
-	request.Status.Certificate, request.Status.CA = answer.Chain.Presented().PEM(), answer.Roots.PEM()
+	request.Status.Certificate, request.Status.CA = answer.Presented.PEM(), answer.Roots.PEM()
 	setReady(&request.Status, cmapi.CertificateRequestReasonIssued, message, now)
 	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
-	if len(answer.Chain) == 1 && len(answer.Chain.Leaf().Subject.Names) == 0 {
+	if leaf := answer.Presented[0]; len(leaf.Subject.Names) == 0 && pki.SelfSigned(leaf) {
 		r.cluster.Events.Warn(request, problem.New("BadConfig",
 			"The certificate is self-signed and has no subject, so it names no issuer, and strict clients refuse it; give it a common name"))
 	}

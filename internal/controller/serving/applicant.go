@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -11,6 +12,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/companion"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/target"
@@ -18,11 +20,13 @@ import (
 
 // Reasons of the Warnings on an annotated object.
 const (
-	reasonInvalid        = "InvalidAnnotation"
-	reasonUnresolved     = "UnresolvedReference"
-	reasonIssuerConflict = "IssuerConflict"
-	reasonNameTaken      = "CertificateNameTaken"
-	reasonWriteFailed    = "CertificateNotWritten"
+	reasonInvalid           = "InvalidAnnotation"
+	reasonUnresolved        = "UnresolvedReference"
+	reasonIssuerConflict    = "IssuerConflict"
+	reasonCompanionConflict = "CompanionConflict"
+	reasonNotIssued         = "CertificateNotIssued"
+	reasonNameTaken         = "CertificateNameTaken"
+	reasonWriteFailed       = "CertificateNotWritten"
 )
 
 // applicant is a Service or target with a serving-secret annotation, and what it asks of
@@ -38,6 +42,15 @@ type applicant struct {
 func (a applicant) String() string { return a.meta.Kind + " " + a.meta.Name }
 
 func (a applicant) adopts() bool { return a.meta.Annotations[certletv1.AdoptAnnotation] == "true" }
+
+func (a applicant) isTarget() bool { return a.meta.Kind != serviceKind }
+
+func (a applicant) companions() companion.Set { return companion.In(a.meta.Annotations) }
+
+// byAge puts the oldest applicant first.
+func byAge(a, b applicant) int {
+	return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.String(), b.String()))
+}
 
 // secretNameOf returns the Secret that obj asks for. It is empty if obj asks
 // for none, or has a Problem.

@@ -10,38 +10,57 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/companion"
 	"github.com/certlet/certlet/internal/kube"
 )
 
 // newCertificate is named after its Secret, so the API server sees to it that
 // there is only one.
 func newCertificate(secret client.ObjectKey) *cmapi.Certificate {
-	return &cmapi.Certificate{
-		ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name},
-		Spec: cmapi.CertificateSpec{
-			PrivateKey: &cmapi.CertificatePrivateKey{Algorithm: cmapi.ECDSAKeyAlgorithm, RotationPolicy: cmapi.RotationPolicyAlways},
-			Usages:     []cmapi.KeyUsage{cmapi.UsageDigitalSignature, cmapi.UsageServerAuth},
-		},
+	return &cmapi.Certificate{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name}, Spec: *defaultSpec()}
+}
+
+func defaultSpec() *cmapi.CertificateSpec {
+	return &cmapi.CertificateSpec{
+		PrivateKey: &cmapi.CertificatePrivateKey{Algorithm: cmapi.ECDSAKeyAlgorithm, RotationPolicy: cmapi.RotationPolicyAlways},
+		Usages:     []cmapi.KeyUsage{cmapi.UsageDigitalSignature, cmapi.UsageServerAuth},
 	}
 }
 
-// withManagedFields returns a copy of crt with the fields that the annotations decide.
-// The rest stays, so that there is no fight with a policy that sets a duration.
-func withManagedFields(crt *cmapi.Certificate, names []string, issuer cmmeta.IssuerReference, owners []metav1.OwnerReference) *cmapi.Certificate {
+// managedFields are the parts of a Certificate that the annotations decide.
+type managedFields struct {
+	names      []string
+	issuer     cmmeta.IssuerReference
+	owners     []metav1.OwnerReference
+	companions companion.Set
+}
+
+// over returns a copy of crt with these fields. The rest stays, so that there is no fight
+// with a policy that sets a duration. It fails if a companion cannot be read.
+func (m managedFields) over(crt *cmapi.Certificate) (*cmapi.Certificate, error) {
 	crt = crt.DeepCopy()
 	label := labels.Set{certletv1.ManagedByLabel: certletv1.ManagedBy}
 	mark := labels.Set{certletv1.ServingSecretAnnotation: crt.Name}
 	crt.Labels, crt.Annotations = labels.Merge(crt.Labels, label), labels.Merge(crt.Annotations, mark)
 	crt.Annotations[certletv1.DeleteSecretAnnotation] = "true"
-	crt.OwnerReferences = owners
+	crt.OwnerReferences = m.owners
 
-	crt.Spec.SecretName, crt.Spec.DNSNames, crt.Spec.IssuerRef = crt.Name, names, issuer
-	if crt.Spec.SecretTemplate == nil {
-		crt.Spec.SecretTemplate = &cmapi.CertificateSecretTemplate{}
+	spec := &crt.Spec
+	companionsOf(crt).Undo(spec, defaultSpec())
+	spec.SecretName, spec.DNSNames, spec.IssuerRef = crt.Name, nil, m.issuer
+	if err := m.companions.Apply(spec); err != nil {
+		return nil, err
 	}
-	template := crt.Spec.SecretTemplate
+	altNames := slices.DeleteFunc(spec.DNSNames, func(name string) bool { return slices.Contains(m.names, name) })
+	spec.DNSNames = slices.Concat(m.names, altNames)
+
+	if spec.SecretTemplate == nil {
+		spec.SecretTemplate = &cmapi.CertificateSecretTemplate{}
+	}
+	template := spec.SecretTemplate
 	template.Labels, template.Annotations = labels.Merge(template.Labels, label), labels.Merge(template.Annotations, mark)
-	return crt
+	record(template, m.companions)
+	return crt, nil
 }
 
 // withOwners adds the applicants' owners to current. If settled, it also drops the

@@ -1,17 +1,18 @@
 package serving
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/companion"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -33,6 +34,8 @@ type state struct {
 	// now. The Certificate then keeps its hosts and owners, so that a typo does not take a
 	// server's certificate away.
 	mistyped bool
+	// companionWait is from the last pass.
+	companionWait companionWait
 }
 
 // plan is what to do about one Secret.
@@ -41,9 +44,10 @@ type plan struct {
 	certificate                     *cmapi.Certificate
 	deleteCertificate, deleteSecret bool
 	hostExpiries                    hostExpiries
-	// refusal is for every applicant, and issuerConflicts for the applicant of that UID.
-	refusal         *problem.Problem
-	issuerConflicts map[types.UID]*problem.Problem
+	companionWait                   companionWait
+	// refusal and companionFault are for every applicant, and a conflict for the applicant of that UID.
+	refusal, companionFault             *problem.Problem
+	issuerConflicts, companionConflicts map[types.UID]*problem.Problem
 }
 
 func decide(s state, known hostExpiries, now time.Time) plan {
@@ -55,7 +59,7 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 		return s.planCleanup(known, asked, now)
 	}
 
-	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now)}
+	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now), companionWait: s.companionWait}
 	crt := s.ownCertificate()
 	switch {
 	case crt == nil:
@@ -70,10 +74,52 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 	issuer, issuerConflicts := s.chooseIssuer()
 	p.issuerConflicts = issuerConflicts
 	if p.refusal == nil && issuer.Name != "" {
-		names := dnsNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain)
-		p.certificate = withManagedFields(crt, names, issuer, withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()))
+		s.planCertificate(&p, crt, managedFields{
+			names:  dnsNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain),
+			issuer: issuer,
+			owners: withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()),
+		}, now)
 	}
 	return p
+}
+
+// planCertificate completes p with crt as fields and the companions shape it. If the
+// companions are at fault, the Certificate still follows its hosts and owners. It keeps its
+// issuer along with its companions, since each was checked with the other.
+func (s state) planCertificate(p *plan, crt *cmapi.Certificate, fields managedFields, now time.Time) {
+	current := s.currentCompanions()
+	asked, conflicts, err := s.askedCompanions()
+	if err == nil {
+		if s.mistyped {
+			asked = companion.Set(labels.Merge(labels.Set(current), labels.Set(asked)))
+		}
+		p.companionConflicts = conflicts
+		fields.companions, p.companionWait = s.companionWait.advance(asked, current, now)
+		p.certificate, err = s.checked(fields, crt)
+	}
+	if err == nil {
+		p.companionFault = issuanceFailure(crt)
+		return
+	}
+	p.companionFault = problem.New(reasonInvalid, "The annotations for Secret %s are not applied: %v", s.key, err)
+	fields.companions, fields.issuer = current, s.currentIssuer()
+	if s.ownCertificate() != nil {
+		p.certificate, _ = fields.over(crt) // nil if somebody has spoilt the record
+	} else if fields.issuer.Name != "" {
+		p.certificate, _ = s.checked(fields, crt) // the record is a Secret's, which more people can write
+	}
+}
+
+// checked is fields.over, and fails too if the companions ask for what they may not.
+func (s state) checked(fields managedFields, crt *cmapi.Certificate) (*cmapi.Certificate, error) {
+	wanted, err := fields.over(crt)
+	if err == nil && len(fields.companions)+len(companionsOf(crt)) > 0 {
+		err = s.checkCompanions(fields.companions, &wanted.Spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return wanted, nil
 }
 
 // planCleanup plans for a Secret that nothing asks for.
@@ -85,7 +131,7 @@ func (s state) planCleanup(known hostExpiries, asked []host, now time.Time) plan
 		// Secret is deleted only if this process remembers its hosts.
 		return plan{}
 	}
-	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now)}
+	p := plan{hostExpiries: known.renew(asked, s.currentHosts(), now), companionWait: s.companionWait}
 	if len(p.hostExpiries) == 0 {
 		p.deleteCertificate = crt != nil && crt.DeletionTimestamp == nil
 		// The Secret is deleted here too: if its Certificate was deleted before becoming its
@@ -115,11 +161,11 @@ func (s state) askedHosts() []host {
 // nothing is reissued.
 func (s state) currentHosts() []host {
 	if crt := s.ownCertificate(); crt != nil {
-		return hostsIn(crt.Spec.DNSNames, s.key.Namespace)
+		return hostsIn(withoutAltNames(crt.Spec.DNSNames, s.currentCompanions()), s.key.Namespace)
 	}
 	if s.secret != nil && tlssecret.MadeForAnnotation(s.secret) {
 		if chain := tlssecret.FilesOf(s.secret).Certificates(); len(chain) > 0 {
-			return hostsIn(chain[0].DNSNames, s.key.Namespace)
+			return hostsIn(withoutAltNames(chain[0].DNSNames, s.currentCompanions()), s.key.Namespace)
 		}
 	}
 	return nil
@@ -154,9 +200,7 @@ func (s state) chooseIssuer() (cmmeta.IssuerReference, map[types.UID]*problem.Pr
 	if len(votes) == 0 {
 		return current, nil
 	}
-	slices.SortFunc(votes, func(a, b vote) int {
-		return cmp.Or(a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time), cmp.Compare(a.String(), b.String()))
-	})
+	slices.SortFunc(votes, func(a, b vote) int { return byAge(a.applicant, b.applicant) })
 	winner := votes[max(0, slices.IndexFunc(votes, func(v vote) bool { return v.issuer == current }))]
 	issuerConflicts := map[types.UID]*problem.Problem{}
 	for _, v := range votes {

@@ -19,7 +19,8 @@ import (
 
 // memory is what one Secret's pass leaves for the next.
 type memory struct {
-	hostExpiries hostExpiries
+	hostExpiries  hostExpiries
+	companionWait companionWait
 	// written is the Certificate as certlet last wanted it.
 	written *cmapi.Certificate
 }
@@ -31,6 +32,7 @@ func (r *reconciler) reconcileSecret(ctx context.Context, pass *pass) error {
 		return err
 	}
 
+	s.companionWait = m.companionWait
 	p := decide(s, m.hostExpiries, pass.Now)
 	err = r.write(ctx, pass, s, p, m)
 	switch {
@@ -39,14 +41,17 @@ func (r *reconciler) reconcileSecret(ctx context.Context, pass *pass) error {
 		// namespace comes back, its Services will queue the Secret again. The expiries are
 		// saved only after the write: if an expired host were forgotten while still in the
 		// Certificate, the next pass would give it restoreGrace.
-		m.hostExpiries, err = p.hostExpiries, nil
+		m.hostExpiries, m.companionWait, err = p.hostExpiries, p.companionWait, nil
 	case !errors.Is(err, kube.ErrDeferred):
 		p.refusal = problem.New(reasonWriteFailed, "The API server refuses Certificate %s: %v. certlet keeps trying", s.key, err)
 	}
 
 	pass.WakeAt(p.hostExpiries.nextEnd())
+	if p.companionWait.until.After(pass.Now) {
+		pass.WakeAt(p.companionWait.until)
+	}
 	for _, a := range s.applicants {
-		pass.Warn(a.meta, cmp.Or(p.refusal, p.issuerConflicts[a.meta.UID]))
+		pass.Warn(a.meta, cmp.Or(p.refusal, p.issuerConflicts[a.meta.UID]), p.companionFault, p.companionConflicts[a.meta.UID])
 	}
 	if len(s.applicants) == 0 && len(m.hostExpiries) == 0 && err == nil {
 		pass.Forget()

@@ -162,8 +162,9 @@ spec:
                 description: ARN is where the certificate came from.
                 type: string
               conditions:
-                description: Conditions holds Ready, which is True if the latest poll
-                  found the Secret equal to the source.
+                description: |-
+                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
+                  and Rotating while a new root is on its way to the Secret's readers.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -471,7 +472,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               roots:
-                description: Roots describes the roots of CABundle, in its order.
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
                 items:
                   description: RootStatus describes one root.
                   properties:
@@ -488,6 +490,7 @@ spec:
                       - Next
                       - Signing
                       - Retiring
+                      - Orphaned
                       type: string
                   required:
                   - fingerprint
@@ -729,7 +732,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               roots:
-                description: Roots describes the roots of CABundle, in its order.
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
                 items:
                   description: RootStatus describes one root.
                   properties:
@@ -746,6 +750,7 @@ spec:
                       - Next
                       - Signing
                       - Retiring
+                      - Orphaned
                       type: string
                   required:
                   - fingerprint

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha1" // only to recognise the fingerprint that openssl prints by default
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// distrustDeadline ends the help of each command that distrusts.
+const distrustDeadline = `A distrusted root leaves every bundle --trust-settle after the last certificate
+under it has been replaced. A deadline ends that wait: a certificate that is
+stuck then stops working, and is named in a Warning. A distrust cannot be undone.`
+
+const distrustFlagUsage = "drop the old roots once nothing needs them, or at a deadline"
+
+func (a *app) distrustCommand() *cobra.Command {
+	var namespace string
+	cmd := &cobra.Command{
+		Use:   "distrust ISSUER FINGERPRINT",
+		Short: "Drop one root of a certlet issuer from every bundle",
+		Long: `Drop one root of a certlet issuer from every bundle, as when its key has leaked.
+If it is the signing root, a new one is made first. The command returns once it
+has asked.
+
+ISSUER is as for rotate. FINGERPRINT is one of the issuer's status.roots, as
+certlet or openssl prints it; the first 12 digits of the SHA-256 are enough.
+
+` + distrustDeadline,
+		Example: "  certlet distrust default 3f2a9c1b7d40",
+		Args:    cobra.MinimumNArgs(2), // openssl's line has a space in it
+		RunE: func(cmd *cobra.Command, args []string) error {
+			prefixes, invalid := pki.ParseFingerprints(strings.Join(args[1:], " "))
+			if len(prefixes) != 1 || len(invalid) > 0 {
+				return fmt.Errorf("%q is not one fingerprint: give at least the first 12 hex digits of a root's SHA-256", strings.Join(args[1:], " "))
+			}
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			var answer string
+			err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+				issuer, err := findIssuer(cmd.Context(), c, a.namespaceOr(namespace), args[0])
+				if err == nil {
+					answer, err = distrust(cmd.Context(), c, issuer, prefixes[0])
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.ErrOrStderr(), answer)
+			return err
+		},
+	}
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace of a CertletIssuer (default: the context's)")
+	return cmd
+}
+
+// distrust asks for the distrust of one of issuer's roots, and returns what to tell the user.
+func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, prefix pki.FingerprintPrefix) (string, error) {
+	root, found := findRoot(issuer.GetStatus(), prefix)
+	if !found {
+		asked, _ := pki.ParseFingerprints(issuer.GetAnnotations()[certletv1.DistrustAnnotation])
+		if slices.ContainsFunc(asked, func(earlier pki.FingerprintPrefix) bool {
+			return len(earlier) == fingerprintDigits && prefix.Matches(string(earlier))
+		}) {
+			return fmt.Sprintf("The distrust of %.12s has been asked for already, and %s lists no such root.", prefix, authority.Describe(issuer)), nil
+		}
+		var known []string
+		for _, root := range issuer.GetStatus().Roots {
+			known = append(known, fmt.Sprintf("%.12s (%s)", root.Fingerprint, root.State))
+		}
+		return "", fmt.Errorf("%s has no root %s: its roots are %s", authority.Describe(issuer), prefix, cmp.Or(strings.Join(known, ", "), "yet to be made"))
+	}
+	if err := annotate(ctx, c, issuer, map[string]string{certletv1.DistrustAnnotation: withDistrusts(issuer, root.Fingerprint)}); err != nil {
+		return "", err
+	}
+	first := ""
+	if root.State == certletv1.RootSigning {
+		first = " It is the signing root, so a new one is made first."
+	}
+	return fmt.Sprintf("Asked for the distrust of root %.12s.%s It goes once nothing needs it, or at a deadline. Follow that with: %s", root.Fingerprint, first, watchCommand(issuer)), nil
+}
+
+// findRoot also takes a whole SHA-1 fingerprint, of a root that is in the status's bundle.
+func findRoot(status *certletv1.IssuerStatus, prefix pki.FingerprintPrefix) (certletv1.RootStatus, bool) {
+	bundle, _ := pki.ParseCertificates(status.CABundle)
+	for _, root := range bundle {
+		if string(prefix) == fmt.Sprintf("%x", sha1.Sum(root.Raw)) {
+			prefix = pki.FingerprintPrefix(pki.Fingerprint(root))
+		}
+	}
+	i := slices.IndexFunc(status.Roots, func(root certletv1.RootStatus) bool { return prefix.Matches(root.Fingerprint) })
+	if i < 0 {
+		return certletv1.RootStatus{}, false
+	}
+	return status.Roots[i], true
+}
+
+const (
+	fingerprintDigits = 64
+	// maxAsked bounds the distrust annotation.
+	maxAsked = 128
+)
+
+// withDistrusts returns obj's distrust annotation with more fingerprints. The earlier ones
+// stay, since the controller may not have stored them yet.
+func withDistrusts(obj client.Object, fingerprints ...string) string {
+	earlier, _ := pki.ParseFingerprints(obj.GetAnnotations()[certletv1.DistrustAnnotation])
+	var all []string
+	for _, prefix := range earlier {
+		if !slices.ContainsFunc(fingerprints, prefix.Matches) {
+			all = append(all, string(prefix))
+		}
+	}
+	all = append(all, fingerprints...)
+	return strings.Join(all[max(len(all)-maxAsked, 0):], ",")
+}

@@ -1,0 +1,100 @@
+package pki
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"slices"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// PKCS12 returns the files for k. It keeps each stored file that is right already, since
+// a new encoding differs in its salts and would restart whatever watches the file.
+func (k Keystore) PKCS12(profile cmapi.PKCS12Profile, stored KeystoreFiles) (files KeystoreFiles, err error) {
+	encoder, err := pkcs12Encoder(profile)
+	if err != nil {
+		return files, err
+	}
+	cas := k.pkcs12CAs()
+	files.Keys, err = keepOrEncode(stored.Keys, func(random io.Reader) ([]byte, error) {
+		return encoder.WithRand(random).Encode(k.Key, k.Presented[0], cas, k.Password)
+	})
+	if err != nil || len(k.Roots) == 0 {
+		return files, err
+	}
+	files.Trust, err = keepOrEncode(stored.Trust, func(random io.Reader) ([]byte, error) {
+		return encoder.WithRand(random).EncodeTrustStoreEntries(k.pkcs12Roots(), k.Password)
+	})
+	return files, err
+}
+
+func pkcs12Encoder(profile cmapi.PKCS12Profile) (*pkcs12.Encoder, error) {
+	switch profile {
+	case "", cmapi.LegacyRC2PKCS12Profile:
+		return pkcs12.LegacyRC2, nil // cert-manager's default, which old Java needs
+	case cmapi.LegacyDESPKCS12Profile:
+		return pkcs12.LegacyDES, nil
+	case cmapi.Modern2023PKCS12Profile:
+		return pkcs12.Modern2023, nil
+	case cmapi.Modern2026PKCS12Profile:
+		return pkcs12.Modern2026, nil
+	default:
+		return nil, fmt.Errorf("unknown PKCS#12 profile %q", profile)
+	}
+}
+
+// pkcs12CAs are the certificates that follow the leaf in a keystore. Java builds the key's
+// chain from them by name, and without key identifiers takes the first that has the name.
+// So the root that signed the chain goes ahead of its namesakes.
+func (k Keystore) pkcs12CAs() Certificates {
+	top := k.keyChain().Root()
+	own := k.Roots.Without(func(root *x509.Certificate) bool { return !SignedBy(top, root) })
+	return k.Presented[1:].With(own...).With(k.Roots...)
+}
+
+// pkcs12Roots names each root after its subject, as cert-manager does.
+func (k Keystore) pkcs12Roots() []pkcs12.TrustStoreEntry {
+	var entries []pkcs12.TrustStoreEntry
+	taken := aliases{}
+	for _, root := range k.Roots {
+		entries = append(entries, pkcs12.TrustStoreEntry{Cert: root, FriendlyName: taken.claim(root.Subject.String(), root)})
+	}
+	return entries
+}
+
+// keepOrEncode returns stored if encode gives the same bytes with stored's salts and
+// initialisation vectors, and otherwise a new encoding. Those stand in the clear, so a new
+// encoding shows where to find them.
+//
+// To decode stored would show neither its aliases nor its profile, and would let whoever
+// wrote it choose how many rounds of key derivation certlet runs.
+func keepOrEncode(stored []byte, encode func(random io.Reader) ([]byte, error)) ([]byte, error) {
+	var salts drawnSalts
+	fresh, err := encode(&salts)
+	if err != nil || len(fresh) != len(stored) {
+		return fresh, err
+	}
+	var storedSalts []byte
+	for _, salt := range salts {
+		if at := bytes.Index(fresh, salt); at >= 0 {
+			storedSalts = append(storedSalts, stored[at:at+len(salt)]...)
+		}
+	}
+	if again, err := encode(bytes.NewReader(storedSalts)); err == nil && bytes.Equal(again, stored) {
+		return stored, nil
+	}
+	return fresh, nil
+}
+
+// drawnSalts is a source of random bytes that remembers each read.
+type drawnSalts [][]byte
+
+func (d *drawnSalts) Read(salt []byte) (int, error) {
+	n, err := rand.Read(salt)
+	*d = append(*d, slices.Clone(salt))
+	return n, err
+}
