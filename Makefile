@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,cluster,upgrade
+TAGS := acm,clients,cluster,stress,upgrade
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
@@ -39,8 +39,15 @@ test-race: tools ## Run the unit tests and the main end-to-end tests under the r
 test-soak: tools ## Run the rotation and guard tests at their full counts
 	CERTLET_SOAK=1 $(E2ETEST) ./test/e2e -run 'Soak|Rotation|Guard'
 
+test-stress: tools ## Run the tests with hanging webhooks, paused leaders and stuck Secrets
+	$(E2ETEST) -tags stress ./test/stress
+
 test-compat: tools ## Run the plugin tests under older releases of cert-manager
 	for release in v1.19 v1.18; do CERTLET_CERT_MANAGER=$$release $(E2ETEST) ./test/e2e -run '^TestPlugin'; done
+
+test-clients: tools ## Make handshakes with OpenSSL, Java, Node and Python through rotations; CERTLET_BINARY=PATH tests another build
+	@tools/install openssl java node python3
+	$(E2ETEST) -tags clients ./test/clients
 
 test-acm: tools ## Run the ACM tests against the moto emulator
 	@tools/install moto_server
@@ -90,4 +97,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-compat test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-soak test-stress test-compat test-clients test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
