@@ -5,8 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 )
 
 // formatError names a format that holds certificates and that certlet does not read, and the
@@ -21,22 +19,25 @@ const (
 	pkcs12DER formatError = "PKCS#12; convert it with `openssl pkcs12 -nodes -in FILE`"
 )
 
-// foreignLabels are the PEM labels under which a certificate would go unnoticed.
-var foreignLabels = map[string]formatError{
-	"PKCS7":               pkcs7PEM,
-	"PKCS #7 SIGNED DATA": pkcs7PEM,
-	"CMS":                 "PKCS#7; convert it with `openssl cms -cmsout -noout -inform pem -in FILE -certsout OUT`",
-	"PKCS12":              "PKCS#12; convert it with `openssl base64 -d -in FILE | openssl pkcs12 -nodes`",
-	"TRUSTED CERTIFICATE": "a TRUSTED CERTIFICATE; convert each with `openssl x509 -in FILE`",
-	"X509 CERTIFICATE":    "an X509 CERTIFICATE; convert each with `openssl x509 -in FILE`",
+// foreignBlocks are the PEM blocks in which a certificate would go unnoticed.
+var foreignBlocks = []struct {
+	begin  string
+	format formatError
+}{
+	{"-----BEGIN CMS-", "PKCS#7; convert it with `openssl cms -cmsout -noout -inform pem -in FILE -certsout OUT`"},
+	{"-----BEGIN PKCS #7 SIGNED DATA-", pkcs7PEM},
+	{"-----BEGIN PKCS12-", "PKCS#12; convert it with `openssl base64 -d -in FILE | openssl pkcs12 -nodes`"},
+	{"-----BEGIN PKCS7-", pkcs7PEM},
+	{"-----BEGIN TRUSTED CERTIFICATE-", "a TRUSTED CERTIFICATE; convert each with `openssl x509 -in FILE`"},
+	{"-----BEGIN X509 CERTIFICATE-", "an X509 CERTIFICATE; convert each with `openssl x509 -in FILE`"},
 }
 
 // ForeignBlock names a PEM block in data that holds certificates in another format, or is nil.
 // It parses nothing.
 func ForeignBlock(data []byte) error {
-	for _, label := range slices.Sorted(maps.Keys(foreignLabels)) {
-		if bytes.Contains(data, slices.Concat(beginMarker, []byte(label+"-"))) {
-			return fmt.Errorf("a PEM block is %w", foreignLabels[label])
+	for _, block := range foreignBlocks {
+		if bytes.Contains(data, []byte(block.begin)) {
+			return fmt.Errorf("a PEM block is %w", block.format)
 		}
 	}
 	return nil

@@ -97,9 +97,12 @@ func ParseDistrusts(annotation string) Distrusts {
 	return d
 }
 
+// Empty reports whether there are none.
+func (d Distrusts) Empty() bool { return len(d.Requested)+len(d.Distrusted) == 0 }
+
 // Annotation encodes the distrusts, as "" if there are none.
 func (d Distrusts) Annotation() string {
-	if len(d.Requested)+len(d.Distrusted) == 0 {
+	if d.Empty() {
 		return ""
 	}
 	text, _ := json.Marshal(d) // fails only for a year past 9999, which X.509 cannot hold

@@ -121,8 +121,8 @@ func (l Layout) annotate(c Content) {
 // history that is to go is first emptied, which takes it from them.
 func (l Layout) Over(current *corev1.Secret) Layout {
 	l.annotations = maps.Clone(l.annotations)
-	for key, value := range l.content.rootAnnotations() {
-		if value == "" && current != nil && current.Annotations[key] != "" {
+	for _, key := range []string{certletv1.RootsAnnotation, certletv1.AnnouncementAnnotation} {
+		if l.annotations[key] == "" && current != nil && current.Annotations[key] != "" {
 			l.annotations[key] = ""
 		}
 	}

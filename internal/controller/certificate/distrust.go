@@ -56,9 +56,9 @@ func issuerRootOf(c tlssecret.Content, ca *rotation.IssuingCA) *x509.Certificate
 	}
 }
 
-// of lists the distrusts that hold for a Secret, whether it has recorded them or not.
-func (d distrusts) of(c tlssecret.Content, now time.Time) rotation.Distrusts {
-	return d.recordedIn(c, now).Distrusts().Join(d.told)
+// with lists the distrusts that hold for a Secret, given its root history from recordedIn.
+func (d distrusts) with(history rotation.RootHistory) rotation.Distrusts {
+	return history.Distrusts().Join(d.told)
 }
 
 // forbids reports whether a Secret must not move to root. A root that it has only withdrawn,
@@ -68,7 +68,9 @@ func (d distrusts) forbids(c tlssecret.Content, root *x509.Certificate) bool {
 	return d.told.Distrusted.Has(root) || recorded.Final(root) || recorded.Has(root) && (d.asked.Names(root) || d.told.Requested.Has(root))
 }
 
-func (p *pass) allDistrusts() rotation.Distrusts { return p.distrusts.of(p.current, p.Now) }
+func (p *pass) allDistrusts() rotation.Distrusts {
+	return p.distrusts.with(p.distrusts.recordedIn(p.current, p.Now))
+}
 
 // readDistrusts gathers the announcements that reach the Certificate, and looks for the roots
 // that its annotation names and that its Secret has no record of or, as a root CA, has yet to announce.

@@ -32,7 +32,7 @@ type inputs struct {
 func newInputs(crt *cmapi.Certificate, stored tlssecret.Content, ca *rotation.IssuingCA, d distrusts, now time.Time) inputs {
 	in := inputs{crt: crt, current: alignedWith(ca, stored, now), ca: ca, now: now}
 	in.history = d.recordedIn(in.current, now)
-	in.distrusting = in.history.Distrusts().Join(d.told).Rejects(in.current.Root)
+	in.distrusting = d.with(in.history).Rejects(in.current.Root)
 	in.trigger = specMismatch(in.current, crt)
 	if in.mismatch = in.trigger != nil; !in.mismatch {
 		in.trigger = in.due()

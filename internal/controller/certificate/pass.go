@@ -52,7 +52,8 @@ func (p *pass) run(ctx context.Context) (*outcome, error) {
 			err = inPlace
 		}
 	}
-	o.distrusts, o.requestFault = p.allDistrusts(), p.distrusts.recordedIn(p.current, p.Now).RequestFault(p.current.Root)
+	history := p.distrusts.recordedIn(p.current, p.Now)
+	o.distrusts, o.requestFault = p.distrusts.with(history), history.RequestFault(p.current.Root)
 	return o.failedWith(err, p.StableMessage)
 }
 

@@ -78,7 +78,7 @@ func (r *reconciler) read(ctx context.Context, crt *cmapi.Certificate, now time.
 	switch {
 	case f.signer != nil:
 		f.ca, f.told = f.signer.CA, f.told.Join(f.signer.CA.History.Distrusts())
-	case f.told.Annotation() == "":
+	case f.told.Empty():
 		f.current = tlssecret.Read(nil) // no Secret is parsed for a Certificate that is none of certlet's business
 		return f, nil
 	}
