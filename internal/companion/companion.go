@@ -9,6 +9,7 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Set holds companions by their annotation's key.
@@ -29,6 +30,9 @@ func In(annotations map[string]string) Set {
 	}
 	return set
 }
+
+// With returns the union of both sets. Of two values, other's wins.
+func (s Set) With(other Set) Set { return Set(labels.Merge(labels.Set(s), labels.Set(other))) }
 
 // Keys lists the annotations in order.
 func (s Set) Keys() []string { return slices.Sorted(maps.Keys(s)) }

@@ -17,14 +17,15 @@ const (
 	anyAnnouncer = "(announcing)"
 )
 
-func announces(secret client.Object) bool {
+// Announces reports whether a Secret, or its metadata, has an announcement.
+func Announces(secret client.Object) bool {
 	return secret.GetAnnotations()[certletv1.AnnouncementAnnotation] != ""
 }
 
 func indexAnnouncements(c *Cluster) {
 	for _, secret := range []client.Object{&corev1.Secret{}, Metadata(&corev1.Secret{})} {
 		c.Index(secret, announcingField, func(obj client.Object) []string {
-			if announces(obj) {
+			if Announces(obj) {
 				return []string{"true"}
 			}
 			return nil

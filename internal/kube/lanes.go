@@ -81,9 +81,11 @@ func (l *lanes[T]) place(own *lane[T], key T) {
 }
 
 // canPop reports whether a key waits whose namespace may have another worker.
-func (l *lanes[T]) canPop() bool {
-	admits := l.shares.admission()
-	return slices.ContainsFunc(l.turns, func(candidate *lane[T]) bool { return admits(candidate.namespace) })
+func (l *lanes[T]) canPop() bool { return l.firstTurn(l.shares.admission()) >= 0 }
+
+// firstTurn is the index of the first lane whose namespace is admitted, or -1.
+func (l *lanes[T]) firstTurn(admits func(namespace string) bool) int {
+	return slices.IndexFunc(l.turns, func(candidate *lane[T]) bool { return admits(candidate.namespace) })
 }
 
 // Pop needs canPop to be true.
@@ -104,7 +106,7 @@ func (l *lanes[T]) Pop() T {
 
 func (l *lanes[T]) nextTurn() int {
 	admits := l.shares.admission()
-	turn := slices.IndexFunc(l.turns, func(candidate *lane[T]) bool { return admits(candidate.namespace) })
+	turn := l.firstTurn(admits)
 	if l.outOfOrder = !l.outOfOrder; l.outOfOrder {
 		highest := l.turns[turn].priority()
 		for i, candidate := range l.turns {

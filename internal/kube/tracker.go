@@ -88,7 +88,7 @@ func (t *tracker) keysThatRead(kind string, obj client.Object) []Key {
 	defer t.mu.Unlock()
 	var keys []Key
 	reads := []client.ObjectKey{client.ObjectKeyFromObject(obj), {Namespace: obj.GetNamespace()}, {}}
-	if announces(obj) {
+	if Announces(obj) {
 		reads = append(reads, client.ObjectKey{Namespace: obj.GetNamespace(), Name: anyAnnouncer})
 	}
 	for _, read := range reads {

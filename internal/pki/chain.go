@@ -28,6 +28,9 @@ func (c Chain) Presented() Certificates {
 	return Certificates(c)
 }
 
+// SelfSigned reports whether the chain is one self-signed certificate. c may be nil.
+func (c Chain) SelfSigned() bool { return len(c) == 1 && SelfSigned(c.Leaf()) }
+
 // Reaches reports whether any part of the chain is among anchors.
 func (c Chain) Reaches(anchors Certificates) bool { return slices.ContainsFunc(c, anchors.Contains) }
 

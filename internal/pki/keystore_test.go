@@ -26,10 +26,9 @@ type holder struct {
 }
 
 // newHolder makes a key if key is nil, and a root if issuer is.
-func newHolder(t *testing.T, name string, key crypto.Signer, issuer *holder) *holder {
-	t.Helper()
+func newHolder(name string, key crypto.Signer, issuer *holder) *holder {
 	if key == nil {
-		key = made[*ecdsa.PrivateKey](t)(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		key = must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotBefore: time.Now(), NotAfter: time.Now().Add(time.Hour),
@@ -38,24 +37,14 @@ func newHolder(t *testing.T, name string, key crypto.Signer, issuer *holder) *ho
 	if issuer == nil {
 		issuer = &holder{template, key}
 	}
-	der := made[[]byte](t)(x509.CreateCertificate(rand.Reader, template, issuer.Certificate, key.Public(), issuer.key))
-	return &holder{made[*x509.Certificate](t)(x509.ParseCertificate(der)), key}
-}
-
-func made[T any](t *testing.T) func(T, error) T {
-	return func(value T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
+	der := must(x509.CreateCertificate(rand.Reader, template, issuer.Certificate, key.Public(), issuer.key))
+	return &holder{must(x509.ParseCertificate(der)), key}
 }
 
 // rotatingKeystore has two roots whose names differ only in case. The leaf is under the first.
-func rotatingKeystore(t *testing.T) Keystore {
-	own, next := newHolder(t, "root", nil, nil), newHolder(t, "ROOT", nil, nil)
-	leaf := newHolder(t, "leaf", nil, own)
+func rotatingKeystore() Keystore {
+	own, next := newHolder("root", nil, nil), newHolder("ROOT", nil, nil)
+	leaf := newHolder("leaf", nil, own)
 	return Keystore{Key: leaf.key, Presented: Certificates{leaf.Certificate}, Roots: Certificates{own.Certificate, next.Certificate}, Password: "first"}
 }
 
@@ -69,7 +58,7 @@ func openJKS(t *testing.T, file []byte, password string) map[string]jksEntry {
 }
 
 func TestPKCS12TruststoreGivesEachRootItsOwnAlias(t *testing.T) {
-	k := rotatingKeystore(t)
+	k := rotatingKeystore()
 	all, entries := k.Roots, k.pkcs12Roots()
 	if want := "CN=ROOT-" + ShortFingerprint(k.Roots[1]); entries[0].FriendlyName != "CN=root" || entries[1].FriendlyName != want {
 		t.Errorf("the aliases are %q and %q, want CN=root and %s", entries[0].FriendlyName, entries[1].FriendlyName, want)
@@ -77,31 +66,31 @@ func TestPKCS12TruststoreGivesEachRootItsOwnAlias(t *testing.T) {
 	// The library's own choice of aliases is the subjects alone.
 	for roots, right := range map[int]bool{1: true, 2: false} {
 		k.Roots = all[:roots]
-		stored := made[[]byte](t)(pkcs12.LegacyRC2.EncodeTrustStore(k.Roots, k.Password))
-		if kept := bytes.Equal(made[KeystoreFiles](t)(k.PKCS12("", KeystoreFiles{Trust: stored})).Trust, stored); kept != right {
+		stored := must(pkcs12.LegacyRC2.EncodeTrustStore(k.Roots, k.Password))
+		if kept := bytes.Equal(must(k.PKCS12("", KeystoreFiles{Trust: stored})).Trust, stored); kept != right {
 			t.Errorf("a truststore with %d roots under their subject: kept is %t", roots, kept)
 		}
 	}
 }
 
 func TestPKCS12KeystorePutsTheSigningRootFirst(t *testing.T) {
-	k := rotatingKeystore(t)
+	k := rotatingKeystore()
 	want := slices.Clone(k.Roots)
 	slices.Reverse(k.Roots)
-	_, _, cas, err := pkcs12.DecodeChain(made[KeystoreFiles](t)(k.PKCS12("", KeystoreFiles{})).Keys, k.Password)
+	_, _, cas, err := pkcs12.DecodeChain(must(k.PKCS12("", KeystoreFiles{})).Keys, k.Password)
 	if err != nil || !want.Equal(cas) {
 		t.Errorf("got %d CAs in another order, and the error %v", len(cas), err)
 	}
 }
 
 func TestJKSAliasDisplacesNoRoot(t *testing.T) {
-	k := rotatingKeystore(t)
+	k := rotatingKeystore()
 	for alias, want := range map[string][]string{
 		"certificate": {"ca", "ca-1", "certificate"},
 		"CA":          {"ca", "ca-1", "ca-" + ShortFingerprint(k.Roots[0])},
 		"Ca-1":        {"ca", "ca-1", "ca-1-" + ShortFingerprint(k.Roots[1])},
 	} {
-		files := made[KeystoreFiles](t)(k.JKS(alias, KeystoreFiles{}, time.Now()))
+		files := must(k.JKS(alias, KeystoreFiles{}, time.Now()))
 		slices.Sort(want)
 		keys, trust := openJKS(t, files.Keys, k.Password), openJKS(t, files.Trust, k.Password)
 		if got := slices.Sorted(maps.Keys(keys)); !slices.Equal(got, want) || keys[strings.ToLower(alias)].key == nil {
@@ -114,12 +103,12 @@ func TestJKSAliasDisplacesNoRoot(t *testing.T) {
 }
 
 func TestJKSKeyChainIsOnePath(t *testing.T) {
-	root, other := newHolder(t, "root", nil, nil), newHolder(t, "other", nil, nil)
-	issuing := newHolder(t, "issuing", nil, root)
-	leaf := newHolder(t, "leaf", nil, issuing)
-	twin, crossRoot := newHolder(t, "issuing", issuing.key, other), newHolder(t, "root", root.key, other)
+	root, other := newHolder("root", nil, nil), newHolder("other", nil, nil)
+	issuing := newHolder("issuing", nil, root)
+	leaf := newHolder("leaf", nil, issuing)
+	twin, crossRoot := newHolder("issuing", issuing.key, other), newHolder("root", root.key, other)
 	k := Keystore{Key: leaf.key, Presented: Certificates{leaf.Certificate, issuing.Certificate, twin.Certificate, crossRoot.Certificate}, Password: "first"}
-	chain := openJKS(t, made[KeystoreFiles](t)(k.JKS("key", KeystoreFiles{}, time.Now())).Keys, k.Password)["key"].certificates
+	chain := openJKS(t, must(k.JKS("key", KeystoreFiles{}, time.Now())).Keys, k.Password)["key"].certificates
 	if !slices.EqualFunc(chain, []*holder{leaf, issuing, crossRoot}, func(got keystore.Certificate, want *holder) bool { return bytes.Equal(got.Content, want.Raw) }) {
 		t.Errorf("the chain has %d certificates, want the leaf, its issuer and the cross-signed root", len(chain))
 	}
@@ -136,14 +125,14 @@ func TestStoredKeystoresAreKeptOnlyIfRight(t *testing.T) {
 		now = now.Add(time.Hour)
 		return k.JKS("key", stored, now)
 	}
-	k, unrelated := rotatingKeystore(t), rotatingKeystore(t)
+	k, unrelated := rotatingKeystore(), rotatingKeystore()
 	newPassword, newKey, fewerRoots := k, k, k
 	newPassword.Password, newKey.Key, fewerRoots.Roots = "other", unrelated.Key, k.Roots[:1]
 
 	for name, encode := range formats {
-		stored := made[KeystoreFiles](t)(encode(k, KeystoreFiles{}))
+		stored := must(encode(k, KeystoreFiles{}))
 		check := func(change string, encode format, k Keystore, stored KeystoreFiles, keepsKeys, keepsTrust bool) {
-			got := made[KeystoreFiles](t)(encode(k, stored))
+			got := must(encode(k, stored))
 			if keys, trust := bytes.Equal(got.Keys, stored.Keys), bytes.Equal(got.Trust, stored.Trust); keys != keepsKeys || trust != keepsTrust {
 				t.Errorf("%s, %s: it keeps the keystore: %t, and the truststore: %t", name, change, keys, trust)
 			}

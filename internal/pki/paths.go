@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const (
@@ -140,8 +142,8 @@ func (p Paths) ForSigning(now time.Time) (chosen Chain, until time.Time) {
 		}
 		latest := slices.MaxFunc(path, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) })
 		for _, t := range []time.Time{latest.NotBefore, path.nearEnd(), path.End()} {
-			if t.After(now) && (until.IsZero() || t.Before(until)) {
-				until = t
+			if t.After(now) {
+				until = schedule.Earliest(until, t)
 			}
 		}
 	}

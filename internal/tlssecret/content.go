@@ -93,7 +93,7 @@ func (c Content) along(chain pki.Chain) Content {
 	if len(c.Paths) > 1 {
 		c.CertPEM = chain.Order(c.given) // of two twins, OpenSSL tries only the first
 	}
-	c.SelfSigned = len(chain) == 1 && pki.SelfSigned(chain.Leaf())
+	c.SelfSigned = chain.SelfSigned()
 	c.Root, c.Anchored = nil, c.SelfSigned || c.CAs.Contains(chain.Root())
 	if c.Anchored {
 		c.Root = chain.Root()
@@ -169,8 +169,8 @@ func (c Content) OnChain(ca *rotation.IssuingCA) Content {
 
 // Presents reports whether tls.crt holds ca's chain and cross-certificates, and leads nowhere else.
 func (c Content) Presents(ca *rotation.IssuingCA) bool {
-	if !c.Under(ca.Chain) || len(ca.Cross) == 0 && len(c.Paths) == 1 {
-		return c.Under(ca.Chain)
+	if under := c.Under(ca.Chain); !under || len(ca.Cross) == 0 && len(c.Paths) == 1 {
+		return under
 	}
 	sent, wanted := c.Certificates(), ca.Presented(c.Leaf())
 	stale := func(cert *x509.Certificate) bool {

@@ -33,7 +33,6 @@ func (c Content) readersMayReject(next *x509.Certificate, chain pki.Chain) bool 
 	}
 	// A reader that holds a root also accepts chains under a renewal of that root with the
 	// same name, key and key identifier.
-	selfSigned := len(chain) == 1 && pki.SelfSigned(chain.Leaf())
-	sameKey := c.Anchored && !c.SelfSigned && !selfSigned && pki.Renews(next, c.Root)
+	sameKey := c.Anchored && !c.SelfSigned && !chain.SelfSigned() && pki.Renews(next, c.Root)
 	return !sameKey
 }

@@ -88,7 +88,7 @@ func (h *history) recreateIssuer(t *rapid.T) {
 	}
 	h.Run(0)
 	h.Delete(issuer)
-	h.Create(&certletv1.CertletIssuer{ObjectMeta: named(certletIssuer)})
+	h.addCertletIssuer()
 }
 
 // twoLeaders pauses the leader in the middle of a change, and later lets it go on beside

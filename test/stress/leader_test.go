@@ -4,8 +4,6 @@ package stress
 
 import (
 	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,17 +13,13 @@ import (
 	"testing"
 	"time"
 
-	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/acm/acmtest"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -66,18 +60,8 @@ func (e *election) wantIssued(name string) {
 
 // addApprovedRequest makes work for issuer-lib's controller, and for no other.
 func (e *election) addApprovedRequest(name string) {
-	csr, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{"hook." + e.namespace + ".svc"}}, acmtest.NewKey())
-	harness.Must(e.t, err)
-	e.Create(e.t, &cmapi.CertificateRequest{
-		ObjectMeta: metav1.ObjectMeta{Namespace: e.namespace, Name: name},
-		Spec: cmapi.CertificateRequestSpec{
-			Request:   pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr}),
-			IssuerRef: cmmeta.IssuerReference{Group: certletv1.Group, Kind: "CertletClusterIssuer", Name: "default"},
-		},
-	})
-	harness.UpdateStatus(e.t, e.Cluster, e.namespace, name, func(request *cmapi.CertificateRequest) {
-		apiutil.SetCertificateRequestCondition(request, cmapi.CertificateRequestConditionApproved, cmmeta.ConditionTrue, "Test", "")
-	})
+	e.Create(e.t, requestToDefaultIssuer(e.t, e.namespace, name))
+	e.DecideRequest(e.t, e.namespace, name, cmapi.CertificateRequestConditionApproved)
 }
 
 func (e *election) lease() *coordinationv1.Lease {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -25,7 +24,7 @@ const (
 func (r *reconciler) feedUnclaimed(ctx context.Context, q kube.Queue) {
 	r.queue = q
 	enqueueReach := func(secret client.Object, q kube.Queue) {
-		if secret.GetAnnotations()[certletv1.AnnouncementAnnotation] != "" {
+		if kube.Announces(secret) {
 			q.Add(kube.Key{Kind: reachKind, ObjectKey: client.ObjectKey{Namespace: r.Resolver.Reach(secret.GetNamespace())}})
 		}
 	}

@@ -73,6 +73,9 @@ func (r *reconciler) findOrphans(ctx context.Context, m *memory, issuer authorit
 	}
 	// A Certificate may have come from another issuer whose roots have the same name.
 	others, err := r.rootsOfOthers(ctx, issuer)
+	if err != nil {
+		return nil, err
+	}
 	held = held.Without(func(root *x509.Certificate) bool {
 		return slices.ContainsFunc(others, func(other certletv1.RootStatus) bool {
 			return other.State != certletv1.RootOrphaned && other.Fingerprint == pki.Fingerprint(root)
@@ -84,7 +87,7 @@ func (r *reconciler) findOrphans(ctx context.Context, m *memory, issuer authorit
 			found = found.With(root)
 		}
 	}
-	return found, err
+	return found, nil
 }
 
 // rootsOfOthers lists the roots in the status of every other certlet issuer.

@@ -87,7 +87,7 @@ func (r *reconciler) issue(ctx context.Context, request *cmapi.CertificateReques
 	if err := r.cluster.Status().Update(ctx, request); err != nil {
 		return err
 	}
-	if leaf := answer.Presented[0]; len(leaf.Subject.Names) == 0 && pki.SelfSigned(leaf) {
+	if leaf := answer.Presented[0]; pki.NamesNoIssuer(leaf) && pki.SelfSigned(leaf) {
 		r.cluster.Events.Warn(request, problem.New("BadConfig",
 			"The certificate is self-signed and has no subject, so it names no issuer, and strict clients refuse it; give it a common name"))
 	}

@@ -109,10 +109,7 @@ type companionWait struct {
 // advance returns the companions that should be in force now. A new value ends the wait, since
 // it comes from an edit, and may not fit the companions that the same edit has removed.
 func (w companionWait) advance(asked, current companion.Set, now time.Time) (companion.Set, companionWait) {
-	both := companion.Set{}
-	maps.Copy(both, current)
-	maps.Copy(both, asked)
-	if onlyFewer := len(asked) < len(current) && maps.Equal(both, current); !onlyFewer {
+	if onlyFewer := len(asked) < len(current) && maps.Equal(current.With(asked), current); !onlyFewer {
 		return asked, companionWait{seen: true}
 	}
 	if w.until.IsZero() {

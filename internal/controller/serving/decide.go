@@ -7,12 +7,10 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/companion"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -91,7 +89,7 @@ func (s state) planCertificate(p *plan, crt *cmapi.Certificate, fields managedFi
 	asked, conflicts, err := s.askedCompanions()
 	if err == nil {
 		if s.mistyped {
-			asked = companion.Set(labels.Merge(labels.Set(current), labels.Set(asked)))
+			asked = current.With(asked)
 		}
 		p.companionConflicts = conflicts
 		fields.companions, p.companionWait = s.companionWait.advance(asked, current, now)
