@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,clients,cluster,stress,upgrade
+TAGS := acm,clients,cluster,gateway,stress,upgrade
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
@@ -48,6 +48,10 @@ test-compat: tools ## Run the plugin tests under older releases of cert-manager
 test-clients: tools ## Make handshakes with OpenSSL, Java, Node and Python through rotations; CERTLET_BINARY=PATH tests another build
 	@tools/install openssl java node python3
 	$(E2ETEST) -tags clients ./test/clients
+
+test-gateway: tools ## Serve a Gateway's certificate with Traefik, and compare Ingresses and Gateways with cert-manager's controllers
+	@tools/install traefik
+	$(E2ETEST) -tags gateway ./test/gateway
 
 test-acm: tools ## Run the ACM tests against the moto emulator
 	@tools/install moto_server
@@ -97,4 +101,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-stress test-compat test-clients test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-soak test-stress test-compat test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
