@@ -8,12 +8,15 @@ GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
 TAGS := acm,clients,cluster,gateway,stress,upgrade
+# The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
+RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues)
+MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
 GENERATED := api config/crd deploy
 CHART := deploy/chart/certlet
-CHART_PARTS := crd/certlet rbac/common rbac/approver rbac/standalone policy/validation policy/guard policy/identity
+CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/standalone policy/validation policy/guard policy/identity
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -21,8 +24,10 @@ help: ## List the targets
 build: ## Build bin/certlet; VERSION=v1.2.3 names the release
 	go build $(if $(VERSION),-ldflags '-X github.com/certlet/certlet/internal/version.version=$(VERSION)') -o bin/certlet ./cmd/certlet
 
+# The newest release that need not be built from source.
+demo: export CERTLET_KUBERNETES ?= 1.34
 demo: ## Watch certlet give a webhook its TLS, on a throwaway API server
-	@tools/install etcd kube-apiserver
+	@tools/install etcd kube-apiserver@$(CERTLET_KUBERNETES)
 	@echo "Compiling the demo; the first time takes a few minutes" >&2
 	@go run ./test/demo
 
@@ -44,6 +49,16 @@ test-stress: tools ## Run the tests with hanging webhooks, paused leaders and st
 
 test-compat: tools ## Run the plugin tests under older releases of cert-manager
 	for release in v1.19 v1.18; do CERTLET_CERT_MANAGER=$$release $(E2ETEST) ./test/e2e -run '^TestPlugin'; done
+
+test-releases: RELEASES ?= 1.30 1.34
+test-releases: tools ## Run the tests that depend on the release of Kubernetes on older ones; RELEASES='1.31 1.36' picks others
+	for release in $(RELEASES); do \
+		tools/install {kube-apiserver,kube-controller-manager,kubectl}@$$release; \
+		CERTLET_KUBERNETES=$$release $(E2ETEST) ./test/e2e -run '$(RELEASE_TESTS)'"$$([[ $$release < 1.34 ]] || echo '$(MUTATING_TESTS)')"; \
+	done
+
+test-gitops: tools ## Apply, wait for and compare what certlet ships, with Flux's own library
+	cd test/gitops && $(E2ETEST) .
 
 test-clients: tools ## Make handshakes with OpenSSL, Java, Node and Python through rotations; CERTLET_BINARY=PATH tests another build
 	@tools/install openssl java node python3
@@ -76,12 +91,14 @@ image: VERSION ?= $(shell git describe --tags --exact-match --dirty --match 'v[0
 image: ## Build the image into dist/, without Docker; ARCH=arm64 for one only, PUSH=HOST/PATH to push it
 	@go run -C tools/image . $(if $(VERSION),-version='$(VERSION)') $(if $(ARCH),-arch='$(ARCH)') $(if $(PUSH),-push='$(PUSH)')
 
+# cert-manager's API check wants a new request to name someone, so the CRD has a default for where no mutating
+# policy fills it in. It is not on uid, which cert-manager's webhook leaves empty for some users and holds immutable.
 generate: ## Regenerate the deepcopy code, the CRDs, deploy/*.yaml and the chart's share of config/
 	@tools/install controller-gen kustomize
 	controller-gen crd:maxDescLen=0 paths=github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1 output:crd:dir=config/crd/cert-manager
+	perl -pi -e 's/^( +)username:\n/$$&$$1  default: system:unrecorded\n/' config/crd/cert-manager/cert-manager.io_certificaterequests.yaml
 	controller-gen object crd paths=./api/... output:crd:dir=config/crd/certlet
-	kustomize build config/standalone -o deploy/standalone.yaml
-	kustomize build config/plugin -o deploy/plugin.yaml
+	for mode in standalone plugin; do kustomize build config/$$mode -o deploy/$$mode.yaml; kustomize build config/guarded/$$mode -o deploy/$$mode-guarded.yaml; done
 	kustomize build config/crd/cert-manager -o deploy/crds.yaml
 	for part in $(CHART_PARTS); do kustomize build config/$$part -o $(CHART)/generated/$${part/\//-}.yaml; done
 
@@ -101,4 +118,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-stress test-compat test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-soak test-stress test-compat test-releases test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools

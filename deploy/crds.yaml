@@ -118,6 +118,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               username:
+                default: system:unrecorded
                 type: string
             required:
             - issuerRef

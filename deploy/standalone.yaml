@@ -1407,6 +1407,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1416,6 +1419,7 @@ spec:
       - UPDATE
       resources:
       - certificaterequests/status
+      scope: '*'
   validations:
   - expression: |-
       variables.stored.all(old, variables.decisions.exists(c, c == old ||
@@ -1493,6 +1497,9 @@ spec:
         'secretTemplate', 'keystores', 'additionalOutputFormats'])
     name: has-options
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1503,6 +1510,7 @@ spec:
       - UPDATE
       resources:
       - certificates
+      scope: '*'
   validations:
   - expression: variables.spec.?literalSubject.orValue('') == '' || variables.spec.?commonName.orValue('')
       == '' && variables.spec.?subject.orValue({}).all(f, size(variables.spec.subject[f])
@@ -1663,6 +1671,9 @@ spec:
       oldObject.?spec != object.?spec
     name: new-spec
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1673,6 +1684,7 @@ spec:
       - UPDATE
       resources:
       - certificates
+      scope: '*'
   validations:
   - expression: size(variables.secretName) <= 253 && variables.secretName.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
     messageExpression: '''spec.secretName: found '' + strings.quote(variables.secretName)
@@ -1731,6 +1743,9 @@ spec:
       in ['cert-manager.io', 'certlet.dev'])
     name: issuer-crd
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1740,6 +1755,7 @@ spec:
       - UPDATE
       resources:
       - certificaterequests/status
+      scope: '*'
   paramKind:
     apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
@@ -1778,10 +1794,13 @@ spec:
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) &&
       oldObject.?spec != object.?spec
     name: new-spec
-  - expression: object.spec.issuerRef.name == '' || !(object.spec.issuerRef.?kind.orValue('')
-      in ['', 'Issuer', 'ClusterIssuer'])
+  - expression: has(object.spec) && (object.spec.issuerRef.name == '' || !(object.spec.issuerRef.?kind.orValue('')
+      in ['', 'Issuer', 'ClusterIssuer']))
     name: unusual
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1793,6 +1812,7 @@ spec:
       resources:
       - certificates
       - certificaterequests
+      scope: '*'
   validations:
   - expression: object.spec.issuerRef.name != ''
     message: 'spec.issuerRef.name: found nothing, want an issuer''s name'
@@ -1818,6 +1838,9 @@ spec:
       oldObject.?spec != object.?spec
     name: new-spec
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1829,6 +1852,7 @@ spec:
       resources:
       - issuers
       - clusterissuers
+      scope: '*'
   validations:
   - expression: size(dyn(object.spec)) > 0
     message: 'spec: found no issuer type, want exactly one, such as selfSigned or
@@ -1866,6 +1890,9 @@ spec:
         'duration', 'renewBefore', 'renewBeforePercentage', 'renewal', 'revisionHistoryLimit', 'acme'])
     name: has-such-values
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1879,6 +1906,7 @@ spec:
       - certificaterequests
       - issuers
       - clusterissuers
+      scope: '*'
   validations:
   - expression: size(variables.unreadable) == 0
     messageExpression: '''spec: found the duration '' + strings.quote(variables.unreadable[?0].orValue(''''))
@@ -1926,6 +1954,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - cert-manager.io
@@ -1936,10 +1967,12 @@ spec:
       - UPDATE
       resources:
       - certificaterequests
+      scope: '*'
   validations:
   - expression: oldObject != null || variables.spec.?request.orValue('').matches('LS1CRUdJTi|LS0tQkVHSU4g|0tLUJFR0lOI')
     message: 'spec.request: found no PEM block, want a certificate signing request
-      in PEM, encoded in base64'
+      in PEM, encoded in base64. This is certlet, in place of cert-manager''s: admission
+      webhook "webhook.cert-manager.io" denied the request: no CSR'
   - expression: oldObject != null || variables.anonymous || ['username', 'uid'].all(f,
       variables.spec[?f].orValue('') == variables.user[?f].orValue('')) && sets.equivalent(variables.spec.?groups.orValue([]),
       variables.user.?groups.orValue([])) && size(variables.extra) == size(variables.user.?extra.orValue({}))
@@ -1962,13 +1995,19 @@ spec:
     name: stored
   - expression: dyn(request.userInfo)
     name: user
-  - expression: '[''username'', ''uid'', ''groups'', ''extra''].all(f, !(f in variables.spec)
-      || size(variables.spec[f]) == 0)'
+  - expression: '['''', ''system:unrecorded'']'
+    name: unrecorded
+  - expression: variables.spec.?username.orValue('') in variables.unrecorded && ['uid',
+      'groups', 'extra'].all(f, !(f in variables.spec) || size(variables.spec[f])
+      == 0)
     name: anonymous
   - expression: variables.spec.?extra.orValue({})
     name: extra
   - expression: |-
-      oldObject == null || variables.spec == variables.stored ? [] : ['request', 'username', 'uid'].filter(f, variables.spec[?f].orValue('') != variables.stored[?f].orValue('')) + ['usages', 'groups'].filter(f, variables.spec[?f].orValue([]) != variables.stored[?f].orValue([])) + ['extra'].filter(f, variables.spec[?f].orValue({}) != variables.stored[?f].orValue({})) + ['isCA'].filter(f, variables.spec[?f].orValue(false) != variables.stored[?f].orValue(false)) + ['duration'].filter(f, (f in variables.spec) != (f in variables.stored) ||
+      oldObject == null || variables.spec == variables.stored ? [] : ['request', 'username', 'uid'].filter(f, variables.spec[?f].orValue('') != variables.stored[?f].orValue('') &&
+
+        !(f == 'username' && [variables.spec, variables.stored].all(s, s[?f].orValue('') in variables.unrecorded))) +
+      ['usages', 'groups'].filter(f, variables.spec[?f].orValue([]) != variables.stored[?f].orValue([])) + ['extra'].filter(f, variables.spec[?f].orValue({}) != variables.stored[?f].orValue({})) + ['isCA'].filter(f, variables.spec[?f].orValue(false) != variables.stored[?f].orValue(false)) + ['duration'].filter(f, (f in variables.spec) != (f in variables.stored) ||
 
         f in variables.spec && duration(variables.spec[f]) != duration(variables.stored[f])) +
       ['issuerRef'].filter(f, ['name', 'kind', 'group'].exists(part,

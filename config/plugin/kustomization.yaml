@@ -1,4 +1,4 @@
-# For a cluster with cert-manager. Where MutatingAdmissionPolicy is served, add ../policy/guard.
+# For a cluster with cert-manager. From Kubernetes 1.36, use ../guarded/plugin.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,4 @@
-# For a cluster without cert-manager. Where MutatingAdmissionPolicy is served, add ../policy/guard and ../policy/identity.
+# For a cluster without cert-manager. From Kubernetes 1.36, use ../guarded/standalone.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

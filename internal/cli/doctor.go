@@ -29,7 +29,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Find out why a webhook's TLS is broken, or about to be",
 		Long: `For every webhook, conversion CRD and APIService, compare the caBundle, the Secret and the
 certificate that each pod serves, and give the cause and the fix of each fault. It works on any
-cluster, with or without certlet, and changes nothing.
+cluster, with or without certlet, and changes nothing. Dry runs show whether certlet's admission
+policies work.
 
 Exit codes: 0 nothing is failing; 1 doctor could not run; 2 something is failing;
 3 nothing is known to fail, but a check was refused or did not finish.`,

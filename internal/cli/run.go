@@ -19,6 +19,7 @@ import (
 
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/manager"
+	"github.com/certlet/certlet/internal/mode"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -75,7 +76,7 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.Var(&o.Mode.Mode, "mode", "auto, standalone or plugin; auto stands down while cert-manager is there")
 	f.Var(&o.Mode.Inject, "inject", "whether to serve cert-manager's inject annotations: auto, always or never; auto leaves them to a running cainjector")
 	f.DurationVar(&o.Mode.TakeoverDelay, "takeover-delay", o.Mode.TakeoverDelay, "how long cert-manager must be gone before auto takes over")
-	f.StringSliceVar(&o.Mode.LeaseNamespaces, "cert-manager-lease-namespaces", o.Mode.LeaseNamespaces, "namespaces in which cert-manager's Leases count")
+	f.StringSliceVar(&o.Mode.LeaseNamespaces, mode.LeaseNamespacesFlag, o.Mode.LeaseNamespaces, "namespaces in which cert-manager's Leases count")
 	f.BoolVar(&o.Once, "once", false, "repair everything, then exit")
 
 	f.StringVar(&o.Namespace, "controller-namespace", "", "namespace of certlet's Lease and cluster issuers' CAs (default: the pod's, else certlet)")

@@ -29,7 +29,11 @@ made for annotations, and its CRDs and namespace if nothing else is in them.`,
 			if err != nil {
 				return err
 			}
-			removal, err := installer.PlanRemoval(cmd.Context(), purge)
+			current, err := installer.Current(cmd.Context())
+			if err != nil {
+				return err
+			}
+			removal, err := installer.PlanRemoval(cmd.Context(), current, purge)
 			if err != nil {
 				return err
 			}
@@ -39,7 +43,7 @@ made for annotations, and its CRDs and namespace if nothing else is in them.`,
 			if !yes && !confirm(cmd, purge) {
 				return errors.New("nothing was removed: answer y, or pass --yes")
 			}
-			return installer.Uninstall(cmd.Context(), purge)
+			return installer.Uninstall(cmd.Context(), current, purge)
 		},
 	}
 	flags := cmd.Flags()

@@ -12,11 +12,11 @@ import (
 
 // Diagnose judges every target as the API server would find it at now.
 func Diagnose(cluster Cluster, now time.Time) Report {
-	results := unlisted(cluster.Unlisted)
+	results := append(unlisted(cluster.Unlisted), cluster.Policies.diagnose()...)
 	for _, t := range cluster.Targets {
 		results = append(results, t.diagnose(now))
 	}
-	return newReport(results, applyNotes(cluster.Targets))
+	return newReport(results, append(applyNotes(cluster.Targets), cluster.Policies.notes()...))
 }
 
 func unlisted(gaps map[string]Gap) []Result {

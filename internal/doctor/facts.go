@@ -15,6 +15,7 @@ type Cluster struct {
 	Targets []Target
 	// Unlisted holds, by kind, why the targets of that kind are unknown.
 	Unlisted map[string]Gap
+	Policies Policies
 }
 
 // Gap is a read that failed. An object that does not exist is a fact, not a gap.

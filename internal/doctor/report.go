@@ -62,6 +62,8 @@ const (
 	LeftoverWebhook   Reason = "LeftoverWebhook"
 	Unverified        Reason = "Unverified"
 	Unavailable       Reason = "Unavailable"
+	IdlePolicy        Reason = "IdlePolicy"
+	FailsAPICheck     Reason = "FailsAPICheck"
 	// OutOfReach is a server that is no pod of this cluster. No right would let doctor see it.
 	OutOfReach Reason = "OutOfReach"
 	// CheckPrevented is a read or a port-forward that was refused or failed.

@@ -12,7 +12,7 @@ import (
 // available, or with the reason why it is not.
 func (i *Installer) Apply(ctx context.Context, plan *Plan, wait bool) error {
 	for _, stage := range plan.stages {
-		if err := i.applyStage(ctx, stage, plan.adoptCRDs); err != nil {
+		if err := i.applyStage(ctx, stage, plan); err != nil {
 			return err
 		}
 	}
@@ -35,10 +35,10 @@ func (i *Installer) Apply(ctx context.Context, plan *Plan, wait bool) error {
 	return nil
 }
 
-func (i *Installer) applyStage(ctx context.Context, stage stage, adoptCRDs bool) error {
+func (i *Installer) applyStage(ctx context.Context, stage stage, plan *Plan) error {
 	counts := map[outcome]int{}
 	for _, object := range stage.objects {
-		did, err := i.applyObject(ctx, object, adoptCRDs)
+		did, err := i.applyObject(ctx, object, plan.adoptCRDs)
 		if err != nil {
 			return fmt.Errorf("applying %s: %w", describe(object), err)
 		}
@@ -61,6 +61,9 @@ func (i *Installer) applyStage(ctx context.Context, stage stage, adoptCRDs bool)
 	i.report(markDone, stage.name+": "+strings.Join(summary, ", "))
 	if stage.name == certManagerStage && counts[leftAlone] > 0 {
 		i.report(markWarning, "certlet works with those CRDs as they are; if a removed cert-manager left them, --adopt-crds takes them over")
+		if !plan.mutatingPolicies {
+			i.report(markWarning, "on this cluster cert-manager's API check fails until then, and so do the operators that run it")
+		}
 	}
 	return nil
 }

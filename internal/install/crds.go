@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/certlet/certlet/config"
+	"github.com/certlet/certlet/internal/kube"
 )
 
 const certManagerCRDs = "crd/cert-manager"
@@ -50,14 +51,30 @@ func applyCRD(ctx context.Context, c client.Client, crd *unstructured.Unstructur
 	if live == nil || isOwn(live) {
 		addOwnLabels(crd)
 	}
-	if live != nil && sameSpec(live, crd) {
-		return unchanged, nil
+	if live != nil {
+		if current, err := isCurrent(ctx, c, live, crd); current || err != nil {
+			return unchanged, err
+		}
 	}
 	did, err := apply(ctx, c, crd, live, adopt)
 	if apierrors.IsConflict(err) {
 		return leftAlone, nil
 	}
 	return did, err
+}
+
+// isCurrent reports whether applying crd would leave the spec of live as it is. Only the API server
+// can tell in the end, since it drops the fields that it does not serve: selectableFields before 1.31.
+func isCurrent(ctx context.Context, c client.Client, live, crd *unstructured.Unstructured) (bool, error) {
+	if sameSpec(live, crd) {
+		return true, nil
+	}
+	stored := crd.DeepCopy()
+	err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.FieldOwner(kube.FieldManager), client.ForceOwnership, client.DryRunAll)
+	if apierrors.IsInvalid(err) { // someone else's CRD, with a stored version that crd lacks
+		return false, nil
+	}
+	return err == nil && sameSpec(live, stored), err
 }
 
 func sameSpec(a, b *unstructured.Unstructured) bool {

@@ -86,8 +86,12 @@ func (i *Installer) checkManager(ctx context.Context) error {
 	return err
 }
 
-func (i *Installer) findCertManager(ctx context.Context) (mode.Presence, error) {
-	return mode.Detect(ctx, i.client, mode.DefaultOptions().LeaseNamespaces, time.Now())
+func (i *Installer) findCertManager(ctx context.Context, o Options) (mode.Presence, error) {
+	namespaces, err := o.leaseNamespaces()
+	if err != nil {
+		return mode.Presence{}, err
+	}
+	return mode.Detect(ctx, i.client, namespaces, time.Now())
 }
 
 // mutatingPolicyVersion returns the newest version in which the cluster serves

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/certlet/certlet/internal/mode"
@@ -69,6 +70,15 @@ func (o Options) served() []string {
 	}
 	// The CA Secrets of cluster issuers are in certlet's own namespace.
 	return slices.Compact(slices.Sorted(slices.Values(append([]string{Name}, o.Namespaces...))))
+}
+
+// leaseNamespaces returns the namespaces in which the controller will look for cert-manager's Leases.
+func (o Options) leaseNamespaces() ([]string, error) {
+	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	namespaces := flags.StringSlice(mode.LeaseNamespacesFlag, mode.DefaultOptions().LeaseNamespaces, "")
+	err := flags.Parse(o.RunArgs)
+	return *namespaces, err
 }
 
 // args returns the container's arguments.

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -12,5 +13,19 @@ func TestUpgradeRecallsTheArguments(t *testing.T) {
 	got.recall(want.args())
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-installed +recalled:\n%s", diff)
+	}
+}
+
+func TestLeaseNamespacesAreThoseOfTheController(t *testing.T) {
+	for args, want := range map[string]string{
+		"": "kube-system,cert-manager",
+		"--openshift-annotations --cert-manager-lease-namespaces=a,b -v 2":                    "a,b",
+		"--inject always --cert-manager-lease-namespaces a --cert-manager-lease-namespaces=b": "a,b",
+		"--cert-manager-lease-namespaces=":                                                    "",
+	} {
+		got, err := Options{RunArgs: strings.Fields(args)}.leaseNamespaces()
+		if err != nil || strings.Join(got, ",") != want {
+			t.Errorf("%q: got %q and %v, want %q", args, got, err, want)
+		}
 	}
 }

@@ -24,6 +24,8 @@ type Plan struct {
 	// stale is what an earlier install applied and this one does not need.
 	stale     []client.Object
 	adoptCRDs bool
+	// mutatingPolicies is set if the cluster serves MutatingAdmissionPolicy.
+	mutatingPolicies bool
 }
 
 // A stage is the objects that share a line of progress.
@@ -72,7 +74,7 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	certManager, err := i.findCertManager(ctx)
+	certManager, err := i.findCertManager(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +103,9 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 		objects = append(objects, crds...)
 	}
 	installed, err := i.installed(ctx)
-	return newPlan(objects, installed, o.AdoptCRDs), err
+	plan := newPlan(objects, installed, o.AdoptCRDs)
+	plan.mutatingPolicies = policyVersion != ""
+	return plan, err
 }
 
 func newPlan(objects []*unstructured.Unstructured, installed []client.Object, adoptCRDs bool) *Plan {

@@ -25,12 +25,13 @@ var certManagerGroup = cmapi.SchemeGroupVersion.Group
 // namespace deletes all that is in it, so one that holds anything else stays.
 type purge struct {
 	*Installer
+	options Options
 	removal *Removal
 	going   map[types.UID]bool
 }
 
-func (i *Installer) planPurge(ctx context.Context, removal *Removal) error {
-	p := purge{Installer: i, removal: removal, going: map[types.UID]bool{}}
+func (i *Installer) planPurge(ctx context.Context, options Options, removal *Removal) error {
+	p := purge{Installer: i, options: options, removal: removal, going: map[types.UID]bool{}}
 	for _, object := range removal.objects {
 		p.going[object.GetUID()] = true
 	}
@@ -103,7 +104,7 @@ func madeByCertlet(kind string, object client.Object) bool {
 
 // planCRDs treats a group's CRDs as one, since its kinds refer to each other.
 func (p purge) planCRDs(ctx context.Context) error {
-	certManager, err := p.findCertManager(ctx)
+	certManager, err := p.findCertManager(ctx, p.options)
 	if err != nil {
 		return err
 	}

@@ -60,8 +60,8 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 	return []*unstructured.Unstructured{object}, err
 }
 
-// directories lists the parts of config/ that a mode needs. Without mutating
-// policies, these are the lists in config/standalone and config/plugin.
+// directories lists the parts of config/ that a mode needs. These are the lists
+// in config/standalone and config/plugin or, with mutating policies, in config/guarded.
 func directories(m mode.Mode, mutatingPolicies bool) []string {
 	parts := []string{"controller", "crd/certlet", "rbac/common"}
 	if m != mode.Standalone {

@@ -31,7 +31,13 @@ func TestRenderEqualsKustomize(t *testing.T) {
 	sameLines := cmp.Comparer(func(a, b string) bool {
 		return strings.ReplaceAll(a, "\n\n", "\n") == strings.ReplaceAll(b, "\n\n", "\n")
 	})
-	for file, m := range map[string]mode.Mode{"standalone.yaml": mode.Auto, "plugin.yaml": mode.Plugin} {
+	for file, rendered := range map[string]struct {
+		mode          mode.Mode
+		policyVersion string
+	}{
+		"standalone.yaml": {mode.Auto, ""}, "standalone-guarded.yaml": {mode.Auto, "v1"},
+		"plugin.yaml": {mode.Plugin, ""}, "plugin-guarded.yaml": {mode.Plugin, "v1"},
+	} {
 		t.Run(file, func(t *testing.T) {
 			text, err := os.ReadFile("../../deploy/" + file)
 			if err != nil {
@@ -40,8 +46,8 @@ func TestRenderEqualsKustomize(t *testing.T) {
 			objects, err := config.Decode(text)
 			want := byName(t, objects, err)
 			options := DefaultOptions()
-			options.Mode = m
-			objects, err = Render(options, "")
+			options.Mode = rendered.mode
+			objects, err = Render(options, rendered.policyVersion)
 			if diff := cmp.Diff(want, byName(t, objects, err), sameLines); diff != "" {
 				t.Errorf("-deploy/ +certlet install (is `make generate` due?):\n%.4000s", diff)
 			}

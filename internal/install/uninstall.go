@@ -29,8 +29,9 @@ func (r *Removal) Objects() []string {
 }
 
 // PlanRemoval lists the controller with its permissions and policies, and with
-// purge also what certlet created.
-func (i *Installer) PlanRemoval(ctx context.Context, purge bool) (*Removal, error) {
+// purge also what certlet created. current is what [Installer.Current] gave while the
+// Deployment was there.
+func (i *Installer) PlanRemoval(ctx context.Context, current Options, purge bool) (*Removal, error) {
 	if err := i.checkManager(ctx); err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func (i *Installer) PlanRemoval(ctx context.Context, purge bool) (*Removal, erro
 	}
 	removal := &Removal{objects: slices.Concat(installed, lease)}
 	if purge {
-		err = i.planPurge(ctx, removal)
+		err = i.planPurge(ctx, current, removal)
 	}
 	return removal, err
 }
@@ -54,8 +55,8 @@ func (i *Installer) PlanRemoval(ctx context.Context, purge bool) (*Removal, erro
 // Uninstall stops the controller, then removes what [Installer.PlanRemoval] lists. It
 // makes that list after the controller has stopped, so that the controller cannot create
 // an object that the list misses.
-func (i *Installer) Uninstall(ctx context.Context, purge bool) error {
-	running, err := i.PlanRemoval(ctx, false)
+func (i *Installer) Uninstall(ctx context.Context, current Options, purge bool) error {
+	running, err := i.PlanRemoval(ctx, current, false)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (i *Installer) Uninstall(ctx context.Context, purge bool) error {
 	}
 	i.report(markDone, "the controller has stopped")
 
-	removal, err := i.PlanRemoval(ctx, purge)
+	removal, err := i.PlanRemoval(ctx, current, purge)
 	if err != nil {
 		return err
 	}

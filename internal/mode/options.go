@@ -70,6 +70,9 @@ func choose[T ~string](into *T, value string, choices [3]T) error {
 	return nil
 }
 
+// LeaseNamespacesFlag is the flag of `certlet run` that sets [Options.LeaseNamespaces].
+const LeaseNamespacesFlag = "cert-manager-lease-namespaces"
+
 // Options are the user's choices. Start from [DefaultOptions].
 type Options struct {
 	Mode   Mode

@@ -16,7 +16,7 @@ func TestPluginPoliciesLetCertManagerWork(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	applyStrictGuard(t, cluster)
 	cluster.InstallCertManager(t)
-	cluster.ApplyConfig(t, "policy/identity", "policy/validation")
+	cluster.ApplyObjects(t, "", cluster.StrictPolicies(t, "policy/identity", "policy/validation")...)
 	namespace := cluster.Namespace(t)
 	harness.Eventually(t, "the policies to judge", func() error {
 		return byPolicies.refused(cluster.Client.Create(t.Context(), manifest(t, "CertificateRequest", namespace, `request: aGk=`), client.DryRunAll))

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/certlet/certlet/config"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -66,14 +65,13 @@ func (j judge) want(t *testing.T, err error, reason string) {
 }
 
 // judges is a cluster with admission and no controller, so that whatever
-// happens to an object is the work of admission.
+// happens to an object is the work of admission. Every policy in it fails closed.
 var judges = lazyCluster(func(t harness.T) *harness.Cluster {
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	// The policies come before the CRDs, as they may in an install.
 	applyStrictGuard(t, cluster)
 	for _, j := range []judge{byIdentity, byPolicies} {
-		objects, err := config.Objects("policy/" + string(j))
-		harness.Must(t, err)
+		objects := cluster.StrictPolicies(t, "policy/"+string(j))
 		for _, object := range objects {
 			if strings.HasSuffix(object.GetKind(), "Binding") {
 				harness.Must(t, unstructured.SetNestedStringMap(object.Object, j.selector().MatchLabels, "spec", "matchResources", "namespaceSelector", "matchLabels"))
@@ -89,13 +87,16 @@ var judges = lazyCluster(func(t harness.T) *harness.Cluster {
 			return j.refused(cluster.Client.Create(context.Background(), manifest(t, "CertificateRequest", namespace, `request: aGk=`), client.DryRunAll))
 		})
 	}
+	if cluster.MutatingPolicyVersion == "" {
+		return cluster
+	}
 	namespace := judgedBy(t, cluster, byIdentity)
 	harness.Eventually(t, "a request's identity to be filled in", func() error {
 		request := manifest(t, "CertificateRequest", namespace, "")
 		if err := cluster.Client.Create(context.Background(), request, client.DryRunAll); err != nil {
 			return err
 		}
-		if _, found, _ := unstructured.NestedString(request.Object, "spec", "username"); !found {
+		if _, found, _ := unstructured.NestedStringSlice(request.Object, "spec", "groups"); !found {
 			return errors.New("it is blank")
 		}
 		return nil

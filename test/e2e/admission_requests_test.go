@@ -49,38 +49,42 @@ func TestAdmissionKeepsARequestImmutable(t *testing.T) {
 	})
 }
 
-func TestAdmissionStopsAForgedIdentity(t *testing.T) {
+const forged = `username: admin, uid: "1", groups: ["system:masters"], extra: {scope: [all]}`
+
+func TestAdmissionRefusesAForgedIdentity(t *testing.T) {
 	t.Parallel()
 	cluster := judges(t)
 	name, user := requester(t, cluster)
-	const forged = `username: admin, uid: "1", groups: ["system:masters"], extra: {scope: [all]}`
+	namespace := judgedBy(t, cluster, byPolicies)
+	own := `username: ` + name + `, groups: ["system:authenticated", team]`
+	const reason = "not that of the requester"
+	for fields, reason := range map[string]string{
+		``:                                    "",
+		`username: "", groups: [], extra: {}`: "",
+		`username: "system:unrecorded"`:       "",
+		`username: "system:unrecorded", groups: [team]`: reason,
+		own:                             "",
+		forged:                          reason,
+		`groups: ["system:masters"]`:    reason,
+		`extra: {scope: [all]}`:         reason,
+		own + `, uid: "1"`:              reason,
+		own + `, extra: {scope: [all]}`: reason,
+		`username: ` + name + `, groups: ["system:authenticated", team, admins]`: reason,
+		`username: ` + name + `, groups: ["system:authenticated"]`:               reason,
+	} {
+		t.Run(fields, func(t *testing.T) {
+			byPolicies.want(t, user.Create(t.Context(), manifest(t, "CertificateRequest", namespace, fields), client.DryRunAll), reason)
+		})
+	}
+}
 
-	t.Run("refused where nothing fills it in", func(t *testing.T) {
-		namespace := judgedBy(t, cluster, byPolicies)
-		own := `username: ` + name + `, groups: ["system:authenticated", team]`
-		const reason = "not that of the requester"
-		for fields, reason := range map[string]string{
-			``:                                    "",
-			`username: "", groups: [], extra: {}`: "",
-			own:                                   "",
-			forged:                                reason,
-			`groups: ["system:masters"]`:          reason,
-			`extra: {scope: [all]}`:               reason,
-			own + `, uid: "1"`:                    reason,
-			own + `, extra: {scope: [all]}`:       reason,
-			`username: ` + name + `, groups: ["system:authenticated", team, admins]`: reason,
-			`username: ` + name + `, groups: ["system:authenticated"]`:               reason,
-		} {
-			t.Run(fields, func(t *testing.T) {
-				byPolicies.want(t, user.Create(t.Context(), manifest(t, "CertificateRequest", namespace, fields), client.DryRunAll), reason)
-			})
-		}
-	})
-
-	t.Run("overwritten as the webhook does", func(t *testing.T) {
-		// A ServiceAccount has a uid and extra fields; the user has neither.
-		home := judgedBy(t, cluster)
-		cluster.Apply(t, home, `
+func TestIdentityIsOverwrittenAsByTheWebhook(t *testing.T) {
+	t.Parallel()
+	cluster := judges(t)
+	name, user := requester(t, cluster)
+	// A ServiceAccount has a uid and extra fields; the user has neither.
+	home := judgedBy(t, cluster)
+	cluster.Apply(t, home, `
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: robot}
@@ -90,31 +94,30 @@ kind: ClusterRoleBinding
 metadata: {name: $NAMESPACE}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: `+name+`}
 subjects: [{kind: ServiceAccount, namespace: $NAMESPACE, name: robot}]`)
-		robot := harness.NewClient(t, cluster.ServiceAccountConfig(t, home, "robot"))
-		harness.Eventually(t, "the role to take effect", func() error { return robot.List(t.Context(), &cmapi.CertificateRequestList{}) })
+	robot := harness.NewClient(t, cluster.ServiceAccountConfig(t, home, "robot"))
+	harness.Eventually(t, "the role to take effect", func() error { return robot.List(t.Context(), &cmapi.CertificateRequestList{}) })
 
-		for username, creator := range map[string]client.Client{name: user, "system:serviceaccount:" + home + ":robot": robot} {
-			create := func(fields string, js ...judge) cmapi.CertificateRequestSpec {
-				request := manifest(t, "CertificateRequest", judgedBy(t, cluster, js...), fields)
-				harness.Must(t, creator.Create(t.Context(), request))
-				return harness.Get[cmapi.CertificateRequest](t, cluster, request.GetNamespace(), request.GetName()).Spec
-			}
-			want := create(forged, byWebhook)
-			if want.Username != username {
-				t.Fatalf("the webhook wrote the name %q, want %q", want.Username, username)
-			}
-			for _, got := range []cmapi.CertificateRequestSpec{
-				create("", byIdentity, byPolicies),
-				create(forged, byIdentity, byPolicies),
-				create(forged, byWebhook, byPolicies),
-				create(forged, byIdentity, byWebhook, byPolicies),
-			} {
-				if diff := cmp.Diff(want, got); diff != "" {
-					t.Errorf("for %s (-webhook +policies):\n%s", username, diff)
-				}
+	for username, creator := range map[string]client.Client{name: user, "system:serviceaccount:" + home + ":robot": robot} {
+		create := func(fields string, js ...judge) cmapi.CertificateRequestSpec {
+			request := manifest(t, "CertificateRequest", judgedBy(t, cluster, js...), fields)
+			harness.Must(t, creator.Create(t.Context(), request))
+			return harness.Get[cmapi.CertificateRequest](t, cluster, request.GetNamespace(), request.GetName()).Spec
+		}
+		want := create(forged, byWebhook)
+		if want.Username != username {
+			t.Fatalf("the webhook wrote the name %q, want %q", want.Username, username)
+		}
+		for _, got := range []cmapi.CertificateRequestSpec{
+			create("", byIdentity, byPolicies),
+			create(forged, byIdentity, byPolicies),
+			create(forged, byWebhook, byPolicies),
+			create(forged, byIdentity, byWebhook, byPolicies),
+		} {
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("for %s (-webhook +policies):\n%s", username, diff)
 			}
 		}
-	})
+	}
 }
 
 func decision(conditions ...string) string {

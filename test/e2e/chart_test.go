@@ -24,9 +24,10 @@ import (
 )
 
 // helmTemplate renders the chart with no cluster. values is YAML.
-func helmTemplate(t *testing.T, namespace, values string) harness.Result {
+func helmTemplate(t *testing.T, namespace, values string, flags ...string) harness.Result {
 	t.Helper()
 	command := exec.Command(harness.Tool(t, "helm"), "template", "certlet", harness.Checkout.Chart(), "--namespace", namespace, "--include-crds", "--values=-")
+	command.Args = append(command.Args, flags...)
 	command.Env, command.Stdin = []string{"HOME=" + t.TempDir()}, strings.NewReader(values)
 	return harness.Exec(t, command)
 }
@@ -42,9 +43,9 @@ func manifestsOf(objects []*unstructured.Unstructured) manifests {
 	return all
 }
 
-func renderChart(t *testing.T, namespace, values string) manifests {
+func renderChart(t *testing.T, namespace, values string, flags ...string) manifests {
 	t.Helper()
-	return manifestsOf(harness.Decode(t, helmTemplate(t, namespace, values).Must(t)))
+	return manifestsOf(harness.Decode(t, helmTemplate(t, namespace, values, flags...).Must(t)))
 }
 
 // rendered returns one of the manifests, which must have no field that O lacks.
@@ -68,13 +69,13 @@ func TestChartEqualsConfig(t *testing.T) {
 	}{
 		{values: "{}", options: install.Options{Mode: mode.Auto}},
 		{values: "{mode: plugin}", options: install.Options{Mode: mode.Plugin}},
-		{values: "{guard: {enabled: true}}", policyVersion: "v1beta1", options: install.Options{Mode: mode.Auto}},
+		{values: "{guard: {enabled: true, apiVersion: v1beta1}}", policyVersion: "v1beta1", options: install.Options{Mode: mode.Auto}},
 		{
 			values:  "{mode: standalone, namespaces: [shop, certlet, '123'], extraArgs: [-v=2], guard: {enabled: true, apiVersion: v1}}",
 			options: install.Options{Mode: mode.Standalone, Namespaces: []string{"shop", "123"}, RunArgs: []string{"-v=2"}}, policyVersion: "v1",
 		},
 		{
-			values:  "{mode: plugin, namespaces: [shop], certManagerServiceAccount: {namespace: pki, name: cm}, guard: {enabled: true}}",
+			values:  "{mode: plugin, namespaces: [shop], certManagerServiceAccount: {namespace: pki, name: cm}, guard: {enabled: true, apiVersion: v1beta1}}",
 			options: install.Options{Mode: mode.Plugin, Namespaces: []string{"shop"}, Approver: "pki/cm"}, policyVersion: "v1beta1",
 		},
 	} {
@@ -183,6 +184,68 @@ egress: [{to: [{ipBlock: {cidr: 192.0.2.1/32}}]}]`)
 	}
 }
 
+func TestChartGuardFollowsTheCluster(t *testing.T) {
+	t.Parallel()
+	serves := func(version string) string {
+		return "--api-versions=admissionregistration.k8s.io/" + version + "/MutatingAdmissionPolicy"
+	}
+	for _, test := range []struct{ guard, cluster, want string }{
+		{"{}", serves("v1"), "v1"},
+		{"{}", serves("v1beta1"), ""},
+		{"{}", "--kube-version=1.30", ""},
+		{"{enabled: false}", serves("v1"), ""},
+		{"{enabled: true}", serves("v1beta1"), "v1beta1"},
+		{"{enabled: true}", "--kube-version=1.35.1-gke.1", "v1beta1"},
+		{"{enabled: true}", "--kube-version=1.36.0-eks-1", "v1"},
+		{"{enabled: true, apiVersion: v1beta1}", serves("v1"), "v1"},
+	} {
+		var got string
+		if guard := renderChart(t, "certlet", "guard: "+test.guard, test.cluster)["MutatingAdmissionPolicy /certlet-ca-bundle-guard"]; guard != nil {
+			got = guard.GroupVersionKind().Version
+		}
+		if got != test.want {
+			t.Errorf("guard: %s with %s: got the version %q, want %q", test.guard, test.cluster, got, test.want)
+		}
+	}
+}
+
+func TestChartLabelsSecurityContextsAndExtraObjects(t *testing.T) {
+	t.Parallel()
+	all := renderChart(t, "pki", `
+commonLabels: {cost-centre: "042", team: platform, app.kubernetes.io/name: other}
+podLabels: {team: pods}
+podSecurityContext: {runAsUser: 1000, seccompProfile: null}
+securityContext: {readOnlyRootFilesystem: false}
+replicas: 2
+priorityClassName: system-cluster-critical
+guard: {enabled: true}
+certManagerCRDs: {enabled: true}
+networkPolicy: {enabled: true}
+serviceMonitor: {enabled: true, labels: {team: monitoring}}
+prometheusRule: {enabled: true}
+extraObjects:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {text: "{{ $labels.name }}\n---\n"}}
+  - "{apiVersion: v1, kind: ConfigMap, metadata: {name: template, namespace: {{ .Release.Namespace }} }}"
+`)
+	rendered[corev1.ConfigMap](t, all, "ConfigMap pki/template")
+	delete(all, "ConfigMap pki/template")
+	for identity, object := range all {
+		if labels := object.GetLabels(); labels["cost-centre"] != "042" || labels["app.kubernetes.io/name"] != "certlet" {
+			t.Errorf("%s has the labels %q", identity, labels)
+		}
+	}
+	wantYAML(t, rendered[corev1.ConfigMap](t, all, "ConfigMap /plain").Data, `{text: "{{ $labels.name }}\n---\n"}`)
+	wantYAML(t, all["ServiceMonitor pki/certlet"].GetLabels()["team"], "monitoring")
+
+	deployment := rendered[appsv1.Deployment](t, all, "Deployment pki/certlet").Spec
+	wantYAML(t, deployment.Selector.MatchLabels, "{app.kubernetes.io/name: certlet}")
+	wantYAML(t, deployment.Template.Labels, `{app.kubernetes.io/name: certlet, cost-centre: "042", team: pods}`)
+	wantYAML(t, deployment.Template.Spec.SecurityContext, "{runAsNonRoot: true, runAsUser: 1000}")
+	container := deployment.Template.Spec.Containers[0]
+	wantYAML(t, container.SecurityContext, "{allowPrivilegeEscalation: false, readOnlyRootFilesystem: false, capabilities: {drop: [ALL]}}")
+	wantYAML(t, container.Args, "[run, --mode=auto, --install-crds=false]")
+}
+
 // approvable returns the signers of each rule that lets certlet approve.
 func approvable(t *testing.T, all manifests) (signers [][]string) {
 	for _, rule := range rendered[rbacv1.ClusterRole](t, all, "ClusterRole /certlet-standalone-cluster").Rules {
@@ -209,6 +272,10 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"image: {repository: 'certlet:v1'}":                 "/image/repository",
 		"image: {tag: 1.10}":                                "/image/tag",
 		"guard: true":                                       "/guard",
+		"guard: {enabled: 'yes'}":                           "/guard/enabled",
+		"commonLabels: {tier: 1}":                           "/commonLabels/tier",
+		"extraObjects: [{metadata: {name: a}}]":             "/extraObjects/0",
+		"{mode: plugin, certManagerCRDs: {enabled: true}}":  "found true in plugin mode",
 		"networkPolicy: {egress: []}":                       "/networkPolicy/egress",
 		"extraArgs: [--namespaces, shop]":                   "set the value namespaces instead",
 		"extraArgs: [--mode=plugin]":                        "set the value mode instead",

@@ -15,7 +15,7 @@ import (
 )
 
 const swapKeystores = `
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata: {name: $NAMESPACE}
 spec:
@@ -31,7 +31,7 @@ spec:
          JSONPatch{op: "move", from: "/data/truststore.jks", path: "/data/keystore.jks"},
          JSONPatch{op: "move", from: "/data/aside", path: "/data/truststore.jks"}]
 ---
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata: {name: $NAMESPACE}
 spec: {policyName: $NAMESPACE}

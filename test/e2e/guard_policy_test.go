@@ -13,7 +13,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/certlet/certlet/config"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -22,18 +21,10 @@ const (
 	guardedAnnotation = `certlet.dev/serving-secret: tls`
 )
 
-// applyStrictGuard installs a guard that fails closed, so that an error in an
-// expression fails a test instead of passing for "nothing to restore".
+// applyStrictGuard installs a guard that fails closed, if the cluster can have one.
 func applyStrictGuard(t harness.T, cluster *harness.Cluster) {
-	objects, err := config.Objects("policy/guard")
-	harness.Must(t, err)
-	for _, object := range objects {
-		if object.GetKind() == "MutatingAdmissionPolicy" {
-			harness.Must(t, unstructured.SetNestedField(object.Object, "Fail", "spec", "failurePolicy"))
-		}
-	}
-	cluster.ApplyObjects(t, "", objects...)
-	awaitGuard(t, cluster, true)
+	cluster.ApplyObjects(t, "", cluster.StrictPolicies(t, "policy/guard")...)
+	awaitGuard(t, cluster, cluster.MutatingPolicyVersion != "")
 }
 
 // awaitGuard waits until the API server keeps, or no longer keeps, a caBundle.

@@ -82,6 +82,7 @@ func TestPluginHandOver(t *testing.T) {
 			certManager.Uninstall(t)
 			awaitMode(t, cluster, allJobs)
 			wantRenewed(t)
+			awaitAPICheck(t, cluster, nil)
 			cluster.Install(t, "--mode=auto", "--adopt-crds")
 		}},
 		step{"renewals under certlet", func(t *testing.T) {
@@ -94,6 +95,7 @@ func TestPluginHandOver(t *testing.T) {
 		step{"back to cert-manager", func(t *testing.T) {
 			certManager.Install(t, "--force-conflicts") // the adopted CRDs still have Helm's labels
 			awaitMode(t, cluster, jobs{})
+			awaitAPICheck(t, cluster, nil)
 			// Once it has issued this, cert-manager has been through all that was there before.
 			since := time.Now()
 			cluster.CLI(t, "renew", "under-root", "--namespace="+namespace).Must(t)

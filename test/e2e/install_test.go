@@ -50,6 +50,7 @@ func installedArgs(t *testing.T, cluster *harness.Cluster) string {
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.Options{})
+	hasGuard := cluster.MutatingPolicyVersion != ""
 	approve := authorizationv1.ResourceAttributes{Verb: "approve", Group: "cert-manager.io", Resource: "signers", Name: "certletissuers.certlet.dev/*"}
 	readSecrets := func(namespace string) authorizationv1.ResourceAttributes {
 		return authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: namespace}
@@ -71,7 +72,7 @@ func TestInstall(t *testing.T) {
 		for _, object := range harness.Decode(t, run(t, "--dry-run").Must(t)) {
 			kinds = append(kinds, object.GetKind())
 		}
-		if !slices.Contains(kinds, "Deployment") || !slices.Contains(kinds, "MutatingAdmissionPolicy") {
+		if !slices.Contains(kinds, "Deployment") || slices.Contains(kinds, "MutatingAdmissionPolicy") != hasGuard {
 			t.Errorf("the dry run printed only %q", kinds)
 		}
 		harness.Must(t, cluster.Writes(t).Where(func(w harness.Write) bool { return strings.Contains(w.Name, "cert") && w.Verb == "patch" }).AtMost(0))
@@ -155,19 +156,24 @@ func TestInstall(t *testing.T) {
 		}
 	}}, step{"beside cert-manager it is a plugin that cannot approve", func(t *testing.T) {
 		wantAccess(t, cluster, harness.CertletUser, true, approve)
-		cluster.Apply(t, "kube-system", `
+		cluster.Apply(t, "kube-public", `
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {name: cert-manager-controller}
 spec: {holderIdentity: them, leaseDurationSeconds: 3600, renewTime: "`+time.Now().UTC().Format(metav1.RFC3339Micro)+`"}`)
+		wantOutput(t, run(t, "--dry-run"), 0, "mode: auto") // a Lease elsewhere does not count
+		wantOutput(t, run(t, "--", "-v", "1", "--cert-manager-lease-namespaces", "kube-public"), 0, "mode: plugin")
 		wantOutput(t, run(t), 0, "mode: plugin")
-		if got, want := installedArgs(t, cluster), "run --mode=plugin"; got != want {
+		wantOutput(t, cluster.CLI(t, "uninstall", "--purge", "--dry-run"), 0, "cert-manager uses them")
+		if got, want := installedArgs(t, cluster), "run --mode=plugin -v 1 --cert-manager-lease-namespaces kube-public"; got != want {
 			t.Errorf("got arguments %q, want %q", got, want)
 		}
 		wantAccess(t, cluster, harness.CertletUser, false, approve)
-		policies := cluster.Kubectl(t, "get", "validatingadmissionpolicies,mutatingadmissionpolicies", "-o=name").Must(t)
-		if strings.Contains(policies, "validating") || !strings.Contains(policies, "guard") {
-			t.Errorf("want only the guard, got:\n%s", policies)
+		if left := cluster.Kubectl(t, "get", "validatingadmissionpolicies", "-o=name").Must(t); left != "" {
+			t.Errorf("left behind:\n%s", left)
+		}
+		if hasGuard && (!cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard")) || cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-identity"))) {
+			t.Error("want the guard, and no policy on identity")
 		}
 	}}, step{"Helm's install is not touched", func(t *testing.T) {
 		cluster.Kubectl(t, "label", "--overwrite", "clusterrole/certlet-cluster", "app.kubernetes.io/managed-by=Helm").Must(t)

@@ -10,9 +10,7 @@ import (
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	admissionregistrationv1beta1 "k8s.io/api/admissionregistration/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
@@ -291,7 +289,7 @@ func servingAdoptsFromGenCA(t *testing.T, cluster *harness.Cluster) {
 
 // Without the guard, certlet must own the bundles before Helm drops them.
 func servingLeavesGenCAUnguarded(t *testing.T, cluster *harness.Cluster) {
-	cluster.Delete(t, &admissionregistrationv1beta1.MutatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "certlet-ca-bundle-guard"}})
+	cluster.Delete(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard"))
 	awaitGuard(t, cluster, false)
 	leaveGenCA(t, cluster, harness.Never, func(o *chartOperator) {
 		cluster.Kubectl(t, "annotate", "validatingwebhookconfigurations,customresourcedefinitions,apiservices", "--selector=app.kubernetes.io/instance="+o.namespace,

@@ -16,7 +16,6 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
-	admissionv1beta1 "k8s.io/api/admissionregistration/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,7 +62,7 @@ func (c *Cluster) InstallChart(t T, version Version, helmArgs ...string) {
 // new CRD's schema, and refuses the writes that a mutating policy matches.
 func (c *Cluster) AwaitPolicies(t T) {
 	t.Helper()
-	if !c.Exists(t, &admissionv1beta1.MutatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "certlet-identity"}}) ||
+	if c.MutatingPolicyVersion == "" || !c.Exists(t, c.MutatingPolicyBinding("certlet-identity")) ||
 		!c.Exists(t, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "certificaterequests.cert-manager.io"}}) {
 		return
 	}
@@ -81,8 +80,8 @@ func (c *Cluster) AwaitPolicies(t T) {
 		switch {
 		case apierrors.IsServiceUnavailable(err):
 			return err
-		case err == nil && request.Spec.Username == "":
-			return errors.New("a request does not get its requester's name")
+		case err == nil && len(request.Spec.Groups) == 0:
+			return errors.New("a request does not get its requester's identity")
 		default: // other errors come from a webhook that the test has planted
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,6 +42,8 @@ type Cluster struct {
 	Config     *rest.Config
 	Client     client.WithWatch
 	Kubeconfig string
+	// MutatingPolicyVersion is the version in which MutatingAdmissionPolicy is served, or empty.
+	MutatingPolicyVersion string
 	// Dir holds the logs, and is removed with the cluster.
 	Dir string
 	// Certlet is the controller that [Start] started.
@@ -88,7 +91,9 @@ func startAPI(t T, options Options) *Cluster {
 	}
 	c.Kubeconfig = c.WriteKubeconfig(t, c.Config)
 	c.Client = NewClient(t, c.Config)
-	c.apiServerArgs = append(c.securityArgs(t, ca), apiServerArgs(address, etcd, options)...)
+	var policyArgs []string
+	c.MutatingPolicyVersion, policyArgs = mutatingPolicies(kubernetesMinor(t), !options.NoMutatingPolicies)
+	c.apiServerArgs = slices.Concat(c.securityArgs(t, ca), apiServerArgs(address, etcd), policyArgs, options.APIServerArgs)
 	t.Cleanup(func() {
 		c.controllers.Kill()
 		c.StopAPIServer()
@@ -149,9 +154,9 @@ func (c *Cluster) securityArgs(t T, ca *KeyPair) []string {
 	}
 }
 
-func apiServerArgs(address, etcd string, options Options) []string {
+func apiServerArgs(address, etcd string) []string {
 	host, port, _ := strings.Cut(address, ":")
-	args := []string{
+	return []string{
 		"--etcd-servers=" + etcd,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none", // the others refuse a loopback address
@@ -160,15 +165,13 @@ func apiServerArgs(address, etcd string, options Options) []string {
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--enable-priority-and-fairness=false",
 	}
-	if !options.NoMutatingPolicies {
-		args = append(args, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
-	}
-	return append(args, options.APIServerArgs...)
 }
 
-// StartAPIServer ends the outage that [Cluster.StopAPIServer] began.
-func (c *Cluster) StartAPIServer(t T) {
+// StartAPIServer ends the outage that [Cluster.StopAPIServer] began. args are added to the
+// API server's arguments from now on.
+func (c *Cluster) StartAPIServer(t T, args ...string) {
 	t.Helper()
+	c.apiServerArgs = append(c.apiServerArgs, args...)
 	c.apiServer = c.spawnKubernetes(t, "kube-apiserver", c.apiServerArgs...)
 	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
 	Must(t, err)
@@ -199,7 +202,7 @@ func (c *Cluster) RestartControllers(t T) {
 
 func (c *Cluster) spawnKubernetes(t T, name string, args ...string) *Process {
 	t.Helper()
-	command := c.Command(Tool(t, name), args...)
+	command := c.Command(kubernetesTool(t, name), args...)
 	command.Env = append(command.Env, "GOGC=300") // tests are short of CPU, not of memory
 	return spawn(t, command, filepath.Join(c.Dir, name+".log"))
 }

@@ -57,7 +57,7 @@ func byCLI(t *testing.T, cluster *harness.Cluster, version harness.Version) {
 }
 
 func byHelm(t *testing.T, cluster *harness.Cluster, version harness.Version) {
-	cluster.InstallChart(t, version, "--set=guard.enabled=true,extraArgs={"+shortSettle+"}")
+	cluster.InstallChart(t, version, "--set=guard.enabled=true,guard.apiVersion=v1,extraArgs={"+shortSettle+"}")
 }
 
 func TestUpgrade(t *testing.T) {
@@ -78,7 +78,6 @@ func upgradeFrom(t *testing.T, release harness.Version, install installer) {
 	stage := &stage{Cluster: cluster, release: release, aws: acmtest.Start(t)}
 	install(t, cluster, release)
 	old := stage.runController(t, release)
-	cluster.AwaitPolicies(t)
 	cluster.RestartControllers(t) // now that the garbage collector can know the CRDs
 	liftHold := hold(t, cluster)
 
@@ -97,6 +96,7 @@ func upgradeFrom(t *testing.T, release harness.Version, install installer) {
 		stage.awaitCaughtUp(t, old)
 		stage.before = takeSnapshot(t, cluster)
 		install(t, cluster, harness.Checkout)
+		cluster.AwaitPolicies(t)
 		current = stage.runController(t, harness.Checkout)
 	})
 	releasedMetrics := metrics(t, old)

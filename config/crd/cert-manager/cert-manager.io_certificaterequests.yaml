@@ -119,6 +119,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               username:
+                default: system:unrecorded
                 type: string
             required:
             - issuerRef

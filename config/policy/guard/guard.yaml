@@ -11,19 +11,25 @@ spec:
   failurePolicy: Ignore
   reinvocationPolicy: Never
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+        scope: '*'
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [customresourcedefinitions]
+        scope: '*'
       - apiGroups: [apiregistration.k8s.io]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [apiservices]
+        scope: '*'
   matchConditions:
     # Conditions cannot use variables, so this one binds its own with [x].all(name, ...).
     # asked[0] and asked[1] hold what the old and the new object ask an injector for.

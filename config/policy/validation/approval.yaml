@@ -8,11 +8,15 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [certificaterequests/status]
+        scope: '*'
   variables:
     - name: decisions
       expression: object.?status.?conditions.orValue([]).filter(c, c.type in ['Approved', 'Denied'])

@@ -7,11 +7,15 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [certificates]
+        scope: '*'
   matchConditions:
     # An invalid stored spec must not keep labels or finalizers from changing.
     - name: new-spec

@@ -11,11 +11,15 @@ spec:
     apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [certificaterequests/status]
+        scope: '*'
   matchConditions:
     # One condition, cheapest test first: it runs once for each CRD.
     - name: issuer-crd

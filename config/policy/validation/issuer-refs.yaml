@@ -5,17 +5,23 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [certificates, certificaterequests]
+        scope: '*'
   matchConditions:
     - name: new-spec
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) && oldObject.?spec != object.?spec
     # Spares the API server the rules and their messages for nearly every object.
     - name: unusual
-      expression: object.spec.issuerRef.name == '' || !(object.spec.issuerRef.?kind.orValue('') in ['', 'Issuer', 'ClusterIssuer'])
+      expression: >-
+        has(object.spec) &&
+        (object.spec.issuerRef.name == '' || !(object.spec.issuerRef.?kind.orValue('') in ['', 'Issuer', 'ClusterIssuer']))
   variables:
     - name: kind
       expression: object.spec.issuerRef.?kind.orValue('')

@@ -8,11 +8,15 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [certificates, certificaterequests, issuers, clusterissuers]
+        scope: '*'
   matchConditions:
     - name: new-spec
       expression: oldObject == null || oldObject.?spec != object.?spec

@@ -7,11 +7,15 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [cert-manager.io]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [certificaterequests]
+        scope: '*'
   variables:
     - name: spec
       expression: dyn(object.?spec.orValue(dyn({})))
@@ -19,16 +23,22 @@ spec:
       expression: dyn(oldObject.?spec.orValue(dyn({})))
     - name: user
       expression: dyn(request.userInfo)
+    - name: unrecorded
+      # No username, and the CRD's default for it.
+      expression: "['', 'system:unrecorded']"
     - name: anonymous
       # So it arrives where neither certlet-identity nor cert-manager's webhook fills it in.
-      expression: "['username', 'uid', 'groups', 'extra'].all(f, !(f in variables.spec) || size(variables.spec[f]) == 0)"
+      expression: >-
+        variables.spec.?username.orValue('') in variables.unrecorded &&
+        ['uid', 'groups', 'extra'].all(f, !(f in variables.spec) || size(variables.spec[f]) == 0)
     - name: extra
       expression: variables.spec.?extra.orValue({})
     - name: changed
       # Field by field and by value: a typed client drops empty fields and rewrites 24h as 24h0m0s.
       expression: >-
         oldObject == null || variables.spec == variables.stored ? [] :
-        ['request', 'username', 'uid'].filter(f, variables.spec[?f].orValue('') != variables.stored[?f].orValue('')) +
+        ['request', 'username', 'uid'].filter(f, variables.spec[?f].orValue('') != variables.stored[?f].orValue('') &&
+          !(f == 'username' && [variables.spec, variables.stored].all(s, s[?f].orValue('') in variables.unrecorded))) +
         ['usages', 'groups'].filter(f, variables.spec[?f].orValue([]) != variables.stored[?f].orValue([])) +
         ['extra'].filter(f, variables.spec[?f].orValue({}) != variables.stored[?f].orValue({})) +
         ['isCA'].filter(f, variables.spec[?f].orValue(false) != variables.stored[?f].orValue(false)) +
@@ -45,7 +55,10 @@ spec:
   validations:
     # The words that open a PEM block, as base64 spells them at each offset.
     - expression: oldObject != null || variables.spec.?request.orValue('').matches('LS1CRUdJTi|LS0tQkVHSU4g|0tLUJFR0lOI')
-      message: "spec.request: found no PEM block, want a certificate signing request in PEM, encoded in base64"
+      # cert-manager's API check, which some operators run, accepts only a refusal that has its webhook's words.
+      message: >-
+        spec.request: found no PEM block, want a certificate signing request in PEM, encoded in base64.
+        This is certlet, in place of cert-manager's: admission webhook "webhook.cert-manager.io" denied the request: no CSR
     - expression: >-
         oldObject != null || variables.anonymous ||
         ['username', 'uid'].all(f, variables.spec[?f].orValue('') == variables.user[?f].orValue('')) &&

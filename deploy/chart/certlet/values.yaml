@@ -18,10 +18,17 @@ certManagerServiceAccount:
   namespace: cert-manager
   name: cert-manager
 
-# The caBundle guard needs a cluster that serves MutatingAdmissionPolicy, in this version.
+# The caBundle guard needs a cluster that serves MutatingAdmissionPolicy.
 guard:
+  # true, false, or auto: where the cluster serves it in v1, as from Kubernetes 1.36.
+  enabled: auto
+  # v1 or v1beta1, for when Helm cannot ask the cluster. If empty, the Kubernetes version decides.
+  apiVersion: ""
+
+# Make cert-manager's CRDs part of the release, so that one sync can hold certlet and
+# Certificates. Otherwise the controller applies them as it starts.
+certManagerCRDs:
   enabled: false
-  apiVersion: v1beta1
 
 # No image is published: build one with `make image`, and load or push it.
 image:
@@ -58,6 +65,14 @@ affinity: {}
 topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}
+# Each field replaces that of a pod and a container that meet the restricted Pod Security Standard.
+podSecurityContext: {}
+securityContext: {}
+
+# Labels for every object of the release, and for the pods.
+commonLabels: {}
+# Further objects of the release. A string is a template, and anything else stays as it is.
+extraObjects: []
 
 serviceAccount:
   annotations: {}

@@ -1,6 +1,6 @@
 // Package gather reads from a cluster the facts that package doctor judges.
 //
-// It only gets, lists and port-forwards. A read that fails becomes a [doctor.Gap] and the rest go
+// It only gets, lists, port-forwards and makes dry runs. A read that fails becomes a [doctor.Gap] and the rest go
 // on; only a cluster of which nothing can be read is an error. Private keys are compared with
 // their certificates and dropped.
 package gather
@@ -39,6 +39,7 @@ const (
 // clusterReader reads each thing once, however many targets share it.
 type clusterReader struct {
 	client   client.Reader
+	dryRun   client.Writer
 	mapper   meta.RESTMapper
 	config   *rest.Config
 	forwards chan struct{}
@@ -58,7 +59,7 @@ func newClusterReader(config *rest.Config) (*clusterReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &clusterReader{client: c, mapper: c.RESTMapper(), config: config, forwards: make(chan struct{}, concurrency)}, nil
+	return &clusterReader{client: c, dryRun: client.NewDryRunClient(c), mapper: c.RESTMapper(), config: config, forwards: make(chan struct{}, concurrency)}, nil
 }
 
 // memo runs a read once for each key. The zero value is ready to use.

@@ -26,7 +26,7 @@ import (
 )
 
 // Cluster reads every webhook configuration, conversion CRD and aggregated APIService, and what
-// stands behind each.
+// stands behind each. It also tries certlet's admission policies.
 func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cluster, error) {
 	r, err := newClusterReader(config)
 	if err != nil {
@@ -57,7 +57,18 @@ func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cl
 			return ctx.Err()
 		})
 	}
-	return cluster, workers.Wait()
+	if err := workers.Wait(); err != nil {
+		return cluster, err
+	}
+
+	var injected []client.Object
+	for i, t := range cluster.Targets {
+		if t.Injection != nil && t.Injection.Value != "" {
+			injected = append(injected, objects[i])
+		}
+	}
+	cluster.Policies = r.policies(ctx, injected)
+	return cluster, ctx.Err()
 }
 
 func listOf(kind target.Kind) client.ObjectList {

@@ -22,6 +22,9 @@ spec:
         size(bundle) < 4096 && !bundle.matches('CRUdJTiBDRVJU|QkVHSU4gQ0VS|JFR0lOIENFUlR'))
     name: placeholder
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - admissionregistration.k8s.io
@@ -32,6 +35,7 @@ spec:
       resources:
       - mutatingwebhookconfigurations
       - validatingwebhookconfigurations
+      scope: '*'
     - apiGroups:
       - apiextensions.k8s.io
       apiVersions:
@@ -40,6 +44,7 @@ spec:
       - UPDATE
       resources:
       - customresourcedefinitions
+      scope: '*'
     - apiGroups:
       - apiregistration.k8s.io
       apiVersions:
@@ -48,6 +53,7 @@ spec:
       - UPDATE
       resources:
       - apiservices
+      scope: '*'
   mutations:
   - jsonPatch:
       expression: |-
@@ -83,8 +89,65 @@ spec:
     name: restorable
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: certlet-ca-bundle-leftover
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: |-
+      request.kind.kind == 'APIService'
+
+        ? has(object.spec.caBundle) && object.spec.?caBundle == oldObject.spec.?caBundle &&
+          (object.spec.?insecureSkipTLSVerify.orValue(false) || object.spec.?service.?name.orValue('') == '')
+        : object.spec.?conversion.?strategy.orValue('') != 'Webhook' &&
+          [object.spec.?conversion.?webhook.?clientConfig.orValue({})].all(client,
+            has(client.caBundle) && client.?caBundle == oldObject.spec.?conversion.?webhook.?clientConfig.?caBundle &&
+            !has(client.url) && client.?service.?name.orValue('') == '')
+    name: bundle-left-behind
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - customresourcedefinitions
+      scope: '*'
+    - apiGroups:
+      - apiregistration.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - apiservices
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: |-
+        request.kind.kind == 'APIService'
+
+          ? [JSONPatch{op: 'remove', path: '/spec/caBundle'}]
+          : [JSONPatch{op: 'replace', path: '/spec/conversion', value: {'strategy': 'None'}}]
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: certlet-ca-bundle-guard
 spec:
   policyName: certlet-ca-bundle-guard
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: certlet-ca-bundle-leftover
+spec:
+  policyName: certlet-ca-bundle-leftover

@@ -1,5 +1,6 @@
 {{- $args := list "run" (printf "--mode=%s" .Values.mode) }}
 {{- with include "certlet.namespaces" . }}{{ $args = append $args (printf "--namespaces=%s" .) }}{{ end }}
+{{- if (.Values.certManagerCRDs).enabled }}{{ $args = append $args "--install-crds=false" }}{{ end }}
 {{- $signers := join "," .Values.approveSigners }}
 {{- if ne $signers "issuers.cert-manager.io/*,clusterissuers.cert-manager.io/*,certletissuers.certlet.dev/*,certletclusterissuers.certlet.dev/*" }}
   {{- $args = append $args (printf "--approve-signers=%s" $signers) }}
@@ -27,7 +28,7 @@ spec:
     matchLabels: {{- include "certlet.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "certlet.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      labels: {{- merge (include "certlet.selector" . | fromYaml) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
       {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -47,10 +48,8 @@ spec:
           labelSelector:
             matchLabels: {{- include "certlet.selector" . | nindent 14 }}
       {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      {{- $restrictedPod := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{- include "certlet.override" (list $restrictedPod .Values.podSecurityContext) | nindent 8 }}
       containers:
         - name: certlet
           image: {{ $image | quote }}
@@ -79,9 +78,6 @@ spec:
           {{- with .Values.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+          {{- $restrictedContainer := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+          securityContext: {{- include "certlet.override" (list $restrictedContainer .Values.securityContext) | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError

@@ -1,11 +1,12 @@
+{{- $version := include "certlet.policyVersion" . }}
 {{- $files := list }}
 {{- if ne .Values.mode "plugin" }}{{ $files = append $files "policy-validation" }}{{ end }}
-{{- if .Values.guard.enabled }}{{ $files = append $files "policy-guard" }}{{ end }}
-{{- if and .Values.guard.enabled (ne .Values.mode "plugin") }}{{ $files = append $files "policy-identity" }}{{ end }}
+{{- if $version }}{{ $files = append $files "policy-guard" }}{{ end }}
+{{- if and $version (ne .Values.mode "plugin") }}{{ $files = append $files "policy-identity" }}{{ end }}
 
 {{- range include "certlet.generated" (prepend $files $) | fromJsonArray }}
   {{- if hasPrefix "Mutating" .kind }}
-    {{- $_ := set . "apiVersion" (printf "admissionregistration.k8s.io/%s" $.Values.guard.apiVersion) }}
+    {{- $_ := set . "apiVersion" (printf "admissionregistration.k8s.io/%s" $version) }}
   {{- end }}
 ---
 {{ toYaml . }}

@@ -1,0 +1,2338 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: cert-manager
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    pod-security.kubernetes.io/enforce: restricted
+  name: certlet
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certificateimports.certlet.dev
+spec:
+  group: certlet.dev
+  names:
+    categories:
+    - certlet
+    kind: CertificateImport
+    listKind: CertificateImportList
+    plural: certificateimports
+    singular: certificateimport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.secretName
+      name: Secret
+      type: string
+    - jsonPath: .status.notAfter
+      name: Expires
+      type: string
+    - jsonPath: .status.arn
+      name: ARN
+      priority: 1
+      type: string
+    - jsonPath: .status.serial
+      name: Serial
+      priority: 1
+      type: string
+    - jsonPath: .status.lastSyncTime
+      name: Last sync
+      priority: 1
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: CertificateImport is a read-only mirror, in a TLS Secret, of
+          a certificate whose life is managed elsewhere.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: CertificateImportSpec says which certificate to mirror, and
+              into which Secret.
+            properties:
+              acm:
+                description: ACM names a certificate in AWS Certificate Manager.
+                properties:
+                  arn:
+                    description: ARN is the certificate's Amazon Resource Name.
+                    maxLength: 256
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form arn:aws:acm:REGION:ACCOUNT:certificate/ID
+                      rule: self.matches('^arn:aws(-[a-z]+)*:acm:([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]{1,2}:[0-9]{12}:certificate/[-0-9A-Za-z]+$')
+                  credentialsSecretRef:
+                    description: |-
+                      CredentialsSecretRef names a Secret in this namespace with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and,
+                      optionally, AWS_SESSION_TOKEN. Without it the controller uses its own identity, which serves only the namespaces
+                      in --ambient-credentials-namespaces.
+                    properties:
+                      name:
+                        description: Name is the Secret's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be a Secret''s name: lower-case letters,
+                            digits, ''-'' and ''.'''
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                    required:
+                    - name
+                    type: object
+                  domainName:
+                    description: DomainName selects the one issued, exportable certificate
+                      in Region that lists exactly this name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a domain name as the certificate lists it,
+                        such as shop.example.com or *.example.com
+                      rule: self.matches('^([*][.])?[-_0-9A-Za-z]+([.][-_0-9A-Za-z]+)*$')
+                  region:
+                    description: Region is where to look for DomainName.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an AWS region, such as eu-west-1
+                      rule: self.matches('^([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]{1,2}$')
+                  roleARN:
+                    description: RoleARN is an IAM role to assume first, with the
+                      external ID "certlet:NAMESPACE".
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must have the form arn:aws:iam::ACCOUNT:role/NAME
+                      rule: self.matches('^arn:aws(-[a-z]+)*:iam::[0-9]{12}:role/[!-~]+$')
+                type: object
+                x-kubernetes-validations:
+                - message: set either arn, or domainName and region
+                  rule: has(self.arn) != has(self.domainName)
+                - message: domainName and region go together; an ARN names its own
+                    region
+                  rule: has(self.domainName) == has(self.region)
+              refreshInterval:
+                description: RefreshInterval is how often the source is asked whether
+                  the certificate has changed. The default is 1h.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, such as 30m or 24h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('1s')
+              secretName:
+                description: SecretName is the Secret, in this namespace, that receives
+                  tls.crt, tls.key and, if the chain has a root, ca.crt.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a Secret''s name: lower-case letters, digits,
+                    ''-'' and ''.'''
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+            required:
+            - acm
+            - secretName
+            type: object
+            x-kubernetes-validations:
+            - message: secretName must differ from acm.credentialsSecretRef.name
+              rule: '!has(self.acm.credentialsSecretRef) || self.acm.credentialsSecretRef.name
+                != self.secretName'
+          status:
+            description: CertificateImportStatus describes the certificate that the
+              Secret holds, even while its source fails.
+            properties:
+              arn:
+                description: ARN is where the certificate came from.
+                type: string
+              conditions:
+                description: |-
+                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
+                  and Rotating while a new root is on its way to the Secret's readers.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastSyncTime:
+                description: |-
+                  LastSyncTime is when the Secret last came into line with the source: it was written, or was found equal after a
+                  failure. A poll that finds nothing new writes nothing, so it does not move this time.
+                format: date-time
+                type: string
+              notAfter:
+                description: NotAfter is when the certificate expires.
+                format: date-time
+                type: string
+              serial:
+                description: Serial is the certificate's serial number, in hexadecimal
+                  with colons as ACM shows it.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certletclusterissuers.certlet.dev
+spec:
+  group: certlet.dev
+  names:
+    categories:
+    - certlet
+    kind: CertletClusterIssuer
+    listKind: CertletClusterIssuerList
+    plural: certletclusterissuers
+    singular: certletclusterissuer
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Rotating")].reason
+      name: Rotating
+      type: string
+    - jsonPath: .status.roots[?(@.state=="Signing")].notAfter
+      name: Root expires
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: CertletClusterIssuer is a self-rotating CA for every namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: IssuerSpec describes a CA that creates and rotates itself.
+              An empty spec works.
+            properties:
+              allow:
+                description: |-
+                  Allow limits what is signed. Without it a CertletIssuer signs anything,
+                  and a CertletClusterIssuer only non-CA certificates for the Service
+                  names of the requester's namespace.
+                properties:
+                  dnsNames:
+                    description: DNSNames are patterns in which * stands for one or
+                      more whole labels.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a DNS name in which a whole label may be
+                          *, such as *.{namespace}.svc
+                        rule: self.matches('^([*]|([A-Za-z0-9_-]|[{]namespace[}])+)([.]([*]|([A-Za-z0-9_-]|[{]namespace[}])+))*$')
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  emailAddresses:
+                    description: |-
+                      EmailAddresses are patterns in which * stands for one or more characters
+                      other than @.
+                    items:
+                      maxLength: 320
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must contain @, such as *@example.com
+                        rule: self.contains('@')
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ipRanges:
+                    description: IPRanges are in CIDR notation.
+                    items:
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  isCA:
+                    description: IsCA allows CA certificates, whose holders can sign
+                      any name.
+                    type: boolean
+                  uris:
+                    description: |-
+                      URIs are patterns in which * stands for one or more characters. In the
+                      host it does not reach into the path.
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              overlap:
+                description: |-
+                  Overlap is the time from publishing the next root to signing with it.
+                  If unset it is 24h, or the controller's --trust-settle for a rotation
+                  that was asked for. It shrinks when the old root is near its end.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: overlap must be a duration such as 24h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
+              root:
+                description: Root describes the root certificates. An edit starts
+                  a rotation.
+                properties:
+                  commonName:
+                    description: CommonName defaults to one made from the issuer's
+                      name.
+                    maxLength: 64
+                    type: string
+                  duration:
+                    description: Duration is a root's lifetime, 17520h if unset. It
+                      rotates at half of it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: duration must be between 1h and 876000h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1h') && duration(self) <= duration('876000h')
+                  keyAlgorithm:
+                    description: KeyAlgorithm is ECDSA (P-256, the default), RSA (3072
+                      bits) or Ed25519.
+                    enum:
+                    - ECDSA
+                    - RSA
+                    - Ed25519
+                    type: string
+                type: object
+            type: object
+          status:
+            description: IssuerStatus shows an issuer's roots. It is rebuilt from
+              the CA Secret.
+            properties:
+              caBundle:
+                description: CABundle holds every trusted root as PEM, the signing
+                  one first.
+                format: byte
+                type: string
+              conditions:
+                description: Conditions are Ready and, during a rotation, Rotating.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              roots:
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
+                items:
+                  description: RootStatus describes one root.
+                  properties:
+                    fingerprint:
+                      description: Fingerprint is the SHA-256 of the certificate,
+                        in lower-case hex.
+                      type: string
+                    notAfter:
+                      format: date-time
+                      type: string
+                    state:
+                      description: RootState is a root's place in a rotation.
+                      enum:
+                      - Next
+                      - Signing
+                      - Retiring
+                      - Orphaned
+                      type: string
+                  required:
+                  - fingerprint
+                  - notAfter
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certletissuers.certlet.dev
+spec:
+  group: certlet.dev
+  names:
+    categories:
+    - certlet
+    kind: CertletIssuer
+    listKind: CertletIssuerList
+    plural: certletissuers
+    singular: certletissuer
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Rotating")].reason
+      name: Rotating
+      type: string
+    - jsonPath: .status.roots[?(@.state=="Signing")].notAfter
+      name: Root expires
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: CertletIssuer is a self-rotating CA for one namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: IssuerSpec describes a CA that creates and rotates itself.
+              An empty spec works.
+            properties:
+              allow:
+                description: |-
+                  Allow limits what is signed. Without it a CertletIssuer signs anything,
+                  and a CertletClusterIssuer only non-CA certificates for the Service
+                  names of the requester's namespace.
+                properties:
+                  dnsNames:
+                    description: DNSNames are patterns in which * stands for one or
+                      more whole labels.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a DNS name in which a whole label may be
+                          *, such as *.{namespace}.svc
+                        rule: self.matches('^([*]|([A-Za-z0-9_-]|[{]namespace[}])+)([.]([*]|([A-Za-z0-9_-]|[{]namespace[}])+))*$')
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  emailAddresses:
+                    description: |-
+                      EmailAddresses are patterns in which * stands for one or more characters
+                      other than @.
+                    items:
+                      maxLength: 320
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must contain @, such as *@example.com
+                        rule: self.contains('@')
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ipRanges:
+                    description: IPRanges are in CIDR notation.
+                    items:
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  isCA:
+                    description: IsCA allows CA certificates, whose holders can sign
+                      any name.
+                    type: boolean
+                  uris:
+                    description: |-
+                      URIs are patterns in which * stands for one or more characters. In the
+                      host it does not reach into the path.
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              overlap:
+                description: |-
+                  Overlap is the time from publishing the next root to signing with it.
+                  If unset it is 24h, or the controller's --trust-settle for a rotation
+                  that was asked for. It shrinks when the old root is near its end.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: overlap must be a duration such as 24h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
+              root:
+                description: Root describes the root certificates. An edit starts
+                  a rotation.
+                properties:
+                  commonName:
+                    description: CommonName defaults to one made from the issuer's
+                      name.
+                    maxLength: 64
+                    type: string
+                  duration:
+                    description: Duration is a root's lifetime, 17520h if unset. It
+                      rotates at half of it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: duration must be between 1h and 876000h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1h') && duration(self) <= duration('876000h')
+                  keyAlgorithm:
+                    description: KeyAlgorithm is ECDSA (P-256, the default), RSA (3072
+                      bits) or Ed25519.
+                    enum:
+                    - ECDSA
+                    - RSA
+                    - Ed25519
+                    type: string
+                type: object
+            type: object
+          status:
+            description: IssuerStatus shows an issuer's roots. It is rebuilt from
+              the CA Secret.
+            properties:
+              caBundle:
+                description: CABundle holds every trusted root as PEM, the signing
+                  one first.
+                format: byte
+                type: string
+              conditions:
+                description: Conditions are Ready and, during a rotation, Rotating.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              roots:
+                description: Roots describes the roots of CABundle, in its order,
+                  and then the orphaned ones.
+                items:
+                  description: RootStatus describes one root.
+                  properties:
+                    fingerprint:
+                      description: Fingerprint is the SHA-256 of the certificate,
+                        in lower-case hex.
+                      type: string
+                    notAfter:
+                      format: date-time
+                      type: string
+                    state:
+                      description: RootState is a root's place in a rotation.
+                      enum:
+                      - Next
+                      - Signing
+                      - Retiring
+                      - Orphaned
+                      type: string
+                  required:
+                  - fingerprint
+                  - notAfter
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet
+  namespace: certlet
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-leader-election
+  namespace: certlet
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - certlet
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-approver
+rules:
+- apiGroups:
+  - cert-manager.io
+  resourceNames:
+  - certletissuers.certlet.dev/*
+  - certletclusterissuers.certlet.dev/*
+  resources:
+  - signers
+  verbs:
+  - approve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-cluster
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiregistration.k8s.io
+  resources:
+  - apiservices
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletclusterissuers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletclusterissuers/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - cert-manager-controller
+  - cert-manager-cainjector-leader-election
+  resources:
+  - leases
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-cluster-reader: "true"
+  name: certlet-cluster-view
+rules:
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletclusterissuers
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: certlet-edit
+rules:
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletissuers
+  - certificateimports
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-namespaced
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletissuers
+  - certificateimports
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletissuers/status
+  - certificateimports/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates/status
+  verbs:
+  - update
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificaterequests
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificaterequests/status
+  verbs:
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-standalone-cluster
+rules:
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - clusterissuers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - clusterissuers/status
+  verbs:
+  - update
+- apiGroups:
+  - cert-manager.io
+  resourceNames:
+  - issuers.cert-manager.io/*
+  - clusterissuers.cert-manager.io/*
+  - certletissuers.certlet.dev/*
+  - certletclusterissuers.certlet.dev/*
+  resources:
+  - signers
+  verbs:
+  - approve
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - certificaterequests.cert-manager.io
+  - certificates.cert-manager.io
+  - clusterissuers.cert-manager.io
+  - issuers.cert-manager.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-cluster-reader: "true"
+  name: certlet-standalone-cluster-view
+rules:
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - clusterissuers
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: certlet-standalone-edit
+rules:
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates
+  - certificaterequests
+  - issuers
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates/status
+  verbs:
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-standalone-namespaced
+rules:
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - issuers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - issuers/status
+  verbs:
+  - update
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificaterequests
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses/finalizers
+  verbs:
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-cluster-reader: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: certlet-standalone-view
+rules:
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates
+  - certificaterequests
+  - issuers
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-cluster-reader: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: certlet-view
+rules:
+- apiGroups:
+  - certlet.dev
+  resources:
+  - certletissuers
+  - certificateimports
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-leader-election
+  namespace: certlet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: certlet-leader-election
+subjects:
+- kind: ServiceAccount
+  name: certlet
+  namespace: certlet
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-approver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: certlet-approver
+subjects:
+- kind: ServiceAccount
+  name: cert-manager
+  namespace: cert-manager
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: certlet-cluster
+subjects:
+- kind: ServiceAccount
+  name: certlet
+  namespace: certlet
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-namespaced
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: certlet-namespaced
+subjects:
+- kind: ServiceAccount
+  name: certlet
+  namespace: certlet
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-standalone-cluster
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: certlet-standalone-cluster
+subjects:
+- kind: ServiceAccount
+  name: certlet
+  namespace: certlet
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-standalone-namespaced
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: certlet-standalone-namespaced
+subjects:
+- kind: ServiceAccount
+  name: certlet
+  namespace: certlet
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet
+  namespace: certlet
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: certlet
+  template:
+    metadata:
+      annotations:
+        prometheus.io/port: "9402"
+        prometheus.io/scrape: "true"
+      labels:
+        app.kubernetes.io/name: certlet
+    spec:
+      containers:
+      - args:
+        - run
+        - --mode=auto
+        image: certlet:dev
+        imagePullPolicy: IfNotPresent
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          timeoutSeconds: 5
+        name: certlet
+        ports:
+        - containerPort: 9402
+          name: metrics
+        - containerPort: 9403
+          name: health
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 10m
+            memory: 80Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: certlet
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-bundle-guard
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: |-
+      [[oldObject, object].map(o, o.metadata.?annotations.orValue({}).transformMap(key, value,
+
+        key in ['certlet.dev/inject', 'cert-manager.io/inject-apiserver-ca'] ? value == 'true' :
+        key in ['certlet.dev/serving-secret', 'cert-manager.io/inject-ca-from', 'cert-manager.io/inject-ca-from-secret'] && value != '',
+        value))
+      ].all(asked, size(asked[0]) > 0 ? asked[0] == asked[1] : asked[1].exists(key, key.startsWith('certlet.dev/')))
+    name: same-injection
+  - expression: |-
+      (has(object.webhooks) ? object.webhooks.map(w, w.clientConfig) :
+
+        has(object.spec) ? [object.spec.?conversion.?webhook.?clientConfig.orValue(object.spec)] : [])
+      .map(client, has(client.service) || has(client.url), client.?caBundle.orValue('')) .exists(bundle, size(bundle) < 360 ||
+
+        size(bundle) < 4096 && !bundle.matches('CRUdJTiBDRVJU|QkVHSU4gQ0VS|JFR0lOIENFUlR'))
+    name: placeholder
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - admissionregistration.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - mutatingwebhookconfigurations
+      - validatingwebhookconfigurations
+      scope: '*'
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - customresourcedefinitions
+      scope: '*'
+    - apiGroups:
+      - apiregistration.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - apiservices
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: |-
+        variables.restorable.map(name,
+
+          JSONPatch{op: 'add', path: variables.paths[name] + '/caBundle', value: variables.old[name].caBundle})
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+  variables:
+  - expression: 'has(oldObject.webhooks) ? oldObject.webhooks.transformMapEntry(i,
+      w, {w.name: w.clientConfig}) : has(oldObject.spec) ? {'''': oldObject.spec.?conversion.?webhook.?clientConfig.orValue(oldObject.spec)}
+      : {}'
+    name: old
+  - expression: 'has(object.webhooks) ? object.webhooks.transformMapEntry(i, w, {w.name:
+      w.clientConfig}) : {'''': object.spec.?conversion.?webhook.?clientConfig.orValue(object.spec)}'
+    name: new
+  - expression: 'has(object.webhooks) ? object.webhooks.transformMapEntry(i, w, {w.name:
+      ''/webhooks/'' + string(i) + ''/clientConfig''}) : {'''': has(object.spec.conversion)
+      ? ''/spec/conversion/webhook/clientConfig'' : ''/spec''}'
+    name: paths
+  - expression: |-
+      variables.new.filter(name, [variables.new[name].?caBundle.orValue('')].all(bundle, size(bundle) < 360 ||
+
+        size(bundle) < 4096 && !bundle.matches('CRUdJTiBDRVJU|QkVHSU4gQ0VS|JFR0lOIENFUlR')))
+    name: wiped
+  - expression: |-
+      variables.wiped.filter(name,
+
+        size(variables.old[?name].?caBundle.orValue('')) >= 360 &&
+        variables.old[name].?service == variables.new[name].?service &&
+        variables.old[name].?url == variables.new[name].?url &&
+        !variables.new[name].?insecureSkipTLSVerify.orValue(false))
+    name: restorable
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-bundle-leftover
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: |-
+      request.kind.kind == 'APIService'
+
+        ? has(object.spec.caBundle) && object.spec.?caBundle == oldObject.spec.?caBundle &&
+          (object.spec.?insecureSkipTLSVerify.orValue(false) || object.spec.?service.?name.orValue('') == '')
+        : object.spec.?conversion.?strategy.orValue('') != 'Webhook' &&
+          [object.spec.?conversion.?webhook.?clientConfig.orValue({})].all(client,
+            has(client.caBundle) && client.?caBundle == oldObject.spec.?conversion.?webhook.?clientConfig.?caBundle &&
+            !has(client.url) && client.?service.?name.orValue('') == '')
+    name: bundle-left-behind
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - customresourcedefinitions
+      scope: '*'
+    - apiGroups:
+      - apiregistration.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - apiservices
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: |-
+        request.kind.kind == 'APIService'
+
+          ? [JSONPatch{op: 'remove', path: '/spec/caBundle'}]
+          : [JSONPatch{op: 'replace', path: '/spec/conversion', value: {'strategy': 'None'}}]
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-identity
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - certificaterequests
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: '[''username'', ''uid'', ''groups'', ''extra''].map(f, f in object.spec,
+        JSONPatch{op: ''remove'', path: ''/spec/'' + f}) + [''username'', ''uid''].map(f,
+        f in variables.user, JSONPatch{op: ''add'', path: ''/spec/'' + f, value: variables.user[f]})
+        + [''groups''].map(f, f in variables.user, JSONPatch{op: ''add'', path: ''/spec/groups'',
+        value: variables.groups}) + [''extra''].map(f, f in variables.user, JSONPatch{op:
+        ''add'', path: ''/spec/extra'', value: variables.extra})'
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+  variables:
+  - expression: dyn(request.userInfo)
+    name: user
+  - expression: variables.user.groups.map(group, group)
+    name: groups
+  - expression: variables.user.extra.transformMap(key, values, values.map(value, value))
+    name: extra
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-bundle-guard
+spec:
+  policyName: certlet-ca-bundle-guard
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-bundle-leftover
+spec:
+  policyName: certlet-ca-bundle-leftover
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-identity
+spec:
+  policyName: certlet-identity
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-approval
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - certificaterequests/status
+      scope: '*'
+  validations:
+  - expression: |-
+      variables.stored.all(old, variables.decisions.exists(c, c == old ||
+
+        c.type == old.type && c.status == old.status &&
+        c.?reason.orValue('') == old.?reason.orValue('') && c.?message.orValue('') == old.?message.orValue('') &&
+        has(c.lastTransitionTime) == has(old.lastTransitionTime) &&
+        (!has(c.lastTransitionTime) || int(timestamp(c.lastTransitionTime)) == int(timestamp(old.lastTransitionTime)))))
+    message: 'status.conditions: found Approved or Denied changed or removed, want
+      it kept: create a new CertificateRequest'
+  - expression: '!variables.deciding || size(variables.decisions) == 1'
+    message: 'status.conditions: found more than one decision, want either Approved
+      or Denied'
+  - expression: '!variables.deciding || variables.decisions.all(c, c.status == ''True'')'
+    message: 'status.conditions: found Approved or Denied with another status, want
+      True'
+  - expression: '!variables.deciding || variables.kind in variables.kinds || !(variables.group
+      in [''cert-manager.io'', ''certlet.dev''])'
+    messageExpression: '''spec.issuerRef.kind: found '' + strings.quote(variables.kind)
+      + '', want a kind of issuer that '' + variables.group + '' has'''
+  - expression: |-
+      !variables.deciding || !(variables.kind in variables.kinds) || [variables.signers + '*', variables.signer].exists(name,
+
+        authorizer.group('cert-manager.io').resource('signers').name(name).check('approve').allowed())
+    message: 'status.conditions: the requester lacks the verb approve on this request''s
+      signer'
+    messageExpression: '''status.conditions: '' + strings.quote(request.userInfo.username)
+      + '' may not approve or deny this request: '' + ''that takes the verb approve
+      on signers.cert-manager.io named '' + variables.signers + ''* or '' + strings.quote(variables.signer)'
+    reason: Forbidden
+  variables:
+  - expression: object.?status.?conditions.orValue([]).filter(c, c.type in ['Approved',
+      'Denied'])
+    name: decisions
+  - expression: oldObject.?status.?conditions.orValue([]).filter(c, c.type in ['Approved',
+      'Denied'])
+    name: stored
+  - expression: size(variables.decisions) > size(variables.stored)
+    name: deciding
+  - expression: 'object.spec.issuerRef.?group.orValue('''') == '''' ? ''cert-manager.io''
+      : object.spec.issuerRef.group'
+    name: group
+  - expression: object.spec.issuerRef.?kind.orValue('')
+    name: kind
+  - expression: |-
+      {'cert-manager.io': {'': 'issuers', 'Issuer': 'issuers', 'ClusterIssuer': 'clusterissuers'},
+
+       'certlet.dev': {'CertletIssuer': 'certletissuers', 'CertletClusterIssuer': 'certletclusterissuers'}
+      }[?variables.group].orValue({'': 'issuers'})
+    name: kinds
+  - expression: variables.kinds[variables.kind] + '.' + variables.group + '/'
+    name: signers
+  - expression: 'variables.signers + (variables.kind.endsWith(''ClusterIssuer'') ?
+      '''' : request.namespace + ''.'') + object.spec.issuerRef.name'
+    name: signer
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-certificate-options
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) &&
+      oldObject.?spec != object.?spec
+    name: new-spec
+  - expression: |-
+      has(object.spec) && dyn(object.spec).exists(field, field in [
+
+        'literalSubject', 'ipAddresses', 'emailAddresses', 'otherNames', 'nameConstraints',
+        'signatureAlgorithm', 'renewBeforePercentage', 'renewal', 'revisionHistoryLimit',
+        'secretTemplate', 'keystores', 'additionalOutputFormats'])
+    name: has-options
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - certificates
+      scope: '*'
+  validations:
+  - expression: variables.spec.?literalSubject.orValue('') == '' || variables.spec.?commonName.orValue('')
+      == '' && variables.spec.?subject.orValue({}).all(f, size(variables.spec.subject[f])
+      == 0)
+    message: 'spec.literalSubject: found commonName or subject beside it, want the
+      whole subject in one place'
+  - expression: size(variables.badAttributes) == 0
+    messageExpression: '''spec.literalSubject: found '' + strings.quote(variables.badAttributes[?0].orValue(''''))
+      + '', want NAME=value, where NAME is CN, O, OU, C, ST, L, STREET, DC, UID, SERIALNUMBER
+      or an object identifier'''
+  - expression: variables.spec.?literalSubject.orValue('') == '' || variables.literalCommonName
+      != '' || ['dnsNames', 'ipAddresses', 'uris', 'emailAddresses', 'otherNames'].exists(f,
+      size(variables.spec[?f].orValue([])) > 0)
+    message: 'spec.literalSubject: found no CN, want one, or at least one of dnsNames,
+      ipAddresses, uris, emailAddresses and otherNames'
+  - expression: size(bytes(variables.literalCommonName)) <= 64 || variables.literalCommonName.matches(r'^#|\\')
+    message: 'spec.literalSubject: found a longer CN, want at most 64 bytes'
+  - expression: size(variables.badIPs) == 0
+    messageExpression: '''spec.ipAddresses: found '' + strings.quote(variables.badIPs[?0].orValue(''''))
+      + '', want an IPv4 or IPv6 address, with no zone, port or prefix length'''
+  - expression: size(variables.badEmails) == 0
+    messageExpression: '''spec.emailAddresses: found '' + strings.quote(variables.badEmails[?0].orValue(''''))
+      + '', want a bare address, such as ops@example.com'''
+  - expression: size(variables.badOIDs) == 0
+    messageExpression: '''spec.otherNames: found the oid '' + strings.quote(variables.badOIDs[?0].orValue(''''))
+      + '', want an object identifier, such as 1.3.6.1.4.1.311.20.2.3'''
+  - expression: variables.spec.?otherNames.orValue([]).all(n, n.?utf8Value.orValue('')
+      != '')
+    message: 'spec.otherNames: found an entry with no utf8Value, want text in each'
+  - expression: '!has(variables.spec.nameConstraints) || variables.spec.?isCA.orValue(false)'
+    message: 'spec.nameConstraints: found constraints on a certificate that is no
+      CA, want isCA: true'
+  - expression: '!has(variables.spec.nameConstraints) || has(variables.spec.nameConstraints.permitted)
+      || has(variables.spec.nameConstraints.excluded)'
+    message: 'spec.nameConstraints: found no constraint, want permitted or excluded'
+  - expression: '!has(variables.spec.signatureAlgorithm) || size(variables.signatures)
+      == 0 || variables.spec.signatureAlgorithm in variables.signatures'
+    messageExpression: '''spec.signatureAlgorithm: found '' + variables.spec.?signatureAlgorithm.orValue('''')
+      + '', want '' + variables.signatures.join('' or '') + '' for an '' + variables.algorithm
+      + '' key'''
+  - expression: '!has(variables.spec.renewBefore) || !has(variables.spec.renewBeforePercentage)'
+    message: 'spec: found both renewBefore and renewBeforePercentage, want one of
+      them'
+  - expression: '!has(variables.spec.duration) || !has(variables.spec.renewBeforePercentage)
+      || variables.spec.renewBeforePercentage > 0 && double(duration(variables.spec.duration).getSeconds())
+      * double(100 - variables.spec.renewBeforePercentage) / 100.0 >= 300.0'
+    messageExpression: '''spec.renewBeforePercentage: found '' + string(variables.spec.?renewBeforePercentage.orValue(0))
+      + '', want 1 to 99, and a share of the duration that leaves at least 5m between
+      renewals'''
+  - expression: '!has(variables.spec.renewal) || has(variables.spec.renewal.policy)'
+    message: 'spec.renewal.policy: found nothing, want RenewBefore or Disabled'
+  - expression: size(variables.windows) == 0 || variables.spec.renewal.?policy !=
+      optional.of('Disabled')
+    message: 'spec.renewal.windows: found windows, want none while the policy is Disabled'
+  - expression: size(variables.badCrons) == 0
+    messageExpression: '''spec.renewal.windows: found the cron '' + strings.quote(variables.badCrons[?0].orValue(''''))
+      + '', want five fields, such as "0 2 * * 1-5"'''
+  - expression: variables.spec.?revisionHistoryLimit.orValue(1) >= 1
+    messageExpression: '''spec.revisionHistoryLimit: found '' + string(variables.spec.?revisionHistoryLimit.orValue(1))
+      + '', want at least 1'''
+  - expression: size(variables.badKeys) == 0
+    messageExpression: '''spec.secretTemplate: found the key '' + strings.quote(variables.badKeys[?0].orValue(''''))
+      + ", want a key such as example.com/name, with at most 63 letters, digits, ''-'',
+      ''_'' and ''.'' in the name"'
+  - expression: size(variables.badLabelValues) == 0
+    messageExpression: '''spec.secretTemplate.labels: found the value '' + strings.quote(variables.badLabelValues[?0].orValue(''''))
+      + ", want at most 63 letters, digits, ''-'', ''_'' and ''.'', with a letter
+      or digit at each end"'
+  - expression: size(variables.reservedKeys) == 0
+    messageExpression: '''spec.secretTemplate.annotations: found the key '' + strings.quote(variables.reservedKeys[?0].orValue(''''))
+      + '', want no cert-manager.io/ key other than cert-manager.io/allow-direct-injection'''
+  - expression: variables.annotationKeys.map(k, size(k) + size(bytes(variables.spec.secretTemplate.annotations[k]))).sum()
+      <= 262144
+    message: 'spec.secretTemplate.annotations: found more than a Secret can hold,
+      want at most 262144 bytes'
+  - expression: size(variables.badKeystores) == 0
+    messageExpression: '''spec.keystores.'' + variables.badKeystores[?0].orValue('''')
+      + '': found no password, an empty one or two, want either password or passwordSecretRef'''
+  - expression: variables.formats.all(f, variables.formats.indexOf(f) == variables.formats.lastIndexOf(f))
+    message: 'spec.additionalOutputFormats: found a type twice, want each type once'
+  variables:
+  - expression: dyn(object.spec)
+    name: spec
+  - expression: variables.spec.?literalSubject.orValue('').findAll(r'(?s)([^,+;\\]|\\.)+').map(a,
+      a.trim() != '', a.trim())
+    name: attributes
+  - expression: variables.attributes.filter(a, !a.matches('^(CN|O|OU|C|ST|L|STREET|DC|UID|SERIALNUMBER|[-0-9.]+)
+      *='))
+    name: badAttributes
+  - expression: |-
+      variables.attributes.filter(a, a.matches('^(CN|2[.]5[.]4[.]3) *='))
+
+        .map(a, a.substring(a.indexOf('=') + 1).trim())[?0].orValue('')
+    name: literalCommonName
+  - expression: |-
+      variables.spec.?ipAddresses.orValue([]).filter(ip, !(
+
+        (!ip.contains('.') || ip.matches('(^|:)((25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])[.]){3}(25[0-5]|(2[0-4]|1[0-9]|[1-9])?[0-9])$')) &&
+        ip.matches('(?i)^(([0-9a-f]{1,4}(:[0-9a-f]{1,4})*)?::)?(([0-9a-f]{1,4}:)*([0-9a-f]{1,4}|([0-9]+[.]){3}[0-9]+))?$') &&
+        (ip.contains('::') ? size(ip.findAll('[^:]+')) < (ip.contains('.') ? 7 : 8) :
+          size(ip.findAll('[^:]+')) in (ip.contains('.') ? [1, 7] : [8]))))
+    name: badIPs
+  - expression: variables.spec.?emailAddresses.orValue([]).filter(e, !e.matches(r'^[^\s<>()@,;:"]+@[^\s<>()@,;"]+$'))
+    name: badEmails
+  - expression: |-
+      variables.spec.?otherNames.orValue([]).map(n, n.?oid.orValue(''))
+
+        .filter(oid, !oid.matches('^[-+]?[0-9]+([.][-+]?[0-9]+)*$'))
+    name: badOIDs
+  - expression: variables.spec.?privateKey.?algorithm.orValue('RSA')
+    name: algorithm
+  - expression: |-
+      {'RSA': ['SHA256WithRSA', 'SHA384WithRSA', 'SHA512WithRSA'],
+
+       'ECDSA': ['ECDSAWithSHA256', 'ECDSAWithSHA384', 'ECDSAWithSHA512'],
+       'Ed25519': ['PureEd25519']}[?variables.algorithm].orValue([])
+    name: signatures
+  - expression: variables.spec.?renewal.?windows.orValue([])
+    name: windows
+  - expression: variables.windows.map(w, w.cron).filter(c, !c.matches(r'^((CRON_)?TZ=|\s*@|\s*\S+(\s+\S+){4}\s*$)'))
+    name: badCrons
+  - expression: variables.spec.?secretTemplate.?labels.orValue({})
+    name: labels
+  - expression: variables.spec.?secretTemplate.?annotations.orValue({}).map(k, k)
+    name: annotationKeys
+  - expression: |-
+      (variables.labels.map(k, k) + variables.annotationKeys.map(k, k.lowerAscii())).filter(k, k.indexOf('/') > 253 ||
+
+        !k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(?i)[a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?$'))
+    name: badKeys
+  - expression: variables.labels.map(k, variables.labels[k]).filter(v, !v.matches('(?i)^([a-z0-9]([-a-z0-9_.]{0,61}[a-z0-9])?)?$'))
+    name: badLabelValues
+  - expression: variables.annotationKeys.filter(k, k.startsWith('cert-manager.io/')
+      && k != 'cert-manager.io/allow-direct-injection')
+    name: reservedKeys
+  - expression: variables.spec.?keystores.orValue({})
+    name: keystores
+  - expression: |-
+      ['jks', 'pkcs12'].filter(k, k in variables.keystores && (
+
+        has(variables.keystores[k].password) == (variables.keystores[k].?passwordSecretRef.?name.orValue('') != '') ||
+        variables.keystores[k].?password == optional.of('')))
+    name: badKeystores
+  - expression: variables.spec.?additionalOutputFormats.orValue([]).map(f, f.type)
+    name: formats
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-certificates
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) &&
+      oldObject.?spec != object.?spec
+    name: new-spec
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - certificates
+      scope: '*'
+  validations:
+  - expression: size(variables.secretName) <= 253 && variables.secretName.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+    messageExpression: '''spec.secretName: found '' + strings.quote(variables.secretName)
+      + ", want a Secret''s name: at most 253 lower-case letters, digits, ''-'' and
+      ''.''"'
+  - expression: |-
+      ['dnsNames', 'commonName', 'literalSubject', 'ipAddresses', 'uris', 'emailAddresses', 'otherNames']
+
+        .exists(f, f in variables.spec && size(variables.spec[f]) > 0)
+    message: 'spec: found no name, want a common name or at least one of dnsNames,
+      ipAddresses, uris, emailAddresses and otherNames'
+  - expression: variables.commonNameBytes <= 64
+    messageExpression: '''spec.commonName: found '' + string(variables.commonNameBytes)
+      + '' bytes, want at most 64; put long names in dnsNames'''
+  - expression: 'variables.size <= 0 || (variables.algorithm == ''RSA'' ? variables.size
+      >= 2048 && variables.size <= 8192 : variables.algorithm != ''ECDSA'' || variables.size
+      in [256, 384, 521])'
+    messageExpression: '''spec.privateKey.size: found '' + string(variables.size)
+      + '', want '' + (variables.algorithm == ''RSA'' ? ''2048 to 8192 for an RSA
+      key'' : ''256, 384 or 521 for an ECDSA key'')'
+  - expression: duration(variables.duration) >= duration('1h')
+    messageExpression: '''spec.duration: found '' + variables.duration + '', want
+      at least 1h'''
+  - expression: variables.renewBefore == '' || duration(variables.renewBefore) >=
+      duration('5m') && duration(variables.renewBefore) < duration(variables.duration)
+    messageExpression: '''spec.renewBefore: found '' + variables.renewBefore + '',
+      want at least 5m and less than the duration, '' + variables.duration'
+  variables:
+  - expression: dyn(object.?spec.orValue(dyn({})))
+    name: spec
+  - expression: variables.spec.?secretName.orValue('')
+    name: secretName
+  - expression: size(bytes(variables.spec.?commonName.orValue('')))
+    name: commonNameBytes
+  - expression: variables.spec.?privateKey.?algorithm.orValue('RSA')
+    name: algorithm
+  - expression: variables.spec.?privateKey.?size.orValue(0)
+    name: size
+  - expression: variables.spec.?duration.orValue('2160h')
+    name: duration
+  - expression: variables.spec.?renewBefore.orValue('')
+    name: renewBefore
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-external-approval
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: params.spec.group == object.?spec.?issuerRef.?group.orValue('') &&
+      params.spec.names.kind == object.spec.issuerRef.?kind.orValue('') && !(params.spec.group
+      in ['cert-manager.io', 'certlet.dev'])
+    name: issuer-crd
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - certificaterequests/status
+      scope: '*'
+  paramKind:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+  validations:
+  - expression: |-
+      !variables.deciding || [variables.signers + '*', variables.signer].exists(name,
+
+        authorizer.group('cert-manager.io').resource('signers').name(name).check('approve').allowed())
+    message: 'status.conditions: the requester lacks the verb approve on this request''s
+      signer'
+    messageExpression: '''status.conditions: '' + strings.quote(request.userInfo.username)
+      + '' may not approve or deny this request: '' + ''that takes the verb approve
+      on signers.cert-manager.io named '' + variables.signers + ''* or '' + strings.quote(variables.signer)'
+    reason: Forbidden
+  variables:
+  - expression: size(object.?status.?conditions.orValue([]).filter(c, c.type in ['Approved',
+      'Denied'])) > size(oldObject.?status.?conditions.orValue([]).filter(c, c.type
+      in ['Approved', 'Denied']))
+    name: deciding
+  - expression: params.metadata.name + '/'
+    name: signers
+  - expression: 'variables.signers + (params.spec.scope == ''Cluster'' ? '''' : request.namespace
+      + ''.'') + object.spec.issuerRef.name'
+    name: signer
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-issuer-refs
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) &&
+      oldObject.?spec != object.?spec
+    name: new-spec
+  - expression: has(object.spec) && (object.spec.issuerRef.name == '' || !(object.spec.issuerRef.?kind.orValue('')
+      in ['', 'Issuer', 'ClusterIssuer']))
+    name: unusual
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - certificates
+      - certificaterequests
+      scope: '*'
+  validations:
+  - expression: object.spec.issuerRef.name != ''
+    message: 'spec.issuerRef.name: found nothing, want an issuer''s name'
+  - expression: variables.kind in ['', 'Issuer', 'ClusterIssuer'] || !(object.spec.issuerRef.?group.orValue('')
+      in ['', 'cert-manager.io'])
+    messageExpression: '''spec.issuerRef.kind: found '' + strings.quote(variables.kind)
+      + ", want Issuer or ClusterIssuer, or else that kind''s API group in spec.issuerRef.group"'
+  variables:
+  - expression: object.spec.issuerRef.?kind.orValue('')
+    name: kind
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-issuers
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) &&
+      oldObject.?spec != object.?spec
+    name: new-spec
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - issuers
+      - clusterissuers
+      scope: '*'
+  validations:
+  - expression: size(dyn(object.spec)) > 0
+    message: 'spec: found no issuer type, want exactly one, such as selfSigned or
+      ca'
+  - expression: size(variables.types) <= 1
+    messageExpression: '''spec: found '' + variables.types.join('' and '') + '', want
+      exactly one issuer type'''
+  - expression: object.spec.?ca.?secretName != optional.of('')
+    message: 'spec.ca.secretName: found nothing, want the name of the Secret that
+      holds the CA'
+  - expression: '!('''' in object.spec.?ca.?ocspServers.orValue([]))'
+    message: 'spec.ca.ocspServers: found an empty entry, want a URL'
+  - expression: '!('''' in object.spec.?ca.?issuingCertificateURLs.orValue([]))'
+    message: 'spec.ca.issuingCertificateURLs: found an empty entry, want a URL'
+  variables:
+  - expression: '[''ca'', ''selfSigned'', ''acme'', ''vault'', ''venafi''].filter(t,
+      t in dyn(object.spec))'
+    name: types
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-readable
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || oldObject.?spec != object.?spec
+    name: new-spec
+  - expression: |-
+      has(object.spec) && dyn(object.spec).exists(field, field in [
+
+        'duration', 'renewBefore', 'renewBeforePercentage', 'renewal', 'revisionHistoryLimit', 'acme'])
+    name: has-such-values
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - certificates
+      - certificaterequests
+      - issuers
+      - clusterissuers
+      scope: '*'
+  validations:
+  - expression: size(variables.unreadable) == 0
+    messageExpression: '''spec: found the duration '' + strings.quote(variables.unreadable[?0].orValue(''''))
+      + '', want hours, minutes and seconds, such as 2160h for 90 days or 1h30m'''
+  - expression: |-
+      ['revisionHistoryLimit', 'renewBeforePercentage'].all(f,
+
+        !(f in variables.spec) || variables.spec[f] >= -2147483648 && variables.spec[f] <= 2147483647)
+    message: 'spec: found a revisionHistoryLimit or renewBeforePercentage beyond 32
+      bits, want a small number'
+  - expression: |-
+      variables.solverPods.all(pod,
+
+        pod.?affinity.orValue({}).all(kind, pod.affinity[kind].?preferredDuringSchedulingIgnoredDuringExecution.orValue([])
+          .all(term, term.weight >= -2147483648 && term.weight <= 2147483647)) &&
+        pod.?resources.orValue({}).all(kind, pod.resources[kind]
+          .all(name, !string(pod.resources[kind][name]).matches('[eE][-+]?([0-9]*[.]|[0-9]{3})'))))
+    message: 'spec.acme.solvers: found a pod template with a weight beyond 32 bits
+      or an unreadable exponent, want plain numbers'
+  variables:
+  - expression: dyn(object.spec)
+    name: spec
+  - expression: variables.spec.?acme.?solvers.orValue([])
+    name: solvers
+  - expression: '[''duration'', ''renewBefore''].map(f, f in variables.spec, variables.spec[f])
+      + variables.spec.?renewal.?windows.orValue([]).map(w, w.windowDuration) + variables.solvers.map(s,
+      has(s.waitInsteadOfSelfCheck), s.waitInsteadOfSelfCheck)'
+    name: durations
+  - expression: |-
+      variables.durations.filter(d,
+
+        !d.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)([nuµμm]?s|m|h))+)$') || duration(d) != duration(d))
+    name: unreadable
+  - expression: variables.solvers.map(s, s.?http01.?ingress.?podTemplate.?spec.orValue({}))
+      + variables.solvers.map(s, s.?http01.?gatewayHTTPRoute.?podTemplate.?spec.orValue({}))
+    name: solverPods
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-requests
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - cert-manager.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - certificaterequests
+      scope: '*'
+  validations:
+  - expression: oldObject != null || variables.spec.?request.orValue('').matches('LS1CRUdJTi|LS0tQkVHSU4g|0tLUJFR0lOI')
+    message: 'spec.request: found no PEM block, want a certificate signing request
+      in PEM, encoded in base64. This is certlet, in place of cert-manager''s: admission
+      webhook "webhook.cert-manager.io" denied the request: no CSR'
+  - expression: oldObject != null || variables.anonymous || ['username', 'uid'].all(f,
+      variables.spec[?f].orValue('') == variables.user[?f].orValue('')) && sets.equivalent(variables.spec.?groups.orValue([]),
+      variables.user.?groups.orValue([])) && size(variables.extra) == size(variables.user.?extra.orValue({}))
+      && variables.extra.all(k, k in variables.user.extra && sets.equivalent(variables.extra[k],
+      variables.user.extra[k]))
+    messageExpression: '''spec: found an identity that is not that of the requester,
+      '' + strings.quote(variables.user.?username.orValue('''')) + '', want username,
+      uid, groups and extra left out'''
+    reason: Forbidden
+  - expression: size(variables.changed) == 0
+    messageExpression: '''spec: found a change to '' + variables.changed.join('' and
+      '') + '', want none: create a new CertificateRequest'''
+  - expression: size(variables.changedAnnotations) == 0
+    messageExpression: '''metadata.annotations: found a change to '' + strings.quote(variables.changedAnnotations[?0].orValue(''''))
+      + '', want none: create a new CertificateRequest'''
+  variables:
+  - expression: dyn(object.?spec.orValue(dyn({})))
+    name: spec
+  - expression: dyn(oldObject.?spec.orValue(dyn({})))
+    name: stored
+  - expression: dyn(request.userInfo)
+    name: user
+  - expression: '['''', ''system:unrecorded'']'
+    name: unrecorded
+  - expression: variables.spec.?username.orValue('') in variables.unrecorded && ['uid',
+      'groups', 'extra'].all(f, !(f in variables.spec) || size(variables.spec[f])
+      == 0)
+    name: anonymous
+  - expression: variables.spec.?extra.orValue({})
+    name: extra
+  - expression: |-
+      oldObject == null || variables.spec == variables.stored ? [] : ['request', 'username', 'uid'].filter(f, variables.spec[?f].orValue('') != variables.stored[?f].orValue('') &&
+
+        !(f == 'username' && [variables.spec, variables.stored].all(s, s[?f].orValue('') in variables.unrecorded))) +
+      ['usages', 'groups'].filter(f, variables.spec[?f].orValue([]) != variables.stored[?f].orValue([])) + ['extra'].filter(f, variables.spec[?f].orValue({}) != variables.stored[?f].orValue({})) + ['isCA'].filter(f, variables.spec[?f].orValue(false) != variables.stored[?f].orValue(false)) + ['duration'].filter(f, (f in variables.spec) != (f in variables.stored) ||
+
+        f in variables.spec && duration(variables.spec[f]) != duration(variables.stored[f])) +
+      ['issuerRef'].filter(f, ['name', 'kind', 'group'].exists(part,
+
+        variables.spec[?f][?part].orValue('') != variables.stored[?f][?part].orValue('')))
+    name: changed
+  - expression: |-
+      oldObject == null ? [] : (object.metadata.?annotations.orValue({}).map(k, k) + oldObject.metadata.?annotations.orValue({}).map(k, k))
+
+        .filter(k, (k.startsWith('cert-manager.io') || k.startsWith('acme.cert-manager.io')) &&
+          object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])
+    name: changedAnnotations
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-approval
+spec:
+  policyName: certlet-approval
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-certificate-options
+spec:
+  policyName: certlet-certificate-options
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-certificates
+spec:
+  policyName: certlet-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-external-approval
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector: {}
+  policyName: certlet-external-approval
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-issuer-refs
+spec:
+  policyName: certlet-issuer-refs
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-issuers
+spec:
+  policyName: certlet-issuers
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-readable
+spec:
+  policyName: certlet-readable
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-requests
+spec:
+  policyName: certlet-requests
+  validationActions:
+  - Deny

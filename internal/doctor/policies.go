@@ -1,0 +1,50 @@
+package doctor
+
+import "fmt"
+
+// Policies is what dry runs showed of certlet's admission policies. Several fail open, so
+// nothing else shows that one has stopped working.
+type Policies struct {
+	Failed []Trial
+	// NamelessRequests is set when a new CertificateRequest comes back with no username.
+	NamelessRequests bool
+	// Gaps are the trials that could not be made.
+	Gaps []Gap
+}
+
+// A Trial is a dry run that a policy should have acted on.
+type Trial struct {
+	// Kind and Name are the policy's.
+	Kind, Name string
+	// Outcome is what happened instead.
+	Outcome string
+}
+
+func (p Policies) diagnose() []Result {
+	var results []Result
+	for _, trial := range p.Failed {
+		results = append(results, newResult(trial.Kind, "", trial.Name, Finding{
+			Reason: IdlePolicy, Status: Warning,
+			Cause: fmt.Sprintf("The policy does nothing: in a dry run, %s. Its binding may be gone, or an expression fails on this release of Kubernetes.", trial.Outcome),
+			Fix:   "Install the newest certlet, in the way that this one was installed. To see an expression's error, set the policy's failurePolicy to Fail for a moment.",
+		}))
+	}
+	if p.NamelessRequests {
+		results = append(results, newResult("CustomResourceDefinition", "", "certificaterequests.cert-manager.io", Finding{
+			Reason: FailsAPICheck, Status: Warning,
+			Cause: "A new CertificateRequest gets no username, so cert-manager's API check fails, and so do the operators that run it.",
+			Fix:   "Let certlet take over the CRDs that cert-manager left, with --adopt-crds: its own has a default for the field.",
+		}))
+	}
+	return results
+}
+
+// notes are no findings, since a trial takes the right to write, and doctor is meant to do without.
+func (p Policies) notes() []string {
+	var notes []string
+	for _, gap := range p.Gaps {
+		f := gap.finding()
+		notes = append(notes, f.Cause+" "+f.Fix)
+	}
+	return distinct(notes)
+}
