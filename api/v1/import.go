@@ -27,6 +27,7 @@ type CertificateImport struct {
 
 	// +required
 	Spec CertificateImportSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status CertificateImportStatus `json:"status,omitzero"`
 }
@@ -100,6 +101,11 @@ type CredentialsSecretRef struct {
 
 // CertificateImportStatus describes the certificate that the Secret holds, even while its source fails.
 type CertificateImportStatus struct {
+	// ObservedGeneration is the generation that this status describes. It is -1 until certlet has reported on the
+	// import, since Helm and Flux take an object without the field for ready.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
 	// Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
 	// and Rotating while a new root is on its way to the Secret's readers.
 	// +listType=map

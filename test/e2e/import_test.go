@@ -226,6 +226,27 @@ func TestImportIsQuietAfterRestartAndRestore(t *testing.T) {
 	harness.Must(t, i.CertletWrites(t).In(i.namespace).Since(since).AtMost(1)) // the status
 }
 
+// Helm and Flux wait while observedGeneration is present and behind, and then while Ready is False.
+func TestImportObservedGeneration(t *testing.T) {
+	i := newImporter(t)
+	want := func(imp *certletv1.CertificateImport, generation int64) {
+		t.Helper()
+		if imp.Status.ObservedGeneration != generation {
+			t.Errorf("observedGeneration is %d, want %d", imp.Status.ObservedGeneration, generation)
+		}
+	}
+	i.Certlet.Kill()
+	imp := i.newImport("shop")
+	imp.Spec.ACM.ARN = i.account.NewARN()
+	i.Create(t, imp)
+	want(harness.Get[certletv1.CertificateImport](t, i.Cluster, i.namespace, "shop"), -1)
+
+	i.Certlet.Start(t)
+	want(i.wait("NotFound"), 1)
+	harness.Update(t, i.Cluster, i.namespace, "shop", func(imp *certletv1.CertificateImport) { imp.Spec.ACM.ARN = i.arn })
+	want(i.wait("Synced"), 2)
+}
+
 func TestImportUnderOnce(t *testing.T) {
 	i := newImporter(t)
 	i.Certlet.Kill()

@@ -36,7 +36,9 @@ func certificateImport(s *scenario) {
 		return nil
 	})
 	s.finishUntouched()
-	s.WaitImport(s.t, s.namespace, "shop", "Synced")
+	if imp := s.WaitImport(s.t, s.namespace, "shop", "Synced"); imp.Status.ObservedGeneration != imp.Generation {
+		s.t.Errorf("observedGeneration is %d, want %d", imp.Status.ObservedGeneration, imp.Generation)
+	}
 	s.WaitServes(s.t, s.namespace, "shop", leaf.Certificate, ca.Issuer.PEM())
 	if exports := account.Count(acmtest.Export); exports != 1 {
 		s.t.Errorf("got %d exports, want only the release's first", exports)

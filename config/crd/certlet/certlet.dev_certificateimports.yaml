@@ -156,6 +156,8 @@ spec:
               rule: '!has(self.acm.credentialsSecretRef) || self.acm.credentialsSecretRef.name
                 != self.secretName'
           status:
+            default:
+              observedGeneration: -1
             description: CertificateImportStatus describes the certificate that the
               Secret holds, even while its source fails.
             properties:
@@ -234,6 +236,12 @@ spec:
                 description: NotAfter is when the certificate expires.
                 format: date-time
                 type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that this status describes. It is -1 until certlet has reported on the
+                  import, since Helm and Flux take an object without the field for ready.
+                format: int64
+                type: integer
               serial:
                 description: Serial is the certificate's serial number, in hexadecimal
                   with colons as ACM shows it.

@@ -31,7 +31,7 @@ type outcome struct {
 func statusOf(imp *certletv1.CertificateImport, o outcome, now time.Time) certletv1.CertificateImportStatus {
 	secret, fault := o.secret, o.fault
 	old := imp.Status.DeepCopy()
-	status := certletv1.CertificateImportStatus{Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}
+	status := certletv1.CertificateImportStatus{ObservedGeneration: imp.Generation, Conditions: old.Conditions, LastSyncTime: old.LastSyncTime}
 	leaf := tlssecret.Read(secret).Leaf()
 	if leaf != nil {
 		status.ARN, status.Serial, status.NotAfter = secret.Annotations[certletv1.ImportSourceAnnotation], serial(leaf), seconds(leaf.NotAfter)
