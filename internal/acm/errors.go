@@ -59,7 +59,8 @@ func explain(c call, err error) error {
 	case code == "ValidationException" && c.action == actionExport:
 		return notExportable(c.resource, "ACM says: "+said)
 	case code == "AccessDenied" && c.action == actionAssumeRole:
-		return problem.New(importsource.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's policy and in the role's trust policy.", c.action, c.resource, said)
+		return problem.New(importsource.AccessDenied,
+			"AWS denied %s on %s: %s. Allow it, and under EKS Pod Identity also sts:TagSession, in the caller's policy and in the role's trust policy.", c.action, c.resource, said)
 	case code == "AccessDeniedException", code == "AccessDenied":
 		return problem.New(importsource.AccessDenied, "AWS denied %s on %s: %s. Allow it in the caller's IAM policy.", c.action, c.resource, said)
 	case rejectsCredentials(code):

@@ -89,7 +89,7 @@ func TestRole(t *testing.T) {
 
 	owner.Fail(acmtest.AssumeRole, acmtest.Fault{Status: http.StatusForbidden, Code: "AccessDenied"})
 	_, _, err = fetch(t.Context(), spec, credentials)
-	wantProblem(t, err, importsource.AccessDenied, "sts:AssumeRole on "+owner.RoleARN, "trust policy")
+	wantProblem(t, err, importsource.AccessDenied, "sts:AssumeRole on "+owner.RoleARN, "sts:TagSession", "trust policy")
 }
 
 func TestOwnIdentity(t *testing.T) {
