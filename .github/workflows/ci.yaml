@@ -17,20 +17,23 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # test-upgrade builds the releases from the history
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v7
         with:
           go-version: 1.26.x
           check-latest: true
           cache-dependency-path: "**/*.sum"
-      - uses: actions/cache@v4
+      - uses: mamba-org/setup-micromamba@v3 # for Traefik, moto and the older releases of Kubernetes
+        with:
+          init-shell: none
+      - uses: actions/cache@v6 # the newest Kubernetes takes a quarter of an hour to build
         with:
           path: ~/.cache/certlet/tools
           key: tools-${{ hashFiles('tools/install', 'tools/**/go.mod') }}
-      - run: pipx install "moto[server]==$(sed -n 's/^moto=//p' tools/install)"
+          restore-keys: tools- # each tool is kept under its version, so an older cache is still of use
       - run: sudo apt-get update
       - run: .ci/run
 
@@ -38,15 +41,15 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v7
         with:
           go-version: 1.26.x
           check-latest: true
           cache-dependency-path: "**/*.sum"
-      - run: go install sigs.k8s.io/kind@v0.30.0
+      - run: go install sigs.k8s.io/kind@v0.33.0 # its default node is Kubernetes 1.37
       - run: |
           export KUBECONFIG="$RUNNER_TEMP/kubeconfig"
           kind create cluster --wait 5m
@@ -56,10 +59,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v7
         with:
           go-version: 1.26.x
           check-latest: true

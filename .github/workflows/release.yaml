@@ -32,15 +32,15 @@ jobs:
         run: |
           : "${REPOSITORY:?set the repository variable IMAGE_REPOSITORY}"
           [[ $TAG =~ ^v[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?$ ]] || { echo "want a tag such as v1.2.3 or v1.2.3-rc.1"; exit 1; }
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v7
         with:
           go-version: 1.26.x
           check-latest: true
           cache: false # nothing that another run wrote goes into a release
-      - uses: sigstore/cosign-installer@v3
+      - uses: sigstore/cosign-installer@v4.1.2 # it has no tag v4
       - name: Log in
         env:
           USERNAME: ${{ secrets.REGISTRY_USERNAME || github.actor }}
