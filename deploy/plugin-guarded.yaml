@@ -170,6 +170,8 @@ spec:
               rule: '!has(self.acm.credentialsSecretRef) || self.acm.credentialsSecretRef.name
                 != self.secretName'
           status:
+            default:
+              observedGeneration: -1
             description: CertificateImportStatus describes the certificate that the
               Secret holds, even while its source fails.
             properties:
@@ -178,8 +180,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
-                  and Rotating while a new root is on its way to the Secret's readers.
+                  Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
+                  the source, and Rotating while a new root is on its way to the Secret's readers.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -248,6 +250,12 @@ spec:
                 description: NotAfter is when the certificate expires.
                 format: date-time
                 type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that this status describes. It is -1 until certlet has reported on the
+                  import, since Helm and Flux take an object without the field for ready.
+                format: int64
+                type: integer
               serial:
                 description: Serial is the certificate's serial number, in hexadecimal
                   with colons as ACM shows it.

@@ -106,8 +106,8 @@ type CertificateImportStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
-	// and Rotating while a new root is on its way to the Secret's readers.
+	// Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
+	// the source, and Rotating while a new root is on its way to the Secret's readers.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

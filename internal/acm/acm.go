@@ -1,5 +1,5 @@
 // Package acm reads certificates from AWS Certificate Manager, as an
-// importsource.Source.
+// importsource.Store.
 //
 // It changes nothing in AWS: the api interface lists every call that it makes to ACM. The endpoint is the SDK's own
 // for the region, unless the controller's environment sets another.
@@ -32,6 +32,8 @@ type source struct {
 	region     string
 	arn        string
 	domainName string
+	lane       *lane
+	listing    *listing
 }
 
 // Current implements importsource.Source.
@@ -43,9 +45,13 @@ func (s *source) Current(ctx context.Context) (importsource.Published, error) {
 			return importsource.Published{}, err
 		}
 	}
+	describe := call{actionDescribe, arn, s.region}
+	if err := await(ctx, s.lane.reads, describe); err != nil {
+		return importsource.Published{}, err
+	}
 	described, err := s.api.DescribeCertificate(ctx, &sdk.DescribeCertificateInput{CertificateArn: &arn})
 	if err != nil {
-		return importsource.Published{}, explain(call{actionDescribe, arn, s.region}, err)
+		return importsource.Published{}, explain(describe, err)
 	}
 	if err := usable(arn, described.Certificate); err != nil {
 		return importsource.Published{}, err

@@ -41,10 +41,24 @@ func secretWith(data map[string][]byte) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "aws"}, Data: data}
 }
 
+func importOf(spec certletv1.ACMSource) *certletv1.CertificateImport {
+	return &certletv1.CertificateImport{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: certletv1.CertificateImportSpec{ACM: &spec}}
+}
+
+// unpacedStore leaves no gaps between calls.
+func unpacedStore() *Store {
+	store := NewStore()
+	store.calls = callGaps{}
+	return store
+}
+
 // fetch does what the mirror does on its first pass.
 func fetch(ctx context.Context, spec certletv1.ACMSource, credentials *corev1.Secret) (importsource.Published, crypto.Signer, error) {
-	imp := &certletv1.CertificateImport{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: certletv1.CertificateImportSpec{ACM: &spec}}
-	source, err := Open(ctx, imp, credentials)
+	return fetchFrom(ctx, unpacedStore(), spec, credentials)
+}
+
+func fetchFrom(ctx context.Context, store *Store, spec certletv1.ACMSource, credentials *corev1.Secret) (importsource.Published, crypto.Signer, error) {
+	source, err := store.Open(ctx, importOf(spec), credentials)
 	if err != nil {
 		return importsource.Published{}, nil, err
 	}

@@ -46,7 +46,7 @@ func explain(c call, err error) error {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
 		status = response.HTTPStatusCode()
 	}
-	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	_, overQuota := retry.DefaultThrottleErrorCodes[code]
 
 	switch {
 	case code == "ResourceNotFoundException":
@@ -67,9 +67,8 @@ func explain(c call, err error) error {
 		// Only the code: the text of a signature error repeats the request's headers, with the session token.
 		return problem.New(importsource.InvalidCredentials,
 			"AWS rejected the credentials (%s). Replace them, and check that the account has enabled %s and that the node's clock is right.", code, c.region)
-	case throttled, status == http.StatusTooManyRequests:
-		return problem.New(importsource.Throttled,
-			"AWS is throttling %s in %s, and certlet is backing off. If it lasts, lengthen refreshInterval, and prefer arn to domainName.", c.action, c.region)
+	case overQuota, status == http.StatusTooManyRequests:
+		return throttled(c)
 	case status >= http.StatusInternalServerError:
 		return problem.New(importsource.Unreachable, "AWS in %s answered %s with HTTP %d. If it lasts, check AWS's health and any proxy in between.", c.region, c.action, status)
 	case status == 0, errors.Is(err, context.DeadlineExceeded):
@@ -80,6 +79,11 @@ func explain(c call, err error) error {
 	default:
 		return problem.New(importsource.SourceError, "AWS answered %s on %s with HTTP %d, %s: %s. Look the call up in CloudTrail.", c.action, c.resource, status, code, said)
 	}
+}
+
+func throttled(c call) error {
+	return problem.New(importsource.Throttled,
+		"The account's quota for %s in %s is used up, and certlet is backing off. If it lasts, look for other callers, lengthen refreshInterval, and prefer arn to domainName.", c.action, c.region)
 }
 
 func rejectsCredentials(code string) bool {

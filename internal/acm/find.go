@@ -8,40 +8,25 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
 
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/problem"
 )
 
-const (
-	pageSize = 1000
-	// maxListed keeps a condition readable when a name has very many certificates.
-	maxListed = 6
-)
+// maxListed keeps a condition readable when a name has very many certificates.
+const maxListed = 6
 
 // find returns the ARN of the certificate for the source's domain name.
 func (s *source) find(ctx context.Context) (string, error) {
+	all, err := s.list(ctx)
+	if err != nil {
+		return "", err
+	}
 	matches := map[string]types.CertificateSummary{}
-	// Unless asked, ACM hides most key types and ACME certificates. It lists N2 certificates only by themselves.
-	for _, hierarchies := range [][]types.RootHierarchyType{nil, types.RootHierarchyType("").Values()} {
-		pages := sdk.NewListCertificatesPaginator(s.api, &sdk.ListCertificatesInput{
-			Includes:                  &types.Filters{KeyTypes: types.KeyAlgorithm("").Values()},
-			CertificateKeyPairOrigins: types.CertificateKeyPairOrigin("").Values(),
-			RootHierarchyTypes:        hierarchies,
-			MaxItems:                  aws.Int32(pageSize),
-		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return "", explain(call{actionList, "*", s.region}, err)
-			}
-			for _, c := range page.CertificateSummaryList {
-				if lists(c, s.domainName) {
-					matches[aws.ToString(c.CertificateArn)] = c
-				}
-			}
+	for _, c := range all {
+		if lists(c, s.domainName) {
+			matches[aws.ToString(c.CertificateArn)] = c
 		}
 	}
 	return choose(matches, s.domainName, s.region)

@@ -43,9 +43,8 @@ const (
 // "s3-us-west-2" send signed requests to somebody's bucket, so only what is shaped like a region passes.
 var regionPattern = regexp.MustCompile(`^([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]{1,2}$`)
 
-// Open is the importsource.Opener for ACM. It keeps nothing between calls, so credentials are looked up only for an import,
-// are never shared between two, and stop working as soon as they are withdrawn.
-func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.Secret) (importsource.Source, error) {
+// Open implements importsource.Store.
+func (s *Store) Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.Secret) (importsource.Source, error) {
 	spec := imp.Spec.ACM
 	region, err := regionOf(spec)
 	if err != nil {
@@ -67,7 +66,11 @@ func Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.
 		}
 		cfg.Credentials = credentials.StaticCredentialsProvider{Value: role}
 	}
-	return &source{api: sdk.NewFromConfig(cfg), region: region, arn: spec.ARN, domainName: spec.DomainName}, nil
+	opened := &source{api: sdk.NewFromConfig(cfg), region: region, arn: spec.ARN, domainName: spec.DomainName}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	opened.lane, opened.listing = s.paceOf(imp, callerOf(spec, region, secret), s.now())
+	return opened, nil
 }
 
 // regionOf returns the region to call. It does not rely on the CRD's validation, which may be of another version.

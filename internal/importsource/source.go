@@ -5,6 +5,7 @@ package importsource
 import (
 	"context"
 	"crypto"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,9 +21,14 @@ type Source interface {
 	Export(ctx context.Context, id string) (Published, crypto.Signer, error)
 }
 
-// Opener returns the Source that an import names. credentials is nil if the import may, and must, use the
+// Store is an outside store of certificates. In each method, credentials is nil if the import may, and must, use the
 // controller's own identity.
-type Opener func(ctx context.Context, imp *certletv1.CertificateImport, credentials *corev1.Secret) (Source, error)
+type Store interface {
+	// Turn books one poll within the store's request quota, and returns when it may begin. It makes no call.
+	Turn(imp *certletv1.CertificateImport, credentials *corev1.Secret, now time.Time) time.Time
+	// Open returns the Source that an import names.
+	Open(ctx context.Context, imp *certletv1.CertificateImport, credentials *corev1.Secret) (Source, error)
+}
 
 // Published is the public half of a certificate, as its source gave it. The controller
 // checks all of it.

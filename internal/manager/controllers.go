@@ -57,7 +57,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	// Each kind of reader that rotations wait for is listed here.
 	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, targetIndex)
 	importer, importMetrics := certimport.New(cluster, certimport.Options{
-		Mode: current, Secrets: secrets, Surveyor: surveyor, Open: acm.Open, AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
+		Mode: current, Secrets: secrets, Surveyor: surveyor, Store: acm.NewStore(), AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
 
 	caEnds, earlyEnds := new(metrics.Expiries), new(metrics.Expiries)

@@ -65,6 +65,19 @@ func TestImportKeepsTheLastGoodSecret(t *testing.T) {
 	}
 }
 
+func TestImportStaysReadyWhileThrottled(t *testing.T) {
+	t.Parallel()
+	i := newImporter(t)
+	i.start()
+	i.account.Fail(acmtest.Describe, acmtest.Throttling)
+	i.WaitEvent(t, "CertificateImport", i.namespace, "shop", "Warning Throttled", "acm:DescribeCertificate")
+	harness.Must(t, i.writes().AtMost(2)) // the Secret and the first status
+
+	i.renew()
+	i.account.Fail(acmtest.Describe, acmtest.Fault{})
+	i.waitSynced()
+}
+
 func TestImportRetriesQuietly(t *testing.T) {
 	t.Parallel()
 	i := newImporter(t)

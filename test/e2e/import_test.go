@@ -255,13 +255,23 @@ func TestImportUnderOnce(t *testing.T) {
 	missing.Spec.ACM.ARN = i.account.NewARN()
 	i.Create(t, i.newImport("shop"), missing)
 
-	once := i.NewCertlet(t, "--once", "--leader-elect=false")
-	once.Env = i.Certlet.Env
-	once.Launch(t)
-	if code, want := once.Process.Wait(t), i.namespace+"/missing is not Ready (NotFound)"; code == 0 || !strings.Contains(once.Log(), want) {
-		t.Errorf("got exit code %d, want a failure with %q", code, want)
+	wantFailure := func(want string) {
+		t.Helper()
+		once := i.NewCertlet(t, "--once", "--leader-elect=false")
+		once.Env = i.Certlet.Env
+		once.Launch(t)
+		code := once.Process.Wait(t)
+		if _, left, _ := strings.Cut(once.Log(), "this is left"); code == 0 || !strings.Contains(left, want) {
+			t.Errorf("got exit code %d, want a failure with %q", code, want)
+		}
 	}
+	wantFailure(i.namespace + "/missing is not Ready (NotFound)")
 	i.waitSynced()
+
+	i.Delete(t, missing)
+	i.account.Fail(acmtest.Describe, acmtest.Throttling)
+	wantFailure("quota for acm:DescribeCertificate")
+	i.wait("Synced")
 }
 
 func TestImportValidation(t *testing.T) {

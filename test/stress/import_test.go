@@ -19,14 +19,19 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-// The API server calls the webhook throughout, with a full handshake each time.
-func TestImportUnderANewRootFailsNoCall(t *testing.T) {
-	t.Parallel()
+// startWithAWS starts a cluster whose certlet takes a new fake for AWS.
+func startWithAWS(t *testing.T) (*harness.Cluster, *acmtest.Server) {
 	aws := acmtest.Start(t)
 	c := harness.Start(t, harness.Options{NoControllers: true, RunArgs: []string{"--leader-elect=false"}})
 	c.Certlet.Env = acmtest.Env(aws.URL)
 	c.Certlet.Restart(t)
+	return c, aws
+}
 
+// The API server calls the webhook throughout, with a full handshake each time.
+func TestImportUnderANewRootFailsNoCall(t *testing.T) {
+	t.Parallel()
+	c, aws := startWithAWS(t)
 	namespace, account := c.Namespace(t), aws.NewAccount()
 	webhook := c.StartWebhook(t, harness.WebhookOptions{Namespace: namespace, Secret: "tls"})
 	arn, exports := account.NewARN(), 0

@@ -166,8 +166,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions holds Ready, which is True if the latest poll found the Secret equal to the source,
-                  and Rotating while a new root is on its way to the Secret's readers.
+                  Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
+                  the source, and Rotating while a new root is on its way to the Secret's readers.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

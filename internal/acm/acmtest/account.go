@@ -3,10 +3,12 @@ package acmtest
 import (
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
+	"golang.org/x/time/rate"
 )
 
 // Region is where every certificate of the fake is.
@@ -42,6 +44,9 @@ type Fault struct {
 	Hang bool
 }
 
+// Throttling is ACM's answer to a request beyond the quota.
+var Throttling = Fault{Status: http.StatusBadRequest, Code: "ThrottlingException", Message: "Rate exceeded"}
+
 // Call is a request that the fake received.
 type Call struct {
 	Operation, Region string
@@ -59,6 +64,9 @@ type Account struct {
 	certificates map[string]Certificate
 	faults       map[string]Fault
 	calls        []Call
+	pageSize     int
+	quotas       map[string]*rate.Limiter
+	overQuota    int
 }
 
 // Credentials returns the data of a credentials Secret for the account.
@@ -106,6 +114,27 @@ func (a *Account) Fail(operation string, fault Fault) {
 	a.faults[operation] = fault
 }
 
+// FullPages makes listings come in pages as large as ACM's.
+func (a *Account) FullPages() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pageSize = 1000
+}
+
+// Limit throttles an operation beyond so many requests a second.
+func (a *Account) Limit(operation string, perSecond int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.quotas[operation] = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+}
+
+// OverQuota is the number of requests that a Limit has refused.
+func (a *Account) OverQuota() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.overQuota
+}
+
 // Calls returns the account's requests for one operation, failed ones included.
 func (a *Account) Calls(operation string) []Call {
 	a.mu.Lock()
@@ -116,10 +145,16 @@ func (a *Account) Calls(operation string) []Call {
 // Count is the number of Calls.
 func (a *Account) Count(operation string) int { return len(a.Calls(operation)) }
 
-func (a *Account) record(call Call) {
+// admit records a call, and reports whether it is within the quota.
+func (a *Account) admit(call Call) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.calls = append(a.calls, call)
+	if quota := a.quotas[call.Operation]; quota != nil && !quota.Allow() {
+		a.overQuota++
+		return false
+	}
+	return true
 }
 
 func (a *Account) fault(operation string) Fault {

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
 )
 
-// pageSize is tiny, whatever the caller asks for, so that every search has to follow NextToken.
-const pageSize = 2
+// tinyPage is an account's page size, whatever the caller asks for, so that every search has to follow NextToken.
+const tinyPage = 2
 
 // request holds the fields of every ACM request that the fake serves.
 type request struct {
@@ -78,7 +78,7 @@ func (a *Account) list(in request) page {
 	var out page
 	start, _ := strconv.Atoi(in.NextToken)
 	for i := start; i < len(a.arns); i++ {
-		if len(out.CertificateSummaryList) == pageSize {
+		if len(out.CertificateSummaryList) == a.pageSize {
 			out.NextToken = strconv.Itoa(i)
 			break
 		}

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // T is the part of *testing.T that a Server uses.
@@ -63,7 +65,7 @@ func (s *Server) NewAccount() *Account {
 	id := fmt.Sprintf("%012d", s.lastID.Add(1))
 	a := &Account{
 		AccessKeyID: "TEST" + id, SecretAccessKey: rand.Text(), RoleARN: "arn:aws:iam::" + id + ":role/reader",
-		id: id, certificates: map[string]Certificate{}, faults: map[string]Fault{},
+		id: id, certificates: map[string]Certificate{}, faults: map[string]Fault{}, pageSize: tinyPage, quotas: map[string]*rate.Limiter{},
 	}
 	s.accounts.Store(a.AccessKeyID, a)
 	s.accounts.Store(a.RoleARN, a)
@@ -101,7 +103,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, Fault{Status: http.StatusBadRequest, Code: "UnrecognizedClientException", Message: "The security token is invalid."})
 		return
 	}
-	account.record(call)
+	if !account.admit(call) {
+		refuse(w, Throttling)
+		return
+	}
 	for account.fault(operation).Hang {
 		select {
 		case <-r.Context().Done():

@@ -34,12 +34,18 @@ const (
 // current.
 type memory struct {
 	generation int64
+	jitter     schedule.Jitter
 
 	// The last poll: what it was made with, how it ended, and when the next is due.
 	credentialsVersion string
 	outcome            error
 	failures           int
 	due                time.Time
+	// turn is when the store lets the poll that is due begin. It is zero until one is booked.
+	turn time.Time
+	// behind tells that, since the last good poll, the Secret was changed by another writer or
+	// could not be given what the source showed.
+	behind bool
 
 	// The Secret as it was last read or written. The digest is zero until then.
 	secret        digest
@@ -101,10 +107,11 @@ func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time
 	if outcome != nil {
 		m.failures++
 		retries := schedule.Backoff{Min: firstRetry, Max: min(max(interval, minRetryInterval), maxRetryInterval)}
-		m.due = now.Add(retries.After(m.failures))
+		m.due = now.Add(m.jitter.Shorten(retries.After(m.failures)))
 		return
 	}
-	m.failures, m.polled, m.due = 0, now, now.Add(min(interval, end.Sub(now)))
+	m.failures, m.behind = 0, false
+	m.polled, m.due = now, now.Add(min(m.jitter.Shorten(interval), end.Sub(now)))
 }
 
 // record notes that exporting leaf ended in fault.

@@ -43,7 +43,7 @@ func (p *pass) wakeAt(t time.Time) {
 }
 
 // run makes the Secret match the source. A Problem that it returns is for the status,
-// and any other error is retried.
+// kube.ErrDeferred means that a poll waits for its turn, and any other error is retried.
 func (p *pass) run(ctx context.Context) error {
 	if err := p.readSecret(ctx); err != nil {
 		p.memory.unwritten = nil
@@ -57,7 +57,7 @@ func (p *pass) run(ctx context.Context) error {
 				"%s keeps changing or deleting Secret %q, and a repair can cost an export, so the next one waits until %s. Stop that writer, or choose another spec.secretName.",
 				lastWriter(p.secret), p.imp.Spec.SecretName, now.Add(delay).UTC().Format(time.RFC3339))
 		}
-		m.due = now
+		m.due, m.behind = now, true
 	}
 	m.saw(p.secret)
 	// The owner reference is updated before the poll, so that a change of
@@ -71,13 +71,14 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if credentials != nil && credentials.ResourceVersion != m.credentialsVersion {
-		m.credentialsVersion, m.due = credentials.ResourceVersion, now
-	}
+	p.schedulePoll(credentials)
 	p.checkTrust(ctx)
 	// Most passes are caused by certlet's own writes, or by changes that do not matter.
 	// They make no call to the source.
 	if !now.Before(m.due) {
+		if !p.takeTurn(credentials) {
+			return kube.ErrDeferred
+		}
 		end, err := p.poll(ctx, credentials)
 		if err != nil && problem.From(err) == nil {
 			return err

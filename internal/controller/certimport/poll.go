@@ -64,7 +64,7 @@ func (p *pass) writeCertificate(ctx context.Context, fetched export, history rot
 func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, rotation.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
-	source, err := p.Open(ctx, p.imp, credentials)
+	source, err := p.Store.Open(ctx, p.imp, credentials)
 	if err != nil {
 		return export{}, rotation.Result{}, err
 	}
@@ -72,6 +72,7 @@ func (p *pass) fetch(ctx context.Context, credentials *corev1.Secret) (export, r
 	if err != nil {
 		return export{}, rotation.Result{}, err
 	}
+	p.memory.behind = true // until the poll has ended well
 	if step := p.advance(ctx, current, false); step.InTrust() {
 		return export{certificate: current}, step, nil
 	}

@@ -9,6 +9,7 @@ package certimport
 
 import (
 	"context"
+	"errors"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
 )
@@ -30,8 +32,8 @@ type Options struct {
 	Mode     kube.Mode
 	Secrets  *tlssecret.Store
 	Surveyor *trust.Surveyor
-	// Open returns an import's Source.
-	Open importsource.Opener
+	// Store holds the imports' sources.
+	Store importsource.Store
 	// AmbientNamespaces are those whose imports may use the controller's own identity.
 	AmbientNamespaces []string
 	// Once sets no timers for polls, for a run that exits when it comes to rest.
@@ -83,15 +85,25 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 
 	p := &pass{Pass: loop, reconciler: r, imp: imp, memory: loop.Recall(imp.UID)}
 	if p.memory.generation != imp.Generation {
-		*p.memory = memory{generation: imp.Generation}
+		*p.memory = memory{generation: imp.Generation, jitter: schedule.JitterOf(string(imp.UID))}
 	}
 	err = p.run(ctx)
+	if errors.Is(err, kube.ErrDeferred) && len(imp.Status.Conditions) > 0 {
+		r.metrics.observe(p.Key.ObjectKey, imp.Status, p.memory.polled) // the status stands until the poll
+	}
 	fault := problem.From(err)
 	if err != nil && fault == nil {
 		return err
 	}
 
 	now := r.cluster.Now() // a poll can take half a minute
+	if p.onlyThrottled(fault, now) {
+		p.Warn(imp, fault)
+		if r.Once {
+			return fault // the import stays Ready, but the run has not checked it and must not succeed
+		}
+		fault = nil
+	}
 	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, waiting: p.waiting, wrote: p.memory.wrote}, now)
 	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)
 	if status.NotAfter != nil && status.NotAfter.After(now) {

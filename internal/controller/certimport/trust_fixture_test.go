@@ -37,13 +37,25 @@ const (
 	settle  = 3 * time.Minute
 )
 
-// store is an importsource.Source that counts its calls.
+// store is an importsource.Store with one Source, which counts its calls.
 type store struct {
 	held *acmtest.Issued
 	// beforeExport, if set, replaces held between the two calls of the next poll that exports.
 	beforeExport   *acmtest.Issued
 	fault          error
 	polls, exports int
+	// queue is how long each poll waits for its turn.
+	queue time.Duration
+	turns int
+}
+
+func (s *store) Turn(_ *certletv1.CertificateImport, _ *corev1.Secret, now time.Time) time.Time {
+	s.turns++
+	return now.Add(s.queue)
+}
+
+func (s *store) Open(context.Context, *certletv1.CertificateImport, *corev1.Secret) (importsource.Source, error) {
+	return s, nil
 }
 
 func (s *store) published() importsource.Published {
@@ -124,9 +136,7 @@ func newShop(t *testing.T, once bool) *shop {
 		})
 		importer, _ := certimport.New(c, certimport.Options{
 			Mode: &s.mode, Secrets: secrets, Surveyor: trust.NewSurveyor(c, &s.mode, settle, nil, index), AmbientNamespaces: []string{"test"}, Once: once,
-			Open: func(context.Context, *certletv1.CertificateImport, *corev1.Secret) (importsource.Source, error) {
-				return &s.source, nil
-			},
+			Store: &s.source,
 		})
 		return []kube.Loop{injector, importer}
 	})
@@ -148,7 +158,7 @@ func (s *shop) start() {
 	s.wantServed(s.source.held)
 	s.Edit(s.secret, func() { s.secret.Annotations[cmapi.AllowsInjectionFromSecretAnnotation] = "true" })
 	s.Run(time.Minute)
-	s.source.polls, s.source.exports, s.Events = 0, 0, nil
+	s.source.turns, s.source.polls, s.source.exports, s.Events = 0, 0, 0, nil
 }
 
 func (s *shop) newRoot() *acmtest.Issued { return s.rootWith(acmtest.NewKey()) }
