@@ -109,6 +109,11 @@ type Allow struct {
 
 // IssuerStatus shows an issuer's roots. It is rebuilt from the CA Secret.
 type IssuerStatus struct {
+	// ObservedGeneration is the generation that the status describes. It is -1
+	// until the controller has seen the issuer.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
 	// Conditions are Ready and, during a rotation, Rotating.
 	// +listType=map
 	// +listMapKey=type
@@ -173,6 +178,7 @@ type CertletIssuer struct {
 
 	// +optional
 	Spec IssuerSpec `json:"spec,omitzero"`
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status IssuerStatus `json:"status,omitzero"`
 }
@@ -193,6 +199,7 @@ type CertletClusterIssuer struct {
 
 	// +optional
 	Spec IssuerSpec `json:"spec,omitzero"`
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status IssuerStatus `json:"status,omitzero"`
 }

@@ -18,6 +18,7 @@ import (
 // roots.
 func statusOf(issuer authority.Issuer, o outcome, notReady *problem.Problem, now time.Time) certletv1.IssuerStatus {
 	status := *issuer.GetStatus().DeepCopy()
+	status.ObservedGeneration = issuer.GetGeneration()
 	set := func(kind string, value metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: value, Reason: reason, Message: message,
