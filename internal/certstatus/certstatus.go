@@ -44,6 +44,22 @@ func Issuing(crt *cmapi.Certificate) bool {
 	return Condition(crt, cmapi.CertificateConditionIssuing).Status == cmmeta.ConditionTrue
 }
 
+// The reasons of an Issuing=True that asks for nothing, and only reports why there is no
+// certificate yet. Tools such as Argo CD need it to tell a wait from a failure.
+const (
+	// ReasonWaitingForIssuer is for a certificate that is due while its issuer cannot sign.
+	ReasonWaitingForIssuer = "WaitingForIssuer"
+	// ReasonDoesNotExist is for a Secret that is absent.
+	ReasonDoesNotExist = "DoesNotExist"
+)
+
+// IssuanceAsked reports whether crt's Issuing=True is itself a reason for a new certificate,
+// as after `cmctl renew`. One that only reports is void once a good Secret is back.
+func IssuanceAsked(crt *cmapi.Certificate) bool {
+	reason := Condition(crt, cmapi.CertificateConditionIssuing).Reason
+	return Issuing(crt) && reason != ReasonWaitingForIssuer && reason != ReasonDoesNotExist
+}
+
 // AskForIssuance sets Issuing=True. Once that is written, certlet or
 // cert-manager issues a new certificate.
 func AskForIssuance(crt *cmapi.Certificate, reason, message string, now time.Time) {

@@ -74,7 +74,7 @@ func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust 
 			return err
 		}
 	}
-	if certstatus.Issuing(crt) {
+	if certstatus.IssuanceAsked(crt) {
 		return nil
 	}
 	certstatus.AskForIssuance(crt, "ManuallyTriggered", "Certificate re-issuance manually triggered", time.Now())

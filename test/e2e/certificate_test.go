@@ -33,8 +33,8 @@ func awaitUnready(t *testing.T, c *harness.Cluster, namespace, name string, part
 	t.Helper()
 	harness.Await(t, c, namespace, name, func(crt *cmapi.Certificate) error {
 		ready := apiutil.GetCertificateCondition(crt, cmapi.CertificateConditionReady)
-		if ready == nil || ready.Status != cmmeta.ConditionFalse || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ready.Reason+": "+ready.Message, part) }) {
-			return fmt.Errorf("want Ready=False with %q, have %+v", parts, ready)
+		if ready == nil || ready.Status == cmmeta.ConditionTrue || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ready.Reason+": "+ready.Message, part) }) {
+			return fmt.Errorf("want it not Ready, with %q, have %+v", parts, ready)
 		}
 		return nil
 	})

@@ -160,7 +160,7 @@ func (w *world) swapCA(lifetime time.Duration, choice keyChoice) *x509.Certifica
 
 // renew does what `certlet renew` does.
 func (w *world) renew(name string) {
-	if crt := w.certificate(name); !certstatus.Issuing(crt) {
+	if crt := w.certificate(name); !certstatus.IssuanceAsked(crt) {
 		w.EditStatus(crt, func() { certstatus.AskForIssuance(crt, "ManuallyTriggered", "", w.Now()) })
 	}
 }

@@ -102,9 +102,9 @@ func validateIssued(c tlssecret.Content, crt *cmapi.Certificate, now time.Time) 
 	return nil
 }
 
-// issuing reports whether the status has Issuing=True for an issuance that has yet to be
+// issuing reports whether the status asks for an issuance that has yet to be
 // stored. After a crash between the Secret's write and the status's, the condition is
 // still there, but the Secret's higher revision shows that it has been met.
 func issuing(crt *cmapi.Certificate, c tlssecret.Content) bool {
-	return certstatus.Issuing(crt) && revisionOf(c, crt) == statusRevision(crt)
+	return certstatus.IssuanceAsked(crt) && revisionOf(c, crt) == statusRevision(crt)
 }

@@ -6,6 +6,7 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -18,7 +19,7 @@ func unreadable(c tlssecret.Content) *problem.Problem {
 	case c.Err == nil:
 		return nil
 	case errors.Is(c.Err, tlssecret.ErrMissing):
-		return problem.New("DoesNotExist", "Issuing certificate as Secret does not exist")
+		return problem.New(certstatus.ReasonDoesNotExist, "Issuing certificate as Secret does not exist")
 	case errors.Is(c.Err, pki.ErrEmpty):
 		reason = "MissingData"
 	}

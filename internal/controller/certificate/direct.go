@@ -33,10 +33,10 @@ func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 	}
 	request.Predecessor = p.current.Leaf()
 	chain, err := p.signer.Sign(ctx, request, p.Now)
-	if refusal := problem.From(err); refusal != nil {
-		return failed(&problem.Problem{Reason: reasonFailed, Message: refusal.Message})
+	if err != nil && signer.Classify(err) == signer.Permanent {
+		return failed(&problem.Problem{Reason: reasonFailed, Message: problem.From(err).Message})
 	} else if err != nil {
-		return attempt{}, err
+		return attempt{}, err // a root that has expired is about to be replaced, which is no failure
 	}
 	c, fault := p.newCandidate(tlssecret.Files{KeyPEM: keyPEM, CertPEM: p.signer.Presented(chain).PEM(), CAPEM: pki.PEM(chain.Root())})
 	if fault != nil {

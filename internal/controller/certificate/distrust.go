@@ -108,7 +108,7 @@ func (p *pass) distrustInPlace(ctx context.Context, o *outcome) error {
 	if p.secret == nil || p.current.Certificate != p.crt.Name {
 		return nil
 	}
-	if o.phase == phaseBlocked {
+	if o.phase.withoutIssuer() {
 		recorded, err := p.Resolver.RecordedBy(ctx, p.crt.Namespace, p.crt.Spec.IssuerRef, p.current.Issuer)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ type outcome struct {
 	attempt
 	waiting *rotation.Wait
 
-	// configErr is why the Certificate is blocked.
+	// configErr is why the Certificate is blocked, or waits for its issuer.
 	configErr *problem.Problem
 	// transientErr delays an issuance or some other write, and ends no attempt.
 	transientErr *problem.Problem

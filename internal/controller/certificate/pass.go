@@ -45,7 +45,7 @@ func (p *pass) run(ctx context.Context) (*outcome, error) {
 	if o == nil || !p.owns || endsPass(err) {
 		return o.failedWith(err, p.StableMessage)
 	}
-	if stuck := err != nil || o.phase == phaseBlocked || o.phase == phaseFailed || o.phase == phaseIssuing; !stuck {
+	if stuck := err != nil || o.phase.withoutIssuer() || o.phase == phaseFailed || o.phase == phaseIssuing; !stuck {
 		p.memory.stuckSince = time.Time{}
 	} else if !p.wrote {
 		if inPlace := p.distrustInPlace(ctx, o); inPlace != nil && (err == nil || problem.From(err) != nil || endsPass(inPlace)) {
@@ -67,7 +67,7 @@ func (p *pass) updateSecret(ctx context.Context) (*outcome, error) {
 	}
 	in, err := p.readIssuer(ctx)
 	if err != nil {
-		return p.blockedByIssuer(ctx, err)
+		return p.awaitIssuer(ctx, err)
 	}
 	if in.trigger != nil && in.trigger.kind == hasty && !p.hasty.allow(p.crt.Namespace, p.Now) {
 		in.trigger = in.dueToCA()
@@ -178,12 +178,16 @@ func (p *pass) blocked(err error) (*outcome, error) {
 	return o, nil
 }
 
-// blockedByIssuer is blocked for an issuer that cannot sign. It still writes a temporary
+// awaitIssuer is blocked for an issuer that cannot sign. It still writes a temporary
 // certificate if the Certificate asks for one, so that its server can start.
-func (p *pass) blockedByIssuer(ctx context.Context, err error) (*outcome, error) {
+func (p *pass) awaitIssuer(ctx context.Context, err error) (*outcome, error) {
 	o, err := p.blocked(err)
-	if err != nil || !wantsTemporary(p.crt, p.current) {
-		return o, err
+	if err != nil {
+		return nil, err
+	}
+	o.phase, o.trigger = phaseWaiting, newInputs(p.crt, p.current, nil, p.distrusts, p.Now).trigger
+	if !wantsTemporary(p.crt, p.current) {
+		return o, nil
 	}
 	key, err := p.nextKey()
 	if key != nil {

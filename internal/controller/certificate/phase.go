@@ -7,9 +7,12 @@ import "github.com/certlet/certlet/internal/rotation"
 type phase int
 
 const (
-	// phaseBlocked: the spec or the issuer is at fault, or the Secret is another
-	// object's. A certificate that is there is left alone.
+	// phaseBlocked: the spec is at fault, or the Secret is another object's. A certificate
+	// that is there is left alone.
 	phaseBlocked phase = iota
+	// phaseWaiting: the issuer is absent or cannot sign, as while a chart is being applied. A
+	// certificate that is there is left alone.
+	phaseWaiting
 	// phaseCurrent: there is no reason to replace the certificate.
 	phaseCurrent
 	// phaseTrusting: the next root is known and published, and its readers have yet to load it.
@@ -25,6 +28,9 @@ const (
 	// this pass.
 	phaseSwitching
 )
+
+// withoutIssuer reports whether the pass ended before it had an issuer that can sign.
+func (p phase) withoutIssuer() bool { return p == phaseBlocked || p == phaseWaiting }
 
 func phaseOf(in inputs, a attempt, step rotation.Result) phase {
 	switch {

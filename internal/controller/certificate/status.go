@@ -20,7 +20,7 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	s := statusBuilder{crt.Status.DeepCopy(), crt.Generation, now}
 	s.showDates(crt, o)
 	if fault := unready(crt, o, now); fault != nil {
-		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionFalse, fault.Reason, fault.Message)
+		s.set(cmapi.CertificateConditionReady, unreadyStatus(crt, o, now), fault.Reason, fault.Message)
 	} else {
 		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, "Ready", readyMessage(o.caveats))
 	}
@@ -34,10 +34,25 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	} else {
 		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRenewable)
 	}
-	if o.phase != phaseBlocked {
+	switch o.phase {
+	case phaseBlocked:
+		s.dropReport(crt)
+	case phaseWaiting:
+		s.showWait(crt, o)
+	default:
 		s.showIssuance(crt, o)
 	}
 	return *s.CertificateStatus
+}
+
+// unreadyStatus is Unknown for a certificate that lacks only an issuer to be compared with,
+// as in the middle of a restore. Argo CD takes False for a failure unless Issuing is True
+// as well, and on that cert-manager would replace a good certificate if it took over.
+func unreadyStatus(crt *cmapi.Certificate, o outcome, now time.Time) cmmeta.ConditionStatus {
+	if o.phase == phaseWaiting && o.configErr.Reason != reasonDistrusted && !o.distrusts.Rejects(o.current.Root) && unusable(*o.current, crt, now) == nil {
+		return cmmeta.ConditionUnknown
+	}
+	return cmmeta.ConditionFalse
 }
 
 // unready is why the Certificate is not Ready, or nil.
@@ -45,7 +60,7 @@ func unready(crt *cmapi.Certificate, o outcome, now time.Time) *problem.Problem 
 	if fault := o.distrustedRoot(); fault != nil {
 		return explained(fault, o.configErr, o.issuanceErr, o.transientErr)
 	}
-	if o.phase == phaseBlocked {
+	if o.phase.withoutIssuer() {
 		return explained(o.configErr, o.transientErr)
 	}
 	switch fault := unusable(*o.current, crt, now); {
@@ -116,12 +131,35 @@ func (s statusBuilder) showDates(crt *cmapi.Certificate, o outcome) {
 	}
 }
 
-// showIssuance sets the Issuing condition and the fields that go with it.
-func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
+// showRevision catches up with an issuance that the Secret has stored.
+func (s statusBuilder) showRevision(crt *cmapi.Certificate, o outcome) {
 	if revision := revisionOf(*o.current, crt); revision > statusRevision(crt) {
 		s.Revision = &revision
 		s.clearIssuance()
 	}
+}
+
+// showWait sets Issuing=True while a certificate is due that the issuer cannot sign yet.
+func (s statusBuilder) showWait(crt *cmapi.Certificate, o outcome) {
+	s.showRevision(crt, o)
+	switch {
+	case o.trigger == nil:
+		s.dropReport(crt)
+	case !issuing(crt, *o.current):
+		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, certstatus.ReasonWaitingForIssuer, explained(o.trigger.Problem, o.configErr).Message)
+	}
+}
+
+// dropReport removes an Issuing=True that nobody has asked for.
+func (s statusBuilder) dropReport(crt *cmapi.Certificate) {
+	if certstatus.Issuing(crt) && !certstatus.IssuanceAsked(crt) {
+		certstatus.Remove(s.CertificateStatus, cmapi.CertificateConditionIssuing)
+	}
+}
+
+// showIssuance sets the Issuing condition and the fields that go with it.
+func (s statusBuilder) showIssuance(crt *cmapi.Certificate, o outcome) {
+	s.showRevision(crt, o)
 	s.NextPrivateKeySecretName = nil
 	if o.keySecret != "" {
 		s.NextPrivateKeySecretName = &o.keySecret
@@ -170,6 +208,7 @@ func (s statusBuilder) showUnderWay(crt *cmapi.Certificate, o outcome) {
 	case o.trigger.kind == caChanged && o.keySecret == "":
 		// Issuing=True is itself a trigger, and would cause a reissue even if the change of
 		// CA were undone. So the condition is set only once there is a CertificateRequest.
+		s.dropReport(crt)
 	default:
 		s.set(cmapi.CertificateConditionIssuing, cmmeta.ConditionTrue, o.trigger.Reason, o.trigger.Message)
 	}
