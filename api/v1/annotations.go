@@ -59,6 +59,11 @@ const (
 	// own that it has distrusted or is about to.
 	AnnouncementAnnotation = "certlet.dev/announcement"
 
+	// TiedToAnnotation, on a CertletIssuer's CA Secret, is the issuer's name and
+	// the Secret's own UID, as NAME/UID. While both are right, the Secret is
+	// deleted with that issuer.
+	TiedToAnnotation = "certlet.dev/tied-to"
+
 	// CompanionsAnnotation, on a serving Secret and in its Certificate's
 	// secretTemplate, records cert-manager's annotations that have shaped it.
 	CompanionsAnnotation = "certlet.dev/companions"
@@ -89,3 +94,7 @@ const (
 // AuthoritySecretType is the type of the Secret that holds a certlet issuer's
 // roots.
 const AuthoritySecretType = "certlet.dev/authority"
+
+// TieSecretType is the type of the empty Secret that a CertletIssuer owns in
+// place of its CA Secret.
+const TieSecretType = "certlet.dev/tie"

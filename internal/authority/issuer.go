@@ -3,10 +3,12 @@ package authority
 import (
 	"fmt"
 
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 )
 
 // Issuer is a CertletIssuer or a CertletClusterIssuer.
@@ -23,6 +25,11 @@ func NewIssuer(key client.ObjectKey) Issuer {
 		return &certletv1.CertletClusterIssuer{ObjectMeta: meta}
 	}
 	return &certletv1.CertletIssuer{ObjectMeta: meta}
+}
+
+// IsNamedBy reports whether ref, in a namespace that issuer serves, refers to it.
+func IsNamedBy(issuer Issuer, ref cmmeta.IssuerReference) bool {
+	return issuerref.IsCertlet(ref) && ref.Name == issuer.GetName() && (ref.Kind == certletv1.ClusterIssuerKind) == (issuer.GetNamespace() == "")
 }
 
 // Describe gives the issuer's kind and quoted name, for messages.

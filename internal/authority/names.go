@@ -1,44 +1,60 @@
 package authority
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The names of CA Secrets start with these.
+// The names of CA Secrets and ties start with these.
 const (
 	secretPrefix        = "certlet-ca-"
 	clusterSecretPrefix = "certlet-cluster-ca-"
+	tiePrefix           = "certlet-tie-"
 )
 
-// IsSecretName reports whether name is one that a certlet issuer's CA Secret may have.
+// IsSecretName reports whether name is one that a certlet issuer's CA Secret or tie may have.
 func IsSecretName(name string) bool {
-	return strings.HasPrefix(name, secretPrefix) || strings.HasPrefix(name, clusterSecretPrefix)
+	return strings.HasPrefix(name, secretPrefix) || strings.HasPrefix(name, clusterSecretPrefix) || strings.HasPrefix(name, tiePrefix)
 }
 
 // SecretKey is a fixed function of the issuer's name, so that a restored or
 // recreated issuer finds its CA again.
 func (s *Store) SecretKey(issuer Issuer) client.ObjectKey {
-	key := client.ObjectKey{Namespace: issuer.GetNamespace(), Name: secretPrefix + issuer.GetName()}
-	if key.Namespace == "" {
-		key = client.ObjectKey{Namespace: s.Namespace, Name: clusterSecretPrefix + issuer.GetName()}
+	if issuer.GetNamespace() == "" {
+		return client.ObjectKey{Namespace: s.Namespace, Name: shortened(clusterSecretPrefix + issuer.GetName())}
 	}
-	if len(key.Name) > validation.DNS1123SubdomainMaxLength {
-		sum := sha256.Sum256([]byte(key.Name))
-		key.Name = fmt.Sprintf("%s-%x", strings.TrimRight(key.Name[:200], ".-"), sum[:16])
-	}
-	return key
+	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: shortened(secretPrefix + issuer.GetName())}
 }
 
-// IssuerOf returns the key of an issuer whose CA Secret has that key, if there can be one.
-func (s *Store) IssuerOf(secret client.ObjectKey) (issuer client.ObjectKey, ok bool) {
-	if name, ok := strings.CutPrefix(secret.Name, clusterSecretPrefix); ok {
-		return client.ObjectKey{Name: name}, secret.Namespace == s.Namespace
+// TieKey names a CertletIssuer's tie.
+func TieKey(issuer Issuer) client.ObjectKey {
+	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: shortened(tiePrefix + issuer.GetName())}
+}
+
+// shortened replaces the end of a name that is too long for a Secret with a hash.
+func shortened(name string) string {
+	if len(name) <= validation.DNS1123SubdomainMaxLength {
+		return name
 	}
-	name, ok := strings.CutPrefix(secret.Name, secretPrefix)
-	return client.ObjectKey{Namespace: secret.Namespace, Name: name}, ok
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:200], ".-"), sum[:16])
+}
+
+// IssuerOf returns the key of an issuer that secret would be the CA Secret of, if there can be one.
+func (s *Store) IssuerOf(secret metav1.Object) (issuer client.ObjectKey, ok bool) {
+	if name, ok := strings.CutPrefix(secret.GetName(), clusterSecretPrefix); ok {
+		return client.ObjectKey{Name: name}, secret.GetNamespace() == s.Namespace
+	}
+	name, ok := strings.CutPrefix(secret.GetName(), secretPrefix)
+	issuer = client.ObjectKey{Namespace: secret.GetNamespace(), Name: cmp.Or(tiedIssuer(secret), name)}
+	if s.SecretKey(NewIssuer(issuer)).Name != secret.GetName() {
+		issuer.Name = name // the annotation, which is for a shortened name, came with a copy of another issuer's Secret
+	}
+	return issuer, ok
 }

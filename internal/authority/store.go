@@ -68,6 +68,7 @@ func starting(issuer Issuer) error {
 }
 
 // Read returns the issuer's CA Secret, or nil if there is none, and the CA in it.
+// A Secret that holds no usable CA comes with a Problem.
 func (s *Store) Read(ctx context.Context, issuer Issuer) (*corev1.Secret, State, error) {
 	secret, err := s.Cluster.Secrets.Get(ctx, s.SecretKey(issuer))
 	if secret == nil {
@@ -75,7 +76,7 @@ func (s *Store) Read(ctx context.Context, issuer Issuer) (*corev1.Secret, State,
 	}
 	state, err := s.states.Of(secret, func() (State, error) { return decodeState(secret.Data[stateKey]) })
 	if err != nil {
-		return nil, State{}, problem.New("InvalidCASecret", "CA Secret %s/%s cannot be used: %v. Restore it from a backup, or delete it to start a new CA",
+		return secret, State{}, problem.New("InvalidCASecret", "CA Secret %s/%s cannot be used: %v. Restore it from a backup, or delete it to start a new CA",
 			secret.Namespace, secret.Name, err)
 	}
 	return secret, state, nil
@@ -87,13 +88,8 @@ func (s *Store) Write(ctx context.Context, issuer Issuer, state State, current *
 	if err != nil {
 		return false, err
 	}
-	// A cluster issuer's Secret has no owner, so that the CA outlives the issuer and its CRD.
-	// Nor has any during a distrust, which deleting the issuer must not cut short.
-	exists := issuer.GetUID() != "" && issuer.GetDeletionTimestamp() == nil
-	owned := issuer.GetNamespace() != "" && exists && len(state.keyless.Requested) == 0
 	announcement := state.announcement().Annotation()
-	if current != nil && bytes.Equal(current.Data[stateKey], data) && current.Annotations[certletv1.AnnouncementAnnotation] == announcement &&
-		(!owned || kube.HasOwner(current.OwnerReferences, issuer.GetUID())) {
+	if current != nil && bytes.Equal(current.Data[stateKey], data) && current.Annotations[certletv1.AnnouncementAnnotation] == announcement {
 		return false, nil
 	}
 	key := s.SecretKey(issuer)
@@ -104,11 +100,6 @@ func (s *Store) Write(ctx context.Context, issuer Issuer, state State, current *
 	if announcement != "" || current != nil && current.Annotations[certletv1.AnnouncementAnnotation] != "" {
 		// Left out of the apply, a value that another writer has set would stay.
 		desired.WithAnnotations(map[string]string{certletv1.AnnouncementAnnotation: announcement})
-	}
-	if owned {
-		if err := s.Cluster.Secrets.AddOwner(ctx, desired, current, issuer, kube.AsOwner); err != nil {
-			return false, err
-		}
 	}
 	_, err = s.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, current)
 	return err == nil, err

@@ -39,7 +39,6 @@ func TestCASecretIsLookedAfter(t *testing.T) {
 	webhook, caller := serveAndCall(t, c, namespace, "webhook", 0)
 	awaitUnready(t, c, namespace, "certlet-ca-own", "reserved")
 	good := harness.Get[corev1.Secret](t, c, namespace, "certlet-ca-own")
-	wantEqual(t, "owner", good.OwnerReferences[0].Kind, certletv1.IssuerKind)
 
 	// A damaged CA is reported and left for its owner to restore.
 	damaged := harness.Update(t, c, namespace, good.Name, func(secret *corev1.Secret) { secret.Data["authority.json"] = []byte("{") })
@@ -89,5 +88,18 @@ func TestIssuerSpecIsValidated(t *testing.T) {
 		if err := c.Client.Create(t.Context(), issuer); valid && err != nil || !valid && !apierrors.IsInvalid(err) {
 			t.Errorf("%s: %v", spec, err)
 		}
+	}
+}
+
+func TestIssuerIsUnobservedUntilItHasAStatus(t *testing.T) {
+	t.Parallel()
+	c := shared(t)
+	namespace := c.Namespace(t)
+	for _, kind := range []string{certletv1.IssuerKind, certletv1.ClusterIssuerKind} {
+		issuer := harness.Decode(t, "{apiVersion: certlet.dev/v1, kind: "+kind+", metadata: {name: "+namespace+", namespace: "+namespace+"}}")[0]
+		c.Create(t, issuer)
+		c.DeleteAtEnd(t, issuer)
+		wantEqual[any](t, "the status of a new "+kind, issuer.Object["status"], map[string]any{"observedGeneration": int64(-1)})
+		c.Kubectl(t, "wait", "-n", namespace, "--for=jsonpath={.status.observedGeneration}=1", "--timeout="+harness.Patience.String(), kind+"/"+namespace).Must(t)
 	}
 }

@@ -403,10 +403,8 @@ func TestDistrustOutlivesTheObjectThatAskedForIt(t *testing.T) {
 			old := w.chain(leaf).Root()
 			w.askToDistrust(owner, old)
 			w.Run(deletedAfter)
-			if secret := w.secret(certletCASecret); len(secret.OwnerReferences) > 0 {
-				t.Errorf("the CA Secret would be collected with its %s", name)
-			}
 			w.Delete(owner)
+			w.Delete(w.secret(certletTie))
 			w.Crash()
 			if w.Run(longestDistrust); w.bundle(leaf).With(w.caCrt(leaf)...).Contains(old) {
 				t.Errorf("the root is still trusted after its %s was deleted at %s", name, deletedAfter)

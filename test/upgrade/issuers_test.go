@@ -87,5 +87,18 @@ func everyIssuerType(s *scenario) {
 			s.t.Errorf("%s %s no longer signs under its root: %v", issuer.Kind, issuer.Name, err)
 		}
 	}
+	// With the release's owner reference, a backup of the CA Secret would be collected when it is restored.
+	harness.Await(s.t, s.Cluster, s.namespace, "certlet-ca-"+s.namespace, func(ca *corev1.Secret) error {
+		if len(ca.OwnerReferences) > 0 || ca.Annotations[certletv1.TiedToAnnotation] == "" {
+			return fmt.Errorf("it has the owners %v and the annotations %v", ca.OwnerReferences, ca.Annotations)
+		}
+		return nil
+	})
+	harness.Await(s.t, s.Cluster, s.namespace, s.namespace, func(issuer *certletv1.CertletIssuer) error {
+		if issuer.Status.ObservedGeneration != issuer.Generation {
+			return fmt.Errorf("generation %d is observed as %d", issuer.Generation, issuer.Status.ObservedGeneration)
+		}
+		return nil
+	})
 	s.finishUntouched(clusterCA, defaultIssuerSecret)
 }

@@ -45,7 +45,7 @@ func New(options Options) kube.Loop {
 			kube.Watch(c, &certletv1.CertletIssuer{}, kube.Itself),
 			kube.Watch(c, &certletv1.CertletClusterIssuer{}, kube.Itself),
 			kube.Watch(c, kube.Metadata(&corev1.Secret{}), func(secret *metav1.PartialObjectMetadata, q kube.Queue) {
-				if issuer, ok := r.Authorities.IssuerOf(client.ObjectKeyFromObject(secret)); ok {
+				if issuer, ok := r.Authorities.IssuerOf(secret); ok {
 					q.Add(kube.NewKey(issuer.Namespace, issuer.Name)) // even if the issuer is gone
 				}
 			}),
@@ -71,7 +71,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	if found, err := pass.Load(ctx, issuer); err != nil {
 		return err
 	} else if !found || issuer.GetDeletionTimestamp() != nil {
-		return r.finishDistrusts(ctx, pass, issuer)
+		return r.withoutIssuer(ctx, pass, issuer)
 	}
 
 	o, err := r.updateCA(ctx, pass, issuer)
@@ -119,9 +119,13 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 		return outcome{}, err
 	}
 	state := stored
+	var earlier pki.Certificates
 	if secret == nil {
 		if pass.RepairDelay(key.Name) > 0 {
 			return outcome{}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
+		}
+		if earlier, err = r.earlierRoots(ctx, issuer); err != nil {
+			return outcome{}, err
 		}
 		if state, err = authority.NewState(issuer, now); err != nil {
 			return outcome{}, err
@@ -139,23 +143,13 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	if err != nil {
 		return outcome{state: stored}, err
 	}
+	if secret == nil {
+		r.reportNewCA(ctx, issuer, o.state, earlier)
+	}
 	pass.WakeAt(pass.Recall(issuer.GetUID()).searched(o.state.Signing.Cert(), now))
 	pass.Warn(issuer, rotation.DistrustAnnotationIn(issuer.GetAnnotations()).Fault(o.state.History().Distrusts()))
 	pass.WakeAt(o.state.NextRotation())
-	return o, nil
-}
-
-// finishDistrusts sees the distrust requests of a deleted issuer through.
-func (r *reconciler) finishDistrusts(ctx context.Context, pass *pass, gone authority.Issuer) error {
-	secret, state, err := r.Authorities.Read(ctx, gone)
-	if problem.From(err) != nil {
-		return nil
-	}
-	if err != nil || len(state.History().Requested) == 0 {
-		return err
-	}
-	_, err = r.advance(ctx, pass, gone, state, secret)
-	return err
+	return o, r.tie(ctx, pass, issuer)
 }
 
 // advance takes the CA's rotation as far as it can go now, and stores the result over secret, which may be nil.
@@ -169,24 +163,12 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 	if err != nil {
 		return outcome{}, err
 	}
-	if secret == nil {
-		r.reportNewCA(ctx, issuer, state)
-	}
 	if wrote {
 		r.report(ctx, issuer).Steps(result, string(state.RotationCause(issuer, now)))
 	}
 	r.report(ctx, issuer).Waiting(result.Waiting)
 	pass.WakeAt(result.Wake)
 	return outcome{state, result}, nil
-}
-
-func (r *reconciler) reportNewCA(ctx context.Context, issuer authority.Issuer, state authority.State) {
-	root := state.Signing.Cert()
-	log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
-	if len(issuer.GetStatus().Roots) > 0 {
-		r.Cluster.Events.Warn(issuer, problem.New("CASecretLost",
-			"CA Secret %s was gone, so a new CA was made and certificates will move to it. To go back, restore the Secret. If its key has leaked, run `certlet distrust` for each orphaned root", r.Authorities.SecretKey(issuer)))
-	}
 }
 
 func (r *reconciler) report(ctx context.Context, issuer authority.Issuer) rotation.Report {

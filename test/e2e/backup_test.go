@@ -1,0 +1,35 @@
+package e2e
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/test/harness"
+)
+
+func TestCASecretGoesWithItsIssuerAndComesBackFromABackup(t *testing.T) {
+	t.Parallel()
+	c := shared(t)
+	namespace := c.Namespace(t)
+	// createIssuer returns once the CA is tied to the new issuer.
+	createIssuer := func() []byte {
+		c.Apply(t, namespace, rotationOwnIssuer)
+		c.Kubectl(t, "wait", "-n", namespace, "--for=condition=Ready", "--timeout="+harness.Patience.String(), "certletissuer/own").Must(t)
+		return harness.Get[certletv1.CertletIssuer](t, c, namespace, "own").Status.CABundle
+	}
+	roots := createIssuer()
+	ca, tie := harness.Get[corev1.Secret](t, c, namespace, "certlet-ca-own"), harness.Get[corev1.Secret](t, c, namespace, "certlet-tie-own")
+	wantEqual(t, "the number of owners", len(ca.OwnerReferences), 0)
+	saved := c.Kubectl(t, "get", "-n", namespace, "secret", ca.Name, "-o", "yaml").Must(t)
+
+	c.Kubectl(t, "delete", "-n", namespace, "certletissuer/own").Must(t)
+	c.WaitGone(t, ca, tie)
+	c.Kubectl(t, "create", "-f", c.WriteFile(t, namespace+".yaml", []byte(saved))).Must(t)
+	wantEqual(t, "the roots after a restore", createIssuer(), roots)
+
+	c.Kubectl(t, "delete", "-n", namespace, "--cascade=orphan", "certletissuer/own").Must(t)
+	c.WaitGone(t, tie)
+	wantEqual(t, "the roots after --cascade=orphan", createIssuer(), roots)
+}
