@@ -16,6 +16,7 @@ import (
 	"context"
 	"time"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -130,12 +131,22 @@ func (c *Cluster) step(p *process, held map[string]bool, ended func()) bool {
 		return true
 	}
 	p.awaitGoroutines()
-	p.queue.requeue(item, result, err, c.ThinOutPolls && p.writes == writes)
+	p.queue.requeue(item, result, err, c.ThinOutPolls && p.writes == writes, c.renewalOf(item.key))
 	ended()
 	if c.OnPass != nil {
 		c.OnPass(Pass{Loop: item.loop, Key: item.key, At: c.now, Priority: item.priority, Deposed: p == c.deposed, Err: err})
 	}
 	return true
+}
+
+// renewalOf is the renewal time of the Certificate with key's name, or zero. A pass returns only
+// its first wake-up, so one that polls says nothing of the renewal that it would also wake for.
+func (c *Cluster) renewalOf(key kube.Key) time.Time {
+	crt, _ := c.server.objects[kube.Key{Kind: cmapi.CertificateKind, ObjectKey: key.ObjectKey}].(*cmapi.Certificate)
+	if crt == nil || crt.Status.RenewalTime == nil {
+		return time.Time{}
+	}
+	return crt.Status.RenewalTime.Time
 }
 
 // Idle reports whether a loop has seen every change, and has no pass due now.

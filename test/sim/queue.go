@@ -100,8 +100,9 @@ func (q *queue) take(held map[string]bool) (item, bool) {
 	return first, true
 }
 
-// requeue queues the pass that follows last's. thinOut is as in Cluster.ThinOutPolls.
-func (q *queue) requeue(last item, result kube.Result, err error, thinOut bool) {
+// requeue queues the pass that follows last's. thinOut is as in Cluster.ThinOutPolls, and
+// puts no pass off beyond renewal, which may be zero.
+func (q *queue) requeue(last item, result kube.Result, err error, thinOut bool, renewal time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	next := item{job: last.job, priority: ptr.Deref(result.Priority, last.priority)}
@@ -120,6 +121,9 @@ func (q *queue) requeue(last item, result kube.Result, err error, thinOut bool) 
 		next.polls = last.polls + 1
 	}
 	next.due = q.now().Add(next.poll << next.polls)
+	if next.polls > 0 && !renewal.Before(result.Wake) {
+		next.due = schedule.Earliest(next.due, renewal)
+	}
 	q.add(next)
 }
 
