@@ -88,7 +88,7 @@ func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, no
 	if err != nil {
 		return nil, err
 	}
-	paths := ca.paths.Avoiding(announced.Join(ca.history.Distrusts()).Rejects)
+	paths := ca.signingPaths(announced)
 	chain, until := paths.ForSigning(now)
 	if err := chain.CheckDates(now); err != nil {
 		return nil, problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: %v. Renew or replace the CA", ca.secret, err)
@@ -123,6 +123,11 @@ type storedCA struct {
 	unread      *problem.Problem
 }
 
+// signingPaths keeps away from the roots that the CA or an announcement rejects, where it can.
+func (ca storedCA) signingPaths(announced rotation.Distrusts) pki.Paths {
+	return ca.paths.Avoiding(announced.Join(ca.history.Distrusts()).Rejects)
+}
+
 // CAEnd is when a `ca` issuer's chain ends or ended. It is zero for an issuer with no readable CA.
 func (r *Resolver) CAEnd(ctx context.Context, issuer cmapi.GenericIssuer) time.Time {
 	if issuer.GetSpec().CA == nil {
@@ -132,7 +137,11 @@ func (r *Resolver) CAEnd(ctx context.Context, issuer cmapi.GenericIssuer) time.T
 	if err != nil {
 		return time.Time{}
 	}
-	chain, _ := ca.paths.ForSigning(r.Cluster.Now())
+	announced, err := r.Announced(ctx, issuer.GetNamespace())
+	if err != nil {
+		return time.Time{}
+	}
+	chain, _ := ca.signingPaths(announced).ForSigning(r.Cluster.Now())
 	return chain.End()
 }
 
