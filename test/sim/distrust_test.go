@@ -232,6 +232,21 @@ func TestDistrustThatCannotBeCarriedOutIsReported(t *testing.T) {
 	}
 }
 
+func TestSearchForAnUnknownRootSlowsDown(t *testing.T) {
+	w := issuedSelfSigned(t)
+	passes := 0
+	w.OnPass = func(pass sim.Pass) {
+		if w.checkPass(pass); pass.Loop == certificateLoop {
+			passes++
+		}
+	}
+	w.annotate(w.certificate(leaf), certletv1.DistrustAnnotation, "0123456789ab")
+	// The Warning is repeated every 45 minutes, which takes a pass.
+	if w.Run(day); passes > 2*24 || w.warning("DistrustNotApplied") == "" {
+		t.Errorf("a day has %d passes, and the Warning %q", passes, w.warning("DistrustNotApplied"))
+	}
+}
+
 func TestDeferredRequestWaitsThroughAnUnrelatedFault(t *testing.T) {
 	w := issuedUnderCA(t, directPath)
 	old := w.chain(leaf).Root()

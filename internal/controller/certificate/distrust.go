@@ -13,7 +13,6 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
-	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -80,9 +79,7 @@ func (p *pass) readDistrusts(ctx context.Context) (err error) {
 		return err
 	}
 	known := p.allDistrusts()
-	if len(d.asked.Unmatched(known)) > 0 {
-		p.WakeAt(p.Now.Add(signer.Recheck)) // after a start, the injector may have yet to read the targets
-	}
+	p.WakeAt(p.memory.nextSearch(len(d.asked.Unmatched(known)) > 0, p.Now))
 	if p.current.IsRootCA() {
 		known = known.Announced()
 	}

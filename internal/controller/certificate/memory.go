@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -25,8 +26,24 @@ type memory struct {
 	turn time.Time
 	// stuckSince is when it turned out that a Secret with a distrust request cannot get a new certificate.
 	stuckSince time.Time
+	// unmatchedSince is when the distrust annotation was first seen to name a root that is not known.
+	unmatchedSince time.Time
 	// requested names the key Secret of the last request that was created.
 	requested string
+}
+
+// nextSearch is when to look again for roots that the distrust annotation names in vain, or
+// zero if there are none. After a start or a restore, the target that holds one may be
+// seen late. But mostly the root has expired, so each wait is as long as all before it.
+func (m *memory) nextSearch(unmatched bool, now time.Time) time.Time {
+	if !unmatched {
+		m.unmatchedSince = time.Time{}
+		return time.Time{}
+	}
+	if m.unmatchedSince.IsZero() {
+		m.unmatchedSince = now
+	}
+	return now.Add(max(signer.Recheck, now.Sub(m.unmatchedSince)))
 }
 
 func (m *memory) dropKey() {
