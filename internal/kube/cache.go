@@ -8,7 +8,6 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -30,6 +29,7 @@ import (
 func CacheOptions(namespaces []string) cache.Options {
 	options := cacheOptions(namespaces, selection.Equals)
 	options.DefaultTransform = slimObject
+	options.DefaultWatchErrorHandler = logWatchError
 	return options
 }
 
@@ -72,26 +72,8 @@ func slimObject(in any) (any, error) {
 		})
 	}
 	obj.SetManagedFields(kept)
-	if ingress, ok := obj.(*networkingv1.Ingress); ok {
-		slimIngress(ingress)
-	}
+	slimFrontend(obj)
 	return obj, nil
-}
-
-// DefaultIssuerAnnotation on an Ingress asks for certificates from the
-// default issuer, whatever its type.
-const DefaultIssuerAnnotation = "kubernetes.io/tls-acme"
-
-// slimIngress keeps what Certificates are made from, and of an Ingress that
-// asks for none only its identity.
-func slimIngress(ingress *networkingv1.Ingress) {
-	maps.DeleteFunc(ingress.Annotations, func(key, _ string) bool {
-		return !strings.HasPrefix(strings.TrimPrefix(key, "acme."), "cert-manager.io/") && key != DefaultIssuerAnnotation
-	})
-	ingress.Spec, ingress.Status = networkingv1.IngressSpec{TLS: ingress.Spec.TLS}, networkingv1.IngressStatus{}
-	if len(ingress.Annotations) == 0 {
-		ingress.Annotations, ingress.Labels, ingress.Spec.TLS = nil, nil, nil
-	}
 }
 
 // slimMetadata keeps an object's identity and age, and the annotations that ask

@@ -40,6 +40,8 @@ type Controller[M any] struct {
 	// kind that is not listed is an error, since its changes would go unnoticed.
 	Reads     []client.Object
 	Reconcile func(context.Context, *Pass[M]) error
+	// Optional has the further feeds and reads for CRDs that many clusters lack.
+	Optional []Optional
 
 	// Backlog, if set, is kept up to date with the keys that the loop has yet to get to.
 	Backlog *Backlog
@@ -102,8 +104,12 @@ type keyState[M any] struct {
 
 // Loop makes the controller's loop.
 func (d Controller[M]) Loop(c *Cluster) Loop {
+	reads := d.Reads
+	for _, part := range d.Optional {
+		reads = slices.Concat(reads, part.Reads)
+	}
 	return &loop[M]{
-		Controller: d, cluster: c, tracker: newTracker(d.Reads),
+		Controller: d, cluster: c, tracker: newTracker(reads),
 		repairs: repairs{newLimiter: d.NewRepairLimiter}, states: map[Key]*keyState[M]{},
 	}
 }
@@ -112,8 +118,11 @@ func (l *loop[M]) Settings() Settings { return Settings{l.Name, l.Workers} }
 
 func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
 	l.queue = Queue{queue: queue, backlog: l.Backlog, priority: Normal, remembers: l.remembers}
-	for _, feed := range slices.Concat(l.tracker.feeds(l.cluster), l.Feeds) {
+	for _, feed := range slices.Concat(l.tracker.feeds(l.cluster, l.Reads), l.Feeds) {
 		feed(ctx, l.queue)
+	}
+	for _, part := range l.Optional {
+		onceDefined(l.cluster, part.CRD, slices.Concat(l.tracker.feeds(l.cluster, part.Reads), part.Feeds))(ctx, l.queue)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
@@ -25,6 +26,7 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 		clientgoscheme.AddToScheme,
 		apiextensionsv1.AddToScheme,
 		apiregistrationv1.AddToScheme,
+		gatewayv1.Install,
 		cmapi.AddToScheme,
 		certletv1.AddToScheme,
 	)

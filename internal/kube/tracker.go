@@ -70,9 +70,11 @@ func (t *tracker) forget(key Key) {
 	delete(t.byKey, key)
 }
 
-func (t *tracker) feeds(c *Cluster) []Feed {
+// feeds watches some of the kinds that may be read.
+func (t *tracker) feeds(c *Cluster, kinds []client.Object) []Feed {
 	var feeds []Feed
-	for kind, empty := range t.watched {
+	for _, empty := range kinds {
+		kind := kindOf(empty)
 		changed := func(obj client.Object, q Queue) { q.Add(t.keysThatRead(kind, obj)...) }
 		feeds = append(feeds, Watch(c, empty, changed))
 		if _, isSecret := empty.(*corev1.Secret); isSecret {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/problem"
@@ -64,7 +65,9 @@ func (f *unreadableFilter) RoundTrip(request *http.Request) (*http.Response, err
 
 // isCustomResource allows for a server whose URL has a path of its own.
 func isCustomResource(path string) bool {
-	return strings.Contains(path, "/apis/"+certmanager.GroupName+"/") || strings.Contains(path, "/apis/"+certletv1.Group+"/")
+	return slices.ContainsFunc([]string{certmanager.GroupName, certletv1.Group, gatewayv1.GroupName}, func(group string) bool {
+		return strings.Contains(path, "/apis/"+group+"/")
+	})
 }
 
 func (f *unreadableFilter) list(stream *json.Decoder) ([]byte, error) {

@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// Optional is the part of a Controller that starts when a CRD appears. A plain Watch waits
+// for its CRD too, but by asking the API server every few seconds, which does not suit one
+// that may never come. This goes by the CRDs that are cached anyway, and so makes no request.
+type Optional struct {
+	// CRD is the name of the CustomResourceDefinition.
+	CRD   string
+	Feeds []Feed
+	Reads []client.Object
+}
+
+// onceDefined starts feeds when the CRD of that name is first seen.
+func onceDefined(c *Cluster, crd string, feeds []Feed) Feed {
+	return func(ctx context.Context, q Queue) {
+		start := sync.OnceFunc(func() {
+			for _, feed := range feeds {
+				feed(ctx, q)
+			}
+		})
+		Watch(c, Metadata(&apiextensionsv1.CustomResourceDefinition{}), func(seen *metav1.PartialObjectMetadata, _ Queue) {
+			if seen.Name == crd {
+				start()
+			}
+		})(ctx, q)
+	}
+}
+
+// removable has the types, as a reflector names them, whose CRDs a healthy cluster may lose.
+var removable = []string{fmt.Sprintf("%T", &gatewayv1.Gateway{}), fmt.Sprintf("%T", &gatewayv1.ListenerSet{})}
+
+// logWatchError is silent when the Gateway API has been uninstalled. The watch goes on
+// trying, about once a minute, and so resumes if the CRD comes back.
+func logWatchError(ctx context.Context, watch *toolscache.Reflector, err error) {
+	if !apierrors.IsNotFound(err) || !slices.Contains(removable, watch.TypeDescription()) {
+		toolscache.DefaultWatchErrorHandler(ctx, watch, err)
+	}
+}
