@@ -93,15 +93,17 @@ func wanting(want string, err error) error {
 
 func word[T ~string](text string) (T, error) { return T(text), nil }
 
-// list splits at commas, and drops the space around each item.
-func list[T ~string](text string) ([]T, error) {
+func list[T ~string](text string) ([]T, error) { return Split[T](text), nil }
+
+// Split reads an annotation that is a list. It splits at commas, and drops the space around each item.
+func Split[T ~string](text string) []T {
 	var items []T
 	for item := range strings.SplitSeq(text, ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, T(item))
 		}
 	}
-	return items, nil
+	return items
 }
 
 func csv(text string) ([]string, error) {

@@ -10,6 +10,10 @@ rules:
   - apiGroups: [cert-manager.io]
     resources: [clusterissuers/status]
     verbs: [update]
+  # A Gateway can admit ListenerSets by the labels of their namespaces.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
   # The default of --approve-signers.
   - apiGroups: [cert-manager.io]
     resources: [signers]

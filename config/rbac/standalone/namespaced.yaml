@@ -26,6 +26,10 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses/finalizers]
     verbs: [update]
+  # So do these. Their Certificates do not block their deletion, so `finalizers` is not needed.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, listenersets]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

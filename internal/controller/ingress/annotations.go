@@ -2,21 +2,17 @@ package ingress
 
 import (
 	"fmt"
-	"strconv"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/companion"
-	"github.com/certlet/certlet/internal/kube"
 )
 
-// asks reports whether an Ingress with these annotations wants Certificates.
-func asks(annotations map[string]string) bool {
+func namesIssuer(annotations map[string]string) bool {
 	_, issuer := annotations[cmapi.IngressIssuerNameAnnotationKey]
 	_, clusterIssuer := annotations[cmapi.IngressClusterIssuerNameAnnotationKey]
-	byDefault, _ := strconv.ParseBool(annotations[kube.DefaultIssuerAnnotation])
-	return issuer || clusterIssuer || byDefault
+	return issuer || clusterIssuer
 }
 
 // issuerRef overrides ref, the default, with what the annotations say.
@@ -46,7 +42,7 @@ func issuerRef(annotations map[string]string, ref cmmeta.IssuerReference) (cmmet
 	return ref, nil
 }
 
-// template is what the annotations ask of each of the Ingress's Certificates. Only their
+// template is what the annotations ask of each of a frontend's Certificates. Only their
 // syntax is checked here: decide validates the values as part of each Certificate's
 // spec.
 func template(annotations map[string]string, defaultIssuer cmmeta.IssuerReference) (cmapi.CertificateSpec, error) {

@@ -19,7 +19,7 @@ var noDefault = cmmeta.IssuerReference{Kind: "Issuer", Group: "cert-manager.io"}
 type pairs = map[string]string
 
 // ingress puts cert-manager.io/ before each annotation that has no prefix.
-func ingress(annotations pairs, tls ...networkingv1.IngressTLS) *networkingv1.Ingress {
+func ingress(annotations pairs, tls ...networkingv1.IngressTLS) frontend {
 	full := pairs{}
 	for key, value := range annotations {
 		if !strings.Contains(key, "/") {
@@ -28,15 +28,15 @@ func ingress(annotations pairs, tls ...networkingv1.IngressTLS) *networkingv1.In
 		full[key] = value
 	}
 	if tls == nil {
-		tls = []networkingv1.IngressTLS{entry("shop-tls", "shop.example")}
+		tls = []networkingv1.IngressTLS{tlsEntry("shop-tls", "shop.example")}
 	}
-	return &networkingv1.Ingress{
+	return fromIngress(&networkingv1.Ingress{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", UID: "1", Annotations: full},
 		Spec:       networkingv1.IngressSpec{TLS: tls},
-	}
+	})
 }
 
-func entry(secret string, hosts ...string) networkingv1.IngressTLS {
+func tlsEntry(secret string, hosts ...string) networkingv1.IngressTLS {
 	return networkingv1.IngressTLS{SecretName: secret, Hosts: hosts}
 }
 
@@ -58,7 +58,7 @@ var everyAnnotation = pairs{
 }
 
 func TestEveryAnnotation(t *testing.T) {
-	got := only(t, decide(ingress(everyAnnotation, entry("shop-tls", "shop.example", "192.0.2.1", "shop.example")), noDefault))
+	got := only(t, decide(ingress(everyAnnotation, tlsEntry("shop-tls", "shop.example", "192.0.2.1", "shop.example")), noDefault))
 	var want cmapi.CertificateSpec
 	if err := yaml.UnmarshalStrict([]byte(`
 secretName: shop-tls
@@ -96,11 +96,11 @@ func TestIssuer(t *testing.T) {
 		{pairs{"issuer": "ca", "issuer-kind": "CertletIssuer", "issuer-group": "certlet.dev"}, ref{Name: "ca", Kind: "CertletIssuer", Group: "certlet.dev"}},
 	} {
 		in := ingress(tc.annotations)
-		if got := only(t, decide(in, fallback)).Spec.IssuerRef; got != tc.want || !asks(in.Annotations) {
-			t.Errorf("%v: got %v and asks = %t, want %v", tc.annotations, got, asks(in.Annotations), tc.want)
+		if got := only(t, decide(in, fallback)).Spec.IssuerRef; got != tc.want || !in.asks {
+			t.Errorf("%v: got %v and asks = %t, want %v", tc.annotations, got, in.asks, tc.want)
 		}
 	}
-	if asks(ingress(pairs{"kubernetes.io/tls-acme": "false", "duration": "48h"}).Annotations) {
+	if ingress(pairs{"kubernetes.io/tls-acme": "false", "duration": "48h"}).asks {
 		t.Error("an Ingress that names no issuer asks for Certificates")
 	}
 }
@@ -119,8 +119,9 @@ func TestBadAnnotationsChangeNothing(t *testing.T) {
 		"spec.privateKey.size":               {"issuer": "ca", "private-key-size": "512"},
 		"spec.renewBeforePercentage":         {"issuer": "ca", "renew-before-percentage": "100"},
 	} {
-		p := decide(ingress(annotations), noDefault)
-		if len(p.wanted) > 0 || !slices.Equal(p.keep, []string{"shop-tls"}) || len(p.problems) != 1 || !strings.Contains(p.problems[0].Message, want) {
+		in := ingress(annotations)
+		p := decide(in, noDefault)
+		if len(p.wanted) > 0 || !slices.Equal(in.named, []string{"shop-tls"}) || len(p.problems) != 1 || !strings.Contains(p.problems[0].Message, want) {
 			t.Errorf("%v: got %+v, want the Certificate kept as it is and a problem with %q", annotations, p, want)
 		}
 	}
@@ -128,7 +129,7 @@ func TestBadAnnotationsChangeNothing(t *testing.T) {
 
 func TestABadEntryHoldsUpNoOther(t *testing.T) {
 	p := decide(ingress(pairs{"issuer": "ca"},
-		entry("twice", "a.example"), entry("no-hosts"), entry("", "b.example"), entry("good", "c.example"), entry("twice", "d.example")), noDefault)
+		tlsEntry("twice", "a.example"), tlsEntry("no-hosts"), tlsEntry("", "b.example"), tlsEntry("good", "c.example"), tlsEntry("twice", "d.example")), noDefault)
 	if len(p.wanted) != 1 || p.wanted[0].Name != "good" || len(p.problems) != 4 {
 		t.Errorf("got %+v, want only the Certificate good, and a problem for each other entry", p)
 	}

@@ -1,28 +1,28 @@
-// Package ingress makes the Certificates that an Ingress asks for with
-// cert-manager's annotations.
+// Package ingress makes the Certificates that a frontend asks for with cert-manager's
+// annotations. A frontend is an Ingress, a Gateway or a ListenerSet.
 package ingress
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// ingressField indexes Certificates by the name of the Ingress that controls them.
-const ingressField = "ingress"
+// holderField indexes Certificates by the UIDs of their holders.
+const holderField = "frontend"
 
 type reconciler struct {
 	cluster       *kube.Cluster
@@ -33,115 +33,132 @@ type reconciler struct {
 type pass = kube.Pass[kube.NoMemory]
 
 // New returns the controller, which acts only while certlet is standalone.
-// defaultIssuer supplies what an Ingress leaves out.
+// defaultIssuer supplies what a frontend leaves out.
 func New(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) kube.Loop {
 	r := &reconciler{cluster: c, mode: mode, defaultIssuer: defaultIssuer}
-	c.Index(&cmapi.Certificate{}, ingressField, ingressOf)
+	c.Index(&cmapi.Certificate{}, holderField, func(crt client.Object) (uids []string) {
+		for _, holder := range holders(crt) {
+			uids = append(uids, string(holder.UID))
+		}
+		return uids
+	})
 	return kube.Controller[kube.NoMemory]{
 		Name:    "ingress",
 		Workers: 2,
-		Feeds: []kube.Feed{
-			kube.Watch(c, &networkingv1.Ingress{}, func(ingress *networkingv1.Ingress, q kube.Queue) {
-				if asks(ingress.Annotations) {
-					kube.Itself(ingress, q)
-				}
-			}),
+		Feeds: append(r.feeds(ingressKind, &networkingv1.Ingress{}, &networkingv1.IngressList{}),
 			kube.Watch(c, &cmapi.Certificate{}, func(crt *cmapi.Certificate, q kube.Queue) {
-				for _, name := range ingressOf(crt) {
-					q.Add(kube.NewKey(crt.Namespace, name))
+				for _, holder := range holders(crt) {
+					q.Add(kube.Key{Kind: holder.Kind, ObjectKey: client.ObjectKey{Namespace: crt.Namespace, Name: holder.Name}})
 				}
 			}),
-			kube.OnModeChange(c, mode, c.Keys(&networkingv1.IngressList{})),
-		},
-		Reads:     []client.Object{&cmapi.Certificate{}},
+		),
+		Reads: []client.Object{&cmapi.Certificate{}},
+		// Each has a part of its own, since a Gateway API before 1.5 has no ListenerSet.
+		Optional: []kube.Optional{{
+			CRD:   "gateways." + gatewayv1.GroupName,
+			Feeds: r.feeds(gatewayKind, &gatewayv1.Gateway{}, &gatewayv1.GatewayList{}),
+		}, {
+			CRD:   "listenersets." + gatewayv1.GroupName,
+			Feeds: r.feeds(listenerSetKind, &gatewayv1.ListenerSet{}, &gatewayv1.ListenerSetList{}),
+			Reads: []client.Object{&gatewayv1.Gateway{}, &corev1.Namespace{}},
+		}},
 		Reconcile: r.reconcile,
 	}.Loop(c)
 }
 
-func ingressOf(crt client.Object) []string {
-	if owner := metav1.GetControllerOfNoCopy(crt); owner != nil && owner.Kind == ingressKind.Kind {
-		return []string{owner.Name}
+// feeds queues the frontends of one kind.
+func (r *reconciler) feeds(kind string, empty client.Object, list client.ObjectList) []kube.Feed {
+	return []kube.Feed{
+		kube.Watch(r.cluster, empty, func(obj client.Object, q kube.Queue) {
+			// The cache keeps only cert-manager's annotations. A ListenerSet may ask with none.
+			if len(obj.GetAnnotations()) > 0 || kind == listenerSetKind {
+				q.Add(kube.Key{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)})
+			}
+		}),
+		kube.OnModeChange(r.cluster, r.mode, func(ctx context.Context) ([]kube.Key, error) {
+			keys, err := r.cluster.Keys(list)(ctx)
+			for i := range keys {
+				keys[i].Kind = kind
+			}
+			return keys, err
+		}),
 	}
-	return nil
 }
 
 func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
-	ingress := new(networkingv1.Ingress)
-	if found, err := pass.Load(ctx, ingress); !found {
-		return err
-	}
-	// An Ingress that stops asking keeps its Certificates, as under cert-manager.
-	if !asks(ingress.Annotations) || ingress.DeletionTimestamp != nil || !r.mode.Standalone() {
+	if !r.mode.Standalone() {
 		return nil
 	}
+	f, found, err := r.load(ctx, pass)
+	if !found || f.object.GetDeletionTimestamp() != nil {
+		return err
+	}
 
-	p := decide(ingress, r.defaultIssuer)
-	pass.Warn(ingress, p.problems...)
+	p := decide(f, r.defaultIssuer)
+	pass.Warn(f.object, p.problems...)
 	var failures []error
 	for _, wanted := range p.wanted {
-		err := r.ensure(ctx, pass, ingress, wanted)
-		switch fault := problem.From(err); {
-		case fault != nil:
-			pass.Warn(ingress, fault)
+		switch err := r.ensure(ctx, pass, f, wanted); {
 		case kube.IsRace(err) || apierrors.IsNotFound(err):
 			pass.WakeAt(pass.Now.Add(time.Second)) // the other Certificates go on
 		case err != nil:
-			pass.Warn(ingress, problem.New("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
+			pass.Warn(f.object, problem.New("CertificateRefused", "Certificate %q cannot be written: %v", wanted.Name, err))
 			failures = append(failures, err)
 		}
 	}
-	return errors.Join(append(failures, r.prune(ctx, ingress, p.keep))...)
+	return errors.Join(append(failures, r.prune(ctx, f))...)
 }
 
 // ensure creates or updates one Certificate.
-func (r *reconciler) ensure(ctx context.Context, pass *pass, ingress *networkingv1.Ingress, wanted *cmapi.Certificate) error {
-	key, current := client.ObjectKeyFromObject(wanted), new(cmapi.Certificate)
-	if err := r.cluster.Get(ctx, key, current); client.IgnoreNotFound(err) != nil {
+func (r *reconciler) ensure(ctx context.Context, pass *pass, f frontend, wanted *cmapi.Certificate) error {
+	current := new(cmapi.Certificate)
+	if err := r.cluster.Get(ctx, client.ObjectKeyFromObject(wanted), current); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	exists, next := current.UID != "", updated(current, wanted)
-	if exists && !metav1.IsControlledBy(current, ingress) {
-		return problem.New("NotOwned", "Certificate %q %s, so this Ingress leaves it as it is; choose another secretName, or drop the issuer annotation",
-			key.Name, whose(current))
+	mayWrite := func() bool {
+		return pass.MayRepair(kube.AsAskedBy(f.object, wanted.Name), f.object, func() *problem.Problem {
+			return problem.New("Contested",
+				"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the %s",
+				wanted.Name, kube.RepairInterval, f.owner.Kind)
+		})
 	}
-	if exists && (current.DeletionTimestamp != nil || equality.Semantic.DeepEqual(current, next)) {
-		return nil
-	}
-	contested := func() *problem.Problem {
-		return problem.New("Contested",
-			"Another writer keeps changing or deleting Certificate %q, so certlet repairs it only every %s; make the change on the Ingress",
-			key.Name, kube.RepairInterval)
-	}
-	if !pass.MayRepair(kube.AsAskedBy(ingress, key.Name), ingress, contested) {
-		return nil
-	}
-
-	if !exists {
-		return r.announce(ingress, "CreateCertificate", "Created", key.Name, r.cluster.Create(ctx, wanted))
-	}
-	patch := client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{})
-	return r.announce(ingress, "UpdateCertificate", "Updated", key.Name, r.cluster.Patch(ctx, next, patch))
-}
-
-func whose(crt *cmapi.Certificate) string {
-	if owner := metav1.GetControllerOfNoCopy(crt); owner != nil {
-		return fmt.Sprintf("belongs to %s %q", owner.Kind, owner.Name)
-	}
-	return "was not made for an Ingress"
-}
-
-// prune deletes the Ingress's Certificates for Secrets that it no longer names.
-func (r *reconciler) prune(ctx context.Context, ingress *networkingv1.Ingress, keep []string) error {
-	var owned cmapi.CertificateList
-	if err := r.cluster.List(ctx, &owned, client.InNamespace(ingress.Namespace), client.MatchingFields{ingressField: ingress.Name}); err != nil {
-		return err
-	}
-	for _, crt := range owned.Items {
-		if slices.Contains(keep, crt.Name) || !metav1.IsControlledBy(&crt, ingress) || crt.DeletionTimestamp != nil {
-			continue
+	if current.UID == "" {
+		if !mayWrite() {
+			return nil
 		}
-		err := r.cluster.Delete(ctx, &crt, client.Preconditions{UID: &crt.UID})
-		if client.IgnoreNotFound(r.announce(ingress, "DeleteCertificate", "Deleted", crt.Name, err)) != nil {
+		return r.announce(f, "CreateCertificate", "Created", wanted.Name, r.cluster.Create(ctx, wanted))
+	}
+	next, notOwned := claim(f, current, wanted)
+	pass.Warn(f.object, notOwned)
+	if current.DeletionTimestamp != nil || equality.Semantic.DeepEqual(current, next) || !mayWrite() {
+		return nil
+	}
+	return r.update(ctx, f, current, next)
+}
+
+func (r *reconciler) update(ctx context.Context, f frontend, current, next *cmapi.Certificate) error {
+	patch := client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{})
+	return r.announce(f, "UpdateCertificate", "Updated", current.Name, r.cluster.Patch(ctx, next, patch))
+}
+
+// prune lets go of the Certificates that the frontend no longer asks for.
+func (r *reconciler) prune(ctx context.Context, f frontend) error {
+	var held cmapi.CertificateList
+	if err := r.cluster.List(ctx, &held, client.InNamespace(f.object.GetNamespace()), client.MatchingFields{holderField: string(f.owner.UID)}); err != nil {
+		return err
+	}
+	for _, crt := range held.Items {
+		var err error
+		switch partingFrom(f, &crt) {
+		case stay:
+		case leave:
+			err = r.update(ctx, f, &crt, without(&crt, f))
+		case discard:
+			// The version is a condition too, since an heir may have just been added.
+			unchanged := client.Preconditions{UID: &crt.UID, ResourceVersion: &crt.ResourceVersion}
+			err = r.announce(f, "DeleteCertificate", "Deleted", crt.Name, r.cluster.Delete(ctx, &crt, unchanged))
+		}
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
@@ -149,9 +166,9 @@ func (r *reconciler) prune(ctx context.Context, ingress *networkingv1.Ingress, k
 }
 
 // announce records a write unless it failed, and passes its error on.
-func (r *reconciler) announce(ingress *networkingv1.Ingress, reason, verb, name string, err error) error {
+func (r *reconciler) announce(f frontend, reason, verb, name string, err error) error {
 	if err == nil {
-		r.cluster.Events.Normal(ingress, reason, fmt.Sprintf("%s Certificate %q", verb, name))
+		r.cluster.Events.Normal(f.object, reason, fmt.Sprintf("%s Certificate %q", verb, name))
 	}
 	return err
 }
