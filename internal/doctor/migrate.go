@@ -67,7 +67,7 @@ func Migration(in Installation) Report {
 		add(cmapi.ClusterIssuerKind, "", i.Name, in.checkRequestsOnly(cmapi.ClusterIssuerKind, i.ObjectMeta, i.Spec))
 	}
 	for _, g := range in.Gateways {
-		add(g.Kind, g.Namespace, g.Name, checkGateway(g))
+		add(g.Kind, g.Namespace, g.Name, in.checkGateway(g))
 	}
 	for _, p := range in.Policies {
 		add(p.Kind, "", p.Name, []Finding{{
@@ -157,19 +157,6 @@ func (in Installation) issuer(kind, namespace, name string) (cmapi.IssuerSpec, b
 		}
 	}
 	return cmapi.IssuerSpec{}, false
-}
-
-func checkGateway(g metav1.PartialObjectMetadata) []Finding {
-	for _, annotation := range []string{cmapi.IngressIssuerNameAnnotationKey, cmapi.IngressClusterIssuerNameAnnotationKey} {
-		if _, ok := g.Annotations[annotation]; ok {
-			return []Finding{{
-				Reason: GatewayAnnotation, Status: Failing,
-				Cause: fmt.Sprintf("certlet does not read %s on a %s, so new or changed listeners would get no certificate.", annotation, g.Kind),
-				Fix:   "Write its Certificates as manifests of their own, and remove the annotation.",
-			}}
-		}
-	}
-	return nil
 }
 
 func (c CRD) deletedByHelm() bool { return c.Release.Name != "" && !c.Kept }

@@ -37,6 +37,16 @@ func TestMigration(t *testing.T) {
 			in.Certificates[0].Spec.IssuerRef = cmmeta.IssuerReference{Group: group, Kind: kind, Name: "main"}
 		}
 	}
+	asking := func(kind, version, annotation string, served bool) func(*Installation) {
+		return func(in *Installation) {
+			g := &in.Gateways[0]
+			g.Kind, g.APIVersion, g.UID = kind, "gateway.networking.k8s.io/"+version, "1"
+			g.Annotations = map[string]string{"cert-manager.io/" + annotation: "main"}
+			if served {
+				in.Certificates[0].OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(g, g.GroupVersionKind())}
+			}
+		}
+	}
 	own := func(in *Installation) {
 		in.Secrets[0].OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service"}, {APIVersion: "cert-manager.io/v1", Kind: "Certificate", Name: "web"}}
 	}
@@ -70,9 +80,13 @@ func TestMigration(t *testing.T) {
 		"issuers cannot be listed": {func(in *Installation) {
 			in.ClusterIssuers, in.Unlisted = nil, map[string]Gap{"ClusterIssuer": {Action: "list clusterissuers"}}
 		}, want("unchecked CheckPrevented, unchecked CheckPrevented")},
-		"a Gateway": {func(in *Installation) {
-			in.Gateways[0].Annotations = map[string]string{"cert-manager.io/cluster-issuer": "main"}
-		}, want("failing GatewayAnnotation")},
+		"a Gateway with its Certificate":    {asking("Gateway", "v1", "cluster-issuer", true), want("")},
+		"a Gateway with none":               {asking("Gateway", "v1", "cluster-issuer", false), want("warning GatewayAnnotation", "would overwrite")},
+		"a Gateway before v1":               {asking("Gateway", "v1beta1", "cluster-issuer", true), want("failing GatewayAnnotation", "v1beta1")},
+		"a ListenerSet with its own issuer": {asking("ListenerSet", "v1", "cluster-issuer", true), want("")},
+		"a ListenerSet with its Gateway's issuer kind": {
+			asking("ListenerSet", "v1", "issuer", true), want("failing GatewayAnnotation", "cert-manager.io/issuer-kind=ClusterIssuer"),
+		},
 		"approver-policy":     {func(in *Installation) { in.Policies = make([]metav1.PartialObjectMetadata, 1) }, want("failing ApproverPolicy")},
 		"a CRD of no release": {func(in *Installation) { in.CRDs[0] = CRD{Name: certificateCRD} }, want("warning CRDNotKept")},
 		"a CRD of certlet's":  {func(in *Installation) { in.CRDs[0] = CRD{Name: certificateCRD, Certlets: true} }, want("")},

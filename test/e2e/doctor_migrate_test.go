@@ -106,7 +106,7 @@ func doctorPlansMigration(t *testing.T, k *mockKubelet) {
 	plan := faults.Diagnose(t, cluster, "--migrate", user)
 	plan.WantCode(t, 2)
 	plan.Want(t, namespace+"/public", "failing UnsupportedIssuer", "ACME")
-	plan.Want(t, namespace+"/edge", "failing GatewayAnnotation")
+	plan.Want(t, namespace+"/edge", "failing GatewayAnnotation", "gateway.networking.k8s.io/v1beta1")
 	plan.Want(t, "strict", "failing ApproverPolicy")
 	plan.Want(t, crdName, "failing CRDNotKept", "cert-manager/cert-manager")
 	plan.Want(t, namespace+"/owned", "failing OwnedSecret")

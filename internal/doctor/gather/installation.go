@@ -89,7 +89,7 @@ func (r *clusterReader) metadata(ctx context.Context, kind schema.GroupKind) ([]
 	err = each(ctx, r.client, metadataList(mapping.GroupVersionKind), func(object *metav1.PartialObjectMetadata) {
 		// A client-side apply leaves a Secret's data in this annotation.
 		delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
-		object.Kind = kind.Kind
+		object.SetGroupVersionKind(mapping.GroupVersionKind)
 		objects = append(objects, *object)
 	})
 	return objects, err
