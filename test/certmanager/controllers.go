@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cert-manager/cert-manager/pkg/controller"
 	"golang.org/x/sync/errgroup"
@@ -29,19 +30,19 @@ import (
 
 const workers = 5
 
-func runControllers(ctx context.Context, config *rest.Config, kubeconfig string) error {
+func runControllers(ctx context.Context, config *rest.Config, kubeconfig string, gatewayAPI bool) error {
 	elector, err := newManager(config, "cert-manager-controller", ctrl.Options{})
 	if err != nil {
 		return err
 	}
-	lead := func(ctx context.Context) error { return leadControllers(ctx, kubeconfig) }
+	lead := func(ctx context.Context) error { return leadControllers(ctx, kubeconfig, gatewayAPI) }
 	if err := elector.Add(manager.RunnableFunc(lead)); err != nil {
 		return err
 	}
 	return elector.Start(ctx)
 }
 
-func leadControllers(ctx context.Context, kubeconfig string) error {
+func leadControllers(ctx context.Context, kubeconfig string, gatewayAPI bool) error {
 	running, ctx := errgroup.WithContext(ctx)
 
 	options := controller.ContextOptions{Kubeconfig: kubeconfig, KubernetesAPIQPS: 200, KubernetesAPIBurst: 400}
@@ -55,6 +56,9 @@ func leadControllers(ctx context.Context, kubeconfig string) error {
 		return err
 	}
 	for name, construct := range controller.Known() {
+		if !gatewayAPI && slices.Contains(gatewayControllers, name) {
+			continue
+		}
 		loop, err := construct(factory)
 		if err != nil {
 			return fmt.Errorf("controller %s: %w", name, err)
@@ -69,5 +73,6 @@ func leadControllers(ctx context.Context, kubeconfig string) error {
 	}
 	shared.SharedInformerFactory.Start(ctx.Done())
 	shared.KubeSharedInformerFactory.Start(ctx.Done())
+	shared.GWShared.Start(ctx.Done())
 	return running.Wait()
 }

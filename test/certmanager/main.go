@@ -44,6 +44,7 @@ func run(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("stand-in", flag.ExitOnError)
 	kubeconfig := flags.String("kubeconfig", "", "the `file` that names the cluster; required")
 	controllers := flags.Bool("controllers", false, "run the controllers")
+	gatewayAPI := flags.Bool("gateway-api", false, "with --controllers, run those for Gateways and ListenerSets too")
 	injector := flags.Bool("injector", false, "run cainjector")
 	webhookPort := flags.Int("webhook-port", 0, "serve the webhook on this `port` of 127.0.0.1")
 	if err := flags.Parse(args); err != nil {
@@ -55,6 +56,9 @@ func run(ctx context.Context, args []string) error {
 	if !*controllers && !*injector && *webhookPort == 0 {
 		return errors.New("nothing to run: give --controllers, --injector or --webhook-port")
 	}
+	if *gatewayAPI && len(gatewayControllers) == 0 {
+		return errors.New("--gateway-api is not built for this version of cert-manager")
+	}
 	config, err := clientcmd.BuildConfigFromFlags("", *kubeconfig)
 	if err != nil {
 		return err
@@ -63,7 +67,7 @@ func run(ctx context.Context, args []string) error {
 
 	parts, ctx := errgroup.WithContext(ctx)
 	if *controllers {
-		parts.Go(func() error { return runControllers(ctx, config, *kubeconfig) })
+		parts.Go(func() error { return runControllers(ctx, config, *kubeconfig, *gatewayAPI) })
 	}
 	if *injector {
 		parts.Go(func() error { return runInjector(ctx, config) })

@@ -94,6 +94,7 @@ func TestDocumentedExamples(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	cluster.Install(t)
+	cluster.InstallGatewayAPI(t, "gateways", "httproutes", "backendtlspolicies")
 	applied := 0
 	for _, example := range documentedExamples(t) {
 		t.Run(example.place, func(t *testing.T) {

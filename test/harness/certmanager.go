@@ -45,6 +45,9 @@ type CertManager struct {
 
 // A CertManagerPart is the pod of one of the chart's Deployments.
 type CertManagerPart struct {
+	// Args are further flags of test/certmanager, such as --gateway-api, for the next start.
+	Args []string
+
 	deployment, flag, lease string
 
 	cluster         *Cluster
@@ -184,7 +187,7 @@ func (p *CertManagerPart) Start(t T) {
 	c := p.cluster
 	account := Get[appsv1.Deployment](t, c, certManagerName, p.deployment).Spec.Template.Spec.ServiceAccountName
 	kubeconfig := c.WriteKubeconfig(t, c.ServiceAccountConfig(t, certManagerName, account))
-	p.process = spawn(t, c.Command(p.binary, "--kubeconfig="+kubeconfig, p.flag), p.logPath)
+	p.process = spawn(t, c.Command(p.binary, append([]string{"--kubeconfig=" + kubeconfig, p.flag}, p.Args...)...), p.logPath)
 	if p.lease == "" {
 		return
 	}
