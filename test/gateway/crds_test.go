@@ -55,7 +55,7 @@ func TestCRDsComeAndGo(t *testing.T) {
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "listenersets.gateway.networking.k8s.io"}}
 	cluster.Delete(t, crd)
 	cluster.WaitGone(t, crd)
-	// A watch asks once to resume, and twice to list afresh. It reports only the last.
+	// After several tries, a watch that logs its failures has surely done so.
 	for range 3 {
 		harness.Eventually(t, "certlet to miss the CRD", func() error {
 			now := notFoundReads.FindString(cluster.Certlet.Metrics(t))
