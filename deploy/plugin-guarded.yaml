@@ -429,6 +429,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -497,6 +499,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -692,6 +700,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -760,6 +770,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -1344,6 +1360,41 @@ spec:
   reinvocationPolicy: Never
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-restore
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.?type.orValue('') == 'certlet.dev/authority' && object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.kind == 'CertletIssuer')
+    name: ca-owned-by-its-issuer
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/managed-by: certlet
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - secrets
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: '[JSONPatch{op: ''remove'', path: ''/metadata/ownerReferences''}]'
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -1362,3 +1413,13 @@ metadata:
   name: certlet-ca-bundle-leftover
 spec:
   policyName: certlet-ca-bundle-leftover
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-restore
+spec:
+  policyName: certlet-ca-restore

@@ -440,6 +440,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -508,6 +510,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -703,6 +711,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -771,6 +781,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -1080,6 +1096,14 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - cert-manager.io
   resourceNames:
   - issuers.cert-manager.io/*
@@ -1198,6 +1222,15 @@ rules:
   - ingresses/finalizers
   verbs:
   - update
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  - listenersets
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1557,6 +1590,41 @@ metadata:
   labels:
     app.kubernetes.io/managed-by: certlet
     app.kubernetes.io/name: certlet
+  name: certlet-ca-restore
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.?type.orValue('') == 'certlet.dev/authority' && object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.kind == 'CertletIssuer')
+    name: ca-owned-by-its-issuer
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/managed-by: certlet
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - secrets
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: '[JSONPatch{op: ''remove'', path: ''/metadata/ownerReferences''}]'
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
   name: certlet-identity
 spec:
   failurePolicy: Ignore
@@ -1611,6 +1679,16 @@ metadata:
   name: certlet-ca-bundle-leftover
 spec:
   policyName: certlet-ca-bundle-leftover
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: certlet
+    app.kubernetes.io/name: certlet
+  name: certlet-ca-restore
+spec:
+  policyName: certlet-ca-restore
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding

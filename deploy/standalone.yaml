@@ -440,6 +440,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -508,6 +510,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -703,6 +711,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -771,6 +781,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -1080,6 +1096,14 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - cert-manager.io
   resourceNames:
   - issuers.cert-manager.io/*
@@ -1198,6 +1222,15 @@ rules:
   - ingresses/finalizers
   verbs:
   - update
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  - listenersets
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -68,6 +68,11 @@ const (
 	// secretTemplate, records cert-manager's annotations that have shaped it.
 	CompanionsAnnotation = "certlet.dev/companions"
 
+	// HeirsAnnotation, on the Certificate of an Ingress, Gateway or ListenerSet,
+	// tells that its other owners of those kinds are to take it over. Without it,
+	// such an owner is someone else's doing and gives certlet no right to it.
+	HeirsAnnotation = "certlet.dev/has-heirs"
+
 	// ImportNameAnnotation, on a Secret, names the CertificateImport that
 	// writes it.
 	ImportNameAnnotation = "certlet.dev/import-name"

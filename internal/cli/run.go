@@ -94,7 +94,7 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.DurationVar(&o.Backoff.Max, "certificate-request-maximum-backoff-duration", o.Backoff.Max, "longest such wait")
 	f.StringVar(&o.DefaultIssuer.Name, "default-issuer-name", "", "issuer for an Ingress that asks for certificates and names none")
 	f.StringVar(&o.DefaultIssuer.Kind, "default-issuer-kind", o.DefaultIssuer.Kind, "kind of that issuer")
-	f.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", o.DefaultIssuer.Group, "API group of an Ingress's issuer, where no annotation gives one")
+	f.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", o.DefaultIssuer.Group, "API group of an Ingress's or Gateway's issuer, where no annotation gives one")
 	f.BoolVar(&o.OpenShiftAnnotations, "openshift-annotations", false, "also serve OpenShift's service-ca annotations")
 	f.StringSliceVar(&o.AmbientNamespaces, "ambient-credentials-namespaces", nil, "namespaces whose imports may use certlet's own AWS identity")
 

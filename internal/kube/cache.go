@@ -76,6 +76,12 @@ func slimObject(in any) (any, error) {
 	return obj, nil
 }
 
+// mayAsk reports whether an annotation with this key may ask something of certlet, in the right place.
+func mayAsk(key string) bool {
+	return strings.HasPrefix(key, certletv1.Group+"/") || strings.HasPrefix(key, "cert-manager.io/") ||
+		key == certletv1.OpenShiftInjectAnnotation || key == certletv1.OpenShiftServingSecretAnnotation
+}
+
 // slimMetadata keeps an object's identity and age, and the annotations that ask
 // something of certlet.
 func slimMetadata(in any) (any, error) {
@@ -83,16 +89,9 @@ func slimMetadata(in any) (any, error) {
 	if !ok {
 		return in, nil
 	}
-	// Companions alone ask nothing, and an object with any annotation left is fetched whole.
-	applies := metav1.HasAnnotation(obj.ObjectMeta, certletv1.ServingSecretAnnotation) || metav1.HasAnnotation(obj.ObjectMeta, certletv1.OpenShiftServingSecretAnnotation)
-	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool {
-		if companion.Is(key) {
-			return !applies
-		}
-		return !strings.HasPrefix(key, certletv1.Group+"/") &&
-			!strings.HasPrefix(key, "cert-manager.io/inject-") &&
-			key != certletv1.OpenShiftInjectAnnotation && key != certletv1.OpenShiftServingSecretAnnotation
-	})
+	// An issued Secret that lacks the label has many of cert-manager's annotations, which only describe it.
+	issued := metav1.HasAnnotation(obj.ObjectMeta, cmapi.CertificateNameKey)
+	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool { return !mayAsk(key) || issued && companion.Is(key) })
 	slim := metav1.ObjectMeta{
 		Name: obj.Name, Namespace: obj.Namespace, UID: obj.UID, ResourceVersion: obj.ResourceVersion,
 		CreationTimestamp: obj.CreationTimestamp, DeletionTimestamp: obj.DeletionTimestamp,

@@ -20,25 +20,25 @@ func slimFrontend(obj client.Object) {
 	switch obj := obj.(type) {
 	case *networkingv1.Ingress:
 		obj.Spec, obj.Status = networkingv1.IngressSpec{TLS: obj.Spec.TLS}, networkingv1.IngressStatus{}
-		if keepCertManagerAnnotations(&obj.ObjectMeta); obj.Annotations == nil {
+		if keepAskingAnnotations(&obj.ObjectMeta); obj.Annotations == nil {
 			obj.Labels, obj.Spec = nil, networkingv1.IngressSpec{}
 		}
 	case *gatewayv1.Gateway:
 		obj.Spec = gatewayv1.GatewaySpec{Listeners: slimListeners(obj.Spec.Listeners), AllowedListeners: obj.Spec.AllowedListeners}
 		obj.Status = gatewayv1.GatewayStatus{}
-		if keepCertManagerAnnotations(&obj.ObjectMeta); obj.Annotations == nil {
+		if keepAskingAnnotations(&obj.ObjectMeta); obj.Annotations == nil {
 			obj.Labels, obj.Spec = nil, gatewayv1.GatewaySpec{}
 		}
 	case *gatewayv1.ListenerSet:
 		// One with no annotation may still ask, through its Gateway's.
 		obj.Spec.Listeners, obj.Status = slimListeners(obj.Spec.Listeners), gatewayv1.ListenerSetStatus{}
-		keepCertManagerAnnotations(&obj.ObjectMeta)
+		keepAskingAnnotations(&obj.ObjectMeta)
 	}
 }
 
-func keepCertManagerAnnotations(meta *metav1.ObjectMeta) {
+func keepAskingAnnotations(meta *metav1.ObjectMeta) {
 	maps.DeleteFunc(meta.Annotations, func(key, _ string) bool {
-		return !strings.HasPrefix(strings.TrimPrefix(key, "acme."), "cert-manager.io/") && key != DefaultIssuerAnnotation
+		return !mayAsk(strings.TrimPrefix(key, "acme.")) && key != DefaultIssuerAnnotation
 	})
 	if len(meta.Annotations) == 0 {
 		meta.Annotations = nil

@@ -14,6 +14,12 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
+// The CRDs of the Gateway API that certlet reads.
+const (
+	GatewayCRD     = "gateways." + gatewayv1.GroupName
+	ListenerSetCRD = "listenersets." + gatewayv1.GroupName
+)
+
 // Optional is the part of a Controller that starts when a CRD appears. A plain Watch waits
 // for its CRD too, but by asking the API server every few seconds, which does not suit one
 // that may never come. This goes by the CRDs that are cached anyway, and so makes no request.

@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/controller/ingress"
 	"github.com/certlet/certlet/internal/controller/inject"
 	"github.com/certlet/certlet/internal/controller/issuer"
+	"github.com/certlet/certlet/internal/controller/misplaced"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
 	"github.com/certlet/certlet/internal/controller/serving"
@@ -72,6 +73,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
 			deletesecret.New(cluster, secrets, current),
+			misplaced.New(misplaced.Options{Cluster: cluster, Targets: targets, OpenShift: o.OpenShiftAnnotations, Plugin: o.Mode.Mode == mode.Plugin}),
 			request.NewDenials(cluster, current),
 		},
 	}

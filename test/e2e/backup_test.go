@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/test/harness"
@@ -32,4 +33,18 @@ func TestCASecretGoesWithItsIssuerAndComesBackFromABackup(t *testing.T) {
 	c.Kubectl(t, "delete", "-n", namespace, "--cascade=orphan", "certletissuer/own").Must(t)
 	c.WaitGone(t, tie)
 	wantEqual(t, "the roots after --cascade=orphan", createIssuer(), roots)
+}
+
+func TestGuardRestoresACASecretWithoutItsStaleOwner(t *testing.T) {
+	t.Parallel()
+	cluster := judges(t)
+	namespace := judgedBy(t, cluster)
+	for secretType, wantOwners := range map[corev1.SecretType]int{certletv1.AuthoritySecretType: 0, certletv1.TieSecretType: 1} {
+		restored := &corev1.Secret{Type: secretType, ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, GenerateName: "restored-", Labels: map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "certlet.dev/v1", Kind: certletv1.IssuerKind, Name: "own", UID: "gone"}},
+		}}
+		cluster.Create(t, restored)
+		wantEqual(t, "the number of owners of a "+string(secretType), len(restored.OwnerReferences), wantOwners)
+	}
 }

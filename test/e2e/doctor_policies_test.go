@@ -61,7 +61,7 @@ func TestDoctorNoticesAPolicyThatDoesNothing(t *testing.T) {
 
 	// A reader cannot make a dry run, and is told so.
 	notes := faults.Diagnose(t, cluster, doctorUser(t, cluster, "reader", "")).Notes
-	if !strings.Contains(strings.Join(notes, "\n"), "a user who may create cert-manager's kinds") {
+	if !strings.Contains(strings.Join(notes, "\n"), "a user who may create Secrets") {
 		t.Errorf("got the notes %q", notes)
 	}
 }

@@ -105,7 +105,7 @@ var comparisons = []comparison{{
 	name: "Gateway: a bad duration", manifests: gateway(byCA+", cert-manager.io/duration: 90d", https("a", "web")), want: "BadConfig",
 	difference: "cert-manager only logs the fault",
 }, {
-	name: "Gateway: tls-acme", manifests: gateway(`kubernetes.io/tls-acme: "true"`, https("a", "web")), want: "BadConfig",
+	name: "Gateway: tls-acme", manifests: gateway(`kubernetes.io/tls-acme: "true"`, https("a", "web")), want: "MisplacedAnnotation",
 	difference: "an annotation that has no effect gets a Warning",
 }, {
 	name:       "Gateway: an unknown listener is ignored",

@@ -4,3 +4,4 @@ kind: Kustomization
 resources:
   - guard.yaml
   - leftover.yaml
+  - restore.yaml

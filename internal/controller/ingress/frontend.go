@@ -52,7 +52,7 @@ type frontend struct {
 	named []string
 	// skipped says why parts of the spec have no entry, which matters only if it asks.
 	skipped []*problem.Problem
-	// notes are about annotations that have no effect, and matter whether or not it asks.
+	// notes are the problems that matter whether or not it asks.
 	notes []*problem.Problem
 }
 

@@ -12,7 +12,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/certlet/certlet/internal/companion"
-	"github.com/certlet/certlet/internal/kube"
 )
 
 func fromGateway(gateway *gatewayv1.Gateway) frontend {
@@ -23,10 +22,6 @@ func fromGateway(gateway *gatewayv1.Gateway) frontend {
 func fromListeners[L gatewayv1.Listener | gatewayv1.ListenerEntry](obj client.Object, listeners []L) frontend {
 	f := newFrontend(obj)
 	f.solver[cmacme.ACMECertificateHTTP01ParentRefKind], f.solver[cmacme.ACMECertificateHTTP01ParentRefName] = f.owner.Kind, obj.GetName()
-	if _, misplaced := f.annotations[kube.DefaultIssuerAnnotation]; misplaced {
-		f.notes = append(f.notes, badConfig("Annotation %s has no effect on a %s; name an issuer with %s or %s",
-			kube.DefaultIssuerAnnotation, f.owner.Kind, cmapi.IngressIssuerNameAnnotationKey, cmapi.IngressClusterIssuerNameAnnotationKey))
-	}
 
 	ignored := companion.Split[gatewayv1.SectionName](f.annotations[cmapi.CertificateIgnoreTLSListeners])
 	var names []gatewayv1.SectionName

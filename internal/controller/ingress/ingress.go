@@ -3,9 +3,7 @@ package ingress
 import (
 	"strconv"
 
-	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/kube"
 )
@@ -16,9 +14,6 @@ func fromIngress(ingress *networkingv1.Ingress) frontend {
 	f.owner.BlockOwnerDeletion = new(true) // as cert-manager does; kube.OwnerReference says why a CRD's kind does not
 	if byDefault, _ := strconv.ParseBool(ingress.Annotations[kube.DefaultIssuerAnnotation]); byDefault {
 		f.asks = true
-	}
-	if metav1.HasAnnotation(ingress.ObjectMeta, cmapi.CertificateIgnoreTLSListeners) {
-		f.notes = append(f.notes, badConfig("Annotation %s has no effect on an Ingress, which has no listeners; remove it", cmapi.CertificateIgnoreTLSListeners))
 	}
 
 	uses := map[string]int{}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 )
@@ -20,13 +21,9 @@ import (
 // Two of one kind often share a Secret for good. They get no heir, because after a move back to
 // cert-manager nobody would take control.
 
-// heirsAnnotation marks a Certificate that has heirs. Without it, an owner that is not the
-// controller is someone else's doing, and gives certlet no right to the Certificate.
-const heirsAnnotation = "certlet.dev/has-heirs"
-
 // holders returns the frontends that control the Certificate or are its heirs.
 func holders(crt metav1.Object) []metav1.OwnerReference {
-	_, hasHeirs := crt.GetAnnotations()[heirsAnnotation]
+	_, hasHeirs := crt.GetAnnotations()[certletv1.HeirsAnnotation]
 	return slices.DeleteFunc(slices.Clone(crt.GetOwnerReferences()), func(owner metav1.OwnerReference) bool {
 		return !isFrontend(owner) || !hasHeirs && !controls(owner)
 	})
@@ -50,7 +47,7 @@ func claim(f frontend, current, wanted *cmapi.Certificate) (*cmapi.Certificate, 
 			current.Name, whose(controller), f.owner.Kind)
 	}
 	next := current.DeepCopy()
-	metav1.SetMetaDataAnnotation(&next.ObjectMeta, heirsAnnotation, "true")
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, certletv1.HeirsAnnotation, "true")
 	if !kube.HasOwner(next.OwnerReferences, f.owner.UID) {
 		next.OwnerReferences = append(next.OwnerReferences, kube.OwnerReference(f.object))
 	}
@@ -94,7 +91,7 @@ func without(crt *cmapi.Certificate, f frontend) *cmapi.Certificate {
 	next := crt.DeepCopy()
 	next.OwnerReferences = slices.DeleteFunc(next.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == f.owner.UID })
 	if len(slices.DeleteFunc(holders(next), controls)) == 0 {
-		delete(next.Annotations, heirsAnnotation)
+		delete(next.Annotations, certletv1.HeirsAnnotation)
 	}
 	return next
 }

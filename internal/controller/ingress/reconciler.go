@@ -55,10 +55,10 @@ func New(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) 
 		Reads: []client.Object{&cmapi.Certificate{}},
 		// Each has a part of its own, since a Gateway API before 1.5 has no ListenerSet.
 		Optional: []kube.Optional{{
-			CRD:   "gateways." + gatewayv1.GroupName,
+			CRD:   kube.GatewayCRD,
 			Feeds: r.feeds(gatewayKind, &gatewayv1.Gateway{}, &gatewayv1.GatewayList{}),
 		}, {
-			CRD:   "listenersets." + gatewayv1.GroupName,
+			CRD:   kube.ListenerSetCRD,
 			Feeds: r.feeds(listenerSetKind, &gatewayv1.ListenerSet{}, &gatewayv1.ListenerSetList{}),
 			Reads: []client.Object{&gatewayv1.Gateway{}, &corev1.Namespace{}},
 		}},
@@ -70,7 +70,7 @@ func New(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) 
 func (r *reconciler) feeds(kind string, empty client.Object, list client.ObjectList) []kube.Feed {
 	return []kube.Feed{
 		kube.Watch(r.cluster, empty, func(obj client.Object, q kube.Queue) {
-			// The cache keeps only cert-manager's annotations. A ListenerSet may ask with none.
+			// The cache keeps only the annotations that certlet may know. A ListenerSet may ask with none.
 			if len(obj.GetAnnotations()) > 0 || kind == listenerSetKind {
 				q.Add(kube.Key{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)})
 			}

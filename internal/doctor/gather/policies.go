@@ -13,6 +13,7 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/target"
@@ -60,6 +62,7 @@ func (r *clusterReader) policies(ctx context.Context, injected []client.Object) 
 	t.tryIdentity(ctx)
 	t.tryGuard(ctx, injected)
 	t.tryLeftover(ctx, injected)
+	t.tryRestore(ctx)
 	return t.found
 }
 
@@ -75,7 +78,7 @@ func (t *trials) missed(right string, err error) {
 }
 
 const (
-	createRight = "create cert-manager's kinds in the namespace default"
+	createRight = "create Secrets and cert-manager's kinds in the namespace default"
 	patchRight  = "patch webhook configurations, CRDs and APIServices"
 )
 
@@ -172,6 +175,21 @@ func (t *trials) tryLeftover(ctx context.Context, injected []client.Object) {
 		t.idle(policy, "the CRD "+crd.GetName()+" could not drop its conversion webhook")
 	} else if err != nil {
 		t.missed(patchRight, err)
+	}
+}
+
+func (t *trials) tryRestore(ctx context.Context) {
+	const policy = "certlet-ca-restore"
+	if t.installed[policy] == "" {
+		return
+	}
+	secret := &corev1.Secret{ObjectMeta: trialMeta, Type: certletv1.AuthoritySecretType}
+	secret.Labels = map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy}
+	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: certletv1.GroupVersion.String(), Kind: certletv1.IssuerKind, Name: trialIssuer.Name, UID: "gone"}}
+	if err := t.dryRun.Create(ctx, secret); err != nil {
+		t.missed(createRight, err)
+	} else if len(secret.OwnerReferences) > 0 {
+		t.idle(policy, "a restored CA Secret kept its stale owner reference")
 	}
 }
 

@@ -411,6 +411,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -479,6 +481,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -671,6 +679,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
@@ -739,6 +749,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation that the status describes. It is -1
+                  until the controller has seen the issuer.
+                format: int64
+                type: integer
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.

@@ -139,6 +139,38 @@ spec:
   reinvocationPolicy: Never
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: certlet-ca-restore
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.?type.orValue('') == 'certlet.dev/authority' && object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.kind == 'CertletIssuer')
+    name: ca-owned-by-its-issuer
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        app.kubernetes.io/managed-by: certlet
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - secrets
+      scope: '*'
+  mutations:
+  - jsonPatch:
+      expression: '[JSONPatch{op: ''remove'', path: ''/metadata/ownerReferences''}]'
+    patchType: JSONPatch
+  reinvocationPolicy: Never
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: certlet-ca-bundle-guard
@@ -151,3 +183,10 @@ metadata:
   name: certlet-ca-bundle-leftover
 spec:
   policyName: certlet-ca-bundle-leftover
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: certlet-ca-restore
+spec:
+  policyName: certlet-ca-restore
