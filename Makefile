@@ -19,15 +19,15 @@ CHART := deploy/chart/certlet
 CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/standalone policy/validation policy/guard policy/identity
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-20s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/certlet; VERSION=v1.2.3 names the release
 	go build $(if $(VERSION),-ldflags '-X github.com/certlet/certlet/internal/version.version=$(VERSION)') -o bin/certlet ./cmd/certlet
 
-# The newest release that need not be built from source.
-demo: export CERTLET_KUBERNETES ?= 1.34
+# 1.34 is the newest release that need not be built from source.
+demo: export CERTLET_KUBERNETES ?= $(if $(KUBEBUILDER_ASSETS),,1.34)
 demo: ## Watch certlet give a webhook its TLS, on a throwaway API server
-	@tools/install etcd kube-apiserver@$(CERTLET_KUBERNETES)
+	@tools/install etcd kube-apiserver$(addprefix @,$(CERTLET_KUBERNETES))
 	@echo "Compiling the demo; the first time takes a few minutes" >&2
 	@go run ./test/demo
 
@@ -51,11 +51,14 @@ test-compat: tools ## Run the plugin tests under older releases of cert-manager
 	for release in v1.19 v1.18; do CERTLET_CERT_MANAGER=$$release $(E2ETEST) ./test/e2e -run '^TestPlugin'; done
 
 test-releases: RELEASES ?= 1.30 1.34
-test-releases: tools ## Run the tests that depend on the release of Kubernetes on older ones; RELEASES='1.31 1.36' picks others
+test-releases: tools ## Run the tests that depend on the release of Kubernetes on 1.30 and 1.34; RELEASES=1.36 picks others
 	for release in $(RELEASES); do \
 		tools/install {kube-apiserver,kube-controller-manager,kubectl}@$$release; \
 		CERTLET_KUBERNETES=$$release $(E2ETEST) ./test/e2e -run '$(RELEASE_TESTS)'"$$([[ $$release < 1.34 ]] || echo '$(MUTATING_TESTS)')"; \
 	done
+
+test-every-release: ## The same on each release from 1.30 to 1.36; the first run builds two of them
+	@$(MAKE) --no-print-directory test-releases RELEASES='1.30 1.31 1.32 1.33 1.34 1.35 1.36'
 
 test-gitops: tools ## Apply, wait for and compare what certlet ships, with Flux's own library
 	cd test/gitops && $(E2ETEST) .
@@ -118,4 +121,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-stress test-compat test-releases test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools

@@ -2,7 +2,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: certificaterequests.cert-manager.io
 spec:
   group: cert-manager.io
@@ -176,7 +178,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: certificates.cert-manager.io
 spec:
   group: cert-manager.io
@@ -634,7 +638,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: clusterissuers.cert-manager.io
 spec:
   group: cert-manager.io
@@ -2518,7 +2524,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: issuers.cert-manager.io
 spec:
   group: cert-manager.io

@@ -56,7 +56,7 @@ jobs:
           tools/install helm
           sed -i "s|^  repository: certlet$|  repository: $REPOSITORY|" deploy/chart/certlet/values.yaml
           .tools/bin/helm package deploy/chart/certlet --version "${TAG#v}" --app-version "$TAG" --destination dist
-          for file in standalone plugin crds; do
+          for file in standalone standalone-guarded plugin plugin-guarded crds; do
             sed "s|image: certlet:dev$|image: $(cat dist/image.txt)|" "deploy/$file.yaml" >"dist/$file.yaml"
           done
       - name: Publish

@@ -7,6 +7,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/acm"
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
+
+	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 const (
@@ -26,6 +29,9 @@ type listing struct {
 	lock         chan struct{}
 	window       time.Time
 	certificates []types.CertificateSummary
+	// throttled stands in for the certificates of a window in which ACM refused. If each poll
+	// tried for itself, the last would run out of time, which reads as an outage.
+	throttled error
 }
 
 func newListing(now func() time.Time) *listing {
@@ -49,10 +55,17 @@ func (s *source) list(ctx context.Context) ([]types.CertificateSummary, error) {
 	case <-ctx.Done():
 		return nil, explain(c, ctx.Err())
 	}
-	if l.window.Equal(l.now().Truncate(listingWindow)) {
-		return l.certificates, nil
+	if !l.window.Equal(l.now().Truncate(listingWindow)) {
+		all, err := s.listPages(ctx, c)
+		if fault := problem.From(err); err != nil && (fault == nil || fault.Reason != importsource.Throttled) {
+			return nil, err
+		}
+		l.window, l.certificates, l.throttled = l.now().Truncate(listingWindow), all, err
 	}
+	return l.certificates, l.throttled
+}
 
+func (s *source) listPages(ctx context.Context, c call) ([]types.CertificateSummary, error) {
 	var all []types.CertificateSummary
 	// Unless asked, ACM hides most key types and ACME certificates. It lists N2 certificates only by themselves.
 	for _, hierarchies := range [][]types.RootHierarchyType{nil, types.RootHierarchyType("").Values()} {
@@ -73,6 +86,5 @@ func (s *source) list(ctx context.Context) ([]types.CertificateSummary, error) {
 			all = append(all, page.CertificateSummaryList...)
 		}
 	}
-	l.window, l.certificates = l.now().Truncate(listingWindow), all
 	return all, nil
 }

@@ -95,6 +95,24 @@ func TestAListingIsSharedByEqualCallersForOneWindow(t *testing.T) {
 	}
 }
 
+func TestAThrottledListingIsNotTriedAgainInItsWindow(t *testing.T) {
+	account, _ := withCertificate(startAWS(t))
+	account.Fail(acmtest.List, acmtest.Fault{Status: 400, Code: "ThrottlingException"})
+	store, now := unpacedStore(), noon
+	store.now = func() time.Time { return now }
+	for _, step := range []struct {
+		after time.Duration
+		calls int
+	}{{0, 1}, {listingWindow - 1, 1}, {1, 2}} {
+		now = now.Add(step.after)
+		_, _, err := fetchFrom(t.Context(), store, byName, secretWith(account.Credentials()))
+		wantProblem(t, err, importsource.Throttled)
+		if got := account.Count(acmtest.List); got != step.calls {
+			t.Errorf("at %s: got %d calls, want %d", now, got, step.calls)
+		}
+	}
+}
+
 func TestACallThatCannotBeMadeInTimeIsThrottled(t *testing.T) {
 	account, byARN := withCertificate(startAWS(t))
 	keys := secretWith(account.Credentials())

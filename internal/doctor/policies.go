@@ -33,7 +33,8 @@ func (p Policies) diagnose() []Result {
 		results = append(results, newResult("CustomResourceDefinition", "", "certificaterequests.cert-manager.io", Finding{
 			Reason: FailsAPICheck, Status: Warning,
 			Cause: "A new CertificateRequest gets no username, so cert-manager's API check fails, and so do the operators that run it.",
-			Fix:   "Let certlet take over the CRDs that cert-manager left, with --adopt-crds: its own has a default for the field.",
+			Fix: "The newest certlet's CRD has a default for the field. Upgrade certlet. If cert-manager left the CRD, take it over with --adopt-crds " +
+				"(in the chart's extraArgs, under Helm). If you apply the CRDs yourself, apply deploy/crds.yaml again.",
 		}))
 	}
 	return results

@@ -51,10 +51,8 @@ func applyCRD(ctx context.Context, c client.Client, crd *unstructured.Unstructur
 	if live == nil || isOwn(live) {
 		addOwnLabels(crd)
 	}
-	if live != nil {
-		if current, err := isCurrent(ctx, c, live, crd); current || err != nil {
-			return unchanged, err
-		}
+	if live != nil && isCurrent(ctx, c, live, crd) {
+		return unchanged, nil
 	}
 	did, err := apply(ctx, c, crd, live, adopt)
 	if apierrors.IsConflict(err) {
@@ -65,16 +63,14 @@ func applyCRD(ctx context.Context, c client.Client, crd *unstructured.Unstructur
 
 // isCurrent reports whether applying crd would leave the spec of live as it is. Only the API server
 // can tell in the end, since it drops the fields that it does not serve: selectableFields before 1.31.
-func isCurrent(ctx context.Context, c client.Client, live, crd *unstructured.Unstructured) (bool, error) {
+// If the dry run is refused, the real apply shows whether that is an error or another owner's CRD.
+func isCurrent(ctx context.Context, c client.Client, live, crd *unstructured.Unstructured) bool {
 	if sameSpec(live, crd) {
-		return true, nil
+		return true
 	}
 	stored := crd.DeepCopy()
 	err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.FieldOwner(kube.FieldManager), client.ForceOwnership, client.DryRunAll)
-	if apierrors.IsInvalid(err) { // someone else's CRD, with a stored version that crd lacks
-		return false, nil
-	}
-	return err == nil && sameSpec(live, stored), err
+	return err == nil && sameSpec(live, stored)
 }
 
 func sameSpec(a, b *unstructured.Unstructured) bool {

@@ -14,6 +14,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/companion"
@@ -89,9 +90,14 @@ func slimMetadata(in any) (any, error) {
 	if !ok {
 		return in, nil
 	}
+	applies := metav1.HasAnnotation(obj.ObjectMeta, certletv1.ServingSecretAnnotation) || metav1.HasAnnotation(obj.ObjectMeta, certletv1.OpenShiftServingSecretAnnotation)
 	// An issued Secret that lacks the label has many of cert-manager's annotations, which only describe it.
 	issued := metav1.HasAnnotation(obj.ObjectMeta, cmapi.CertificateNameKey)
-	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool { return !mayAsk(key) || issued && companion.Is(key) })
+	// Istio and others copy a Gateway's annotations to the Service that they make for it.
+	copied := metav1.HasLabel(obj.ObjectMeta, gatewayv1.GatewayNameLabelKey)
+	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool {
+		return !mayAsk(key) || issued && companion.Is(key) || copied && !applies && strings.HasPrefix(key, "cert-manager.io/")
+	})
 	slim := metav1.ObjectMeta{
 		Name: obj.Name, Namespace: obj.Namespace, UID: obj.UID, ResourceVersion: obj.ResourceVersion,
 		CreationTimestamp: obj.CreationTimestamp, DeletionTimestamp: obj.DeletionTimestamp,

@@ -27,7 +27,9 @@ type judge string
 const (
 	byPolicies judge = "validation" // config/policy/validation
 	byIdentity judge = "identity"   // config/policy/identity
-	byWebhook  judge = "webhook"    // cert-manager's real webhook
+	// byReadable is the policy certlet-readable alone. Those that fail open may stumble over what it refuses.
+	byReadable judge = "readable"
+	byWebhook  judge = "webhook" // cert-manager's real webhook
 )
 
 func (j judge) selector() *metav1.LabelSelector {
@@ -59,7 +61,7 @@ func (j judge) want(t *testing.T, err error, reason string) {
 		}
 	} else if problem := j.refused(err); problem != nil {
 		t.Error(problem)
-	} else if j == byPolicies && !strings.Contains(err.Error(), reason) {
+	} else if j != byWebhook && !strings.Contains(err.Error(), reason) {
 		t.Errorf("want the reason %q, got: %v", reason, err)
 	}
 }
@@ -79,12 +81,19 @@ var judges = lazyCluster(func(t harness.T) *harness.Cluster {
 		}
 		cluster.ApplyObjects(t, "", objects...)
 	}
+	cluster.Create(t, &admissionregistrationv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "readable-alone"},
+		Spec: admissionregistrationv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: "certlet-readable", ValidationActions: []admissionregistrationv1.ValidationAction{admissionregistrationv1.Deny},
+			MatchResources: &admissionregistrationv1.MatchResources{NamespaceSelector: byReadable.selector()},
+		},
+	})
 	startJudgeWebhook(t, cluster)
 
-	for _, j := range []judge{byPolicies, byWebhook} {
+	for _, j := range []judge{byPolicies, byReadable, byWebhook} {
 		namespace := judgedBy(t, cluster, j)
 		harness.Eventually(t, string(j)+" to judge", func() error {
-			return j.refused(cluster.Client.Create(context.Background(), manifest(t, "CertificateRequest", namespace, `request: aGk=`), client.DryRunAll))
+			return j.refused(cluster.Client.Create(context.Background(), manifest(t, "CertificateRequest", namespace, `request: aGk=, duration: 90d`), client.DryRunAll))
 		})
 	}
 	if cluster.MutatingPolicyVersion == "" {

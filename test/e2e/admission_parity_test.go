@@ -211,7 +211,7 @@ func TestAdmissionOfRequests(t *testing.T) {
 func wantParity[S any](t *testing.T, kind string, atReconcile func(*S) error, rows []parityRow) {
 	t.Helper()
 	cluster := judges(t)
-	underPolicies, underWebhook := judgedBy(t, cluster, byPolicies), judgedBy(t, cluster, byWebhook)
+	underPolicies, underReadable, underWebhook := judgedBy(t, cluster, byPolicies), judgedBy(t, cluster, byReadable), judgedBy(t, cluster, byWebhook)
 	for _, row := range rows {
 		t.Run(fmt.Sprintf("%.70s", row.fields), func(t *testing.T) {
 			object := manifest(t, kind, underPolicies, row.fields)
@@ -219,6 +219,8 @@ func wantParity[S any](t *testing.T, kind string, atReconcile func(*S) error, ro
 			spec, err := decodeSpec[S](t, object)
 			if err == nil {
 				err = atReconcile(spec)
+			} else {
+				object.SetNamespace(underReadable)
 			}
 			if (err != nil) != row.reconcile {
 				t.Errorf("at reconcile: got %v, want refusal to be %t", err, row.reconcile)

@@ -193,6 +193,7 @@ func TestChartGuardFollowsTheCluster(t *testing.T) {
 		{"{}", serves("v1"), "v1"},
 		{"{}", serves("v1beta1"), ""},
 		{"{}", "--kube-version=1.30", ""},
+		{"{apiVersion: v1}", "--kube-version=1.37", "v1"},
 		{"{enabled: false}", serves("v1"), ""},
 		{"{enabled: true}", serves("v1beta1"), "v1beta1"},
 		{"{enabled: true}", "--kube-version=1.35.1-gke.1", "v1beta1"},
@@ -206,6 +207,14 @@ func TestChartGuardFollowsTheCluster(t *testing.T) {
 		if got != test.want {
 			t.Errorf("guard: %s with %s: got the version %q, want %q", test.guard, test.cluster, got, test.want)
 		}
+	}
+}
+
+func TestChartLeavesOutTheFieldThatKubernetes130Drops(t *testing.T) {
+	t.Parallel()
+	for release, want := range map[string]bool{"1.30.9": false, "1.31.0-gke.1": true} {
+		all := helmTemplate(t, "certlet", "certManagerCRDs: {enabled: true}", "--kube-version="+release).Must(t)
+		wantEqual(t, "whether the CRDs for "+release+" have selectableFields", strings.Contains(all, "selectableFields"), want)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/config"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -63,11 +62,7 @@ func TestGuardKeepsEveryCallWorking(t *testing.T) {
 		target.calls.WantNoFailures(t)
 	})
 
-	guard, err := config.Objects("policy/guard")
-	harness.Must(t, err)
-	for _, object := range guard {
-		cluster.Delete(t, object)
-	}
+	cluster.Delete(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard"))
 	awaitGuard(t, cluster, false)
 
 	t.Run("time to repair", func(t *testing.T) { logTimeToRepair(t, cluster, rounds) })

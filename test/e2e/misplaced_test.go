@@ -2,10 +2,10 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-
 )
 
 func TestMisplacedAnnotationGetsAWarning(t *testing.T) {
@@ -13,10 +13,16 @@ func TestMisplacedAnnotationGetsAWarning(t *testing.T) {
 	c := shared(t)
 	namespace := c.Namespace(t)
 	// What certlet makes for this Service has annotations too, all of them in their places.
+	// The second Service is as a Gateway's controller makes one.
 	c.Apply(t, namespace, `
 apiVersion: v1
 kind: Service
 metadata: {name: right, annotations: {certlet.dev/serving-secret: right, cert-manager.io/duration: 24h}}
+spec: {ports: [{port: 443}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: copied, labels: {gateway.networking.k8s.io/gateway-name: edge}, annotations: {cert-manager.io/issuer: corp}}
 spec: {ports: [{port: 443}]}`)
 	c.WaitReady(t, namespace, "right")
 
@@ -55,9 +61,10 @@ spec:
 		c.WaitEvent(t, object.GetKind(), object.GetNamespace(), object.GetName(), "Warning MisplacedAnnotation", "has no effect here")
 	}
 
-	for _, kind := range []string{"Service", "Certificate", "Secret"} {
-		if events := c.Events(t, kind, namespace, "right"); slices.ContainsFunc(events, func(e corev1.Event) bool { return e.Reason == "MisplacedAnnotation" }) {
-			t.Errorf("%s right has the Events %v", kind, events)
+	for _, object := range []string{"Service/right", "Certificate/right", "Secret/right", "Service/copied"} {
+		kind, name, _ := strings.Cut(object, "/")
+		if events := c.Events(t, kind, namespace, name); slices.ContainsFunc(events, func(e corev1.Event) bool { return e.Reason == "MisplacedAnnotation" }) {
+			t.Errorf("%s has the Events %v", object, events)
 		}
 	}
 }

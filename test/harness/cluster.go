@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ import (
 
 // Options describe a cluster. The zero value is the usual one.
 type Options struct {
+	// Release is one of Kubernetes, such as 1.30. If empty it is $CERTLET_KUBERNETES, or else the newest.
+	Release string
 	// NoMutatingPolicies leaves MutatingAdmissionPolicy unserved, as on older clusters.
 	NoMutatingPolicies bool
 	// NoControllers saves starting kube-controller-manager. Then nothing is
@@ -49,10 +52,12 @@ type Cluster struct {
 	// Certlet is the controller that [Start] started.
 	Certlet *Certlet
 
-	attached               bool
-	apiServerArgs          []string
-	apiServer, controllers *Process
-	audit                  auditLog
+	attached                   bool
+	noMutatingPolicies         bool
+	release                    string
+	apiServerArgs, releaseArgs []string
+	apiServer, controllers     *Process
+	audit                      auditLog
 
 	mu       sync.Mutex
 	certlets []*Certlet
@@ -76,7 +81,7 @@ func startAPI(t T, options Options) *Cluster {
 	silenceClientLog()
 	dir, err := os.MkdirTemp("", "certlet-cluster-")
 	Must(t, err)
-	c := &Cluster{Dir: dir, audit: auditLog{path: filepath.Join(dir, "audit.log")}}
+	c := &Cluster{Dir: dir, noMutatingPolicies: options.NoMutatingPolicies, audit: auditLog{path: filepath.Join(dir, "audit.log")}}
 	t.Cleanup(func() { Must(t, os.RemoveAll(dir)) })
 
 	etcd := c.startEtcd(t)
@@ -91,9 +96,8 @@ func startAPI(t T, options Options) *Cluster {
 	}
 	c.Kubeconfig = c.WriteKubeconfig(t, c.Config)
 	c.Client = NewClient(t, c.Config)
-	var policyArgs []string
-	c.MutatingPolicyVersion, policyArgs = mutatingPolicies(kubernetesMinor(t), !options.NoMutatingPolicies)
-	c.apiServerArgs = slices.Concat(c.securityArgs(t, ca), apiServerArgs(address, etcd), policyArgs, options.APIServerArgs)
+	c.useRelease(t, cmp.Or(options.Release, os.Getenv("CERTLET_KUBERNETES")))
+	c.apiServerArgs = slices.Concat(c.securityArgs(t, ca), apiServerArgs(address, etcd), options.APIServerArgs)
 	t.Cleanup(func() {
 		c.controllers.Kill()
 		c.StopAPIServer()
@@ -167,12 +171,10 @@ func apiServerArgs(address, etcd string) []string {
 	}
 }
 
-// StartAPIServer ends the outage that [Cluster.StopAPIServer] began. args are added to the
-// API server's arguments from now on.
-func (c *Cluster) StartAPIServer(t T, args ...string) {
+// StartAPIServer ends the outage that [Cluster.StopAPIServer] began.
+func (c *Cluster) StartAPIServer(t T) {
 	t.Helper()
-	c.apiServerArgs = append(c.apiServerArgs, args...)
-	c.apiServer = c.spawnKubernetes(t, "kube-apiserver", c.apiServerArgs...)
+	c.apiServer = c.spawnKubernetes(t, "kube-apiserver", slices.Concat(c.releaseArgs, c.apiServerArgs)...)
 	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
 	Must(t, err)
 	c.apiServer.Await(t, "the API server to be ready", func() error {
@@ -202,7 +204,7 @@ func (c *Cluster) RestartControllers(t T) {
 
 func (c *Cluster) spawnKubernetes(t T, name string, args ...string) *Process {
 	t.Helper()
-	command := c.Command(kubernetesTool(t, name), args...)
+	command := c.Command(c.kubernetesTool(t, name), args...)
 	command.Env = append(command.Env, "GOGC=300") // tests are short of CPU, not of memory
 	return spawn(t, command, filepath.Join(c.Dir, name+".log"))
 }

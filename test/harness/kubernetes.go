@@ -1,30 +1,38 @@
 package harness
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// kubernetesTool returns the path of a program such as kubectl. CERTLET_KUBERNETES
-// picks a release such as 1.30 instead of the newest.
-func kubernetesTool(t T, name string) string {
+// kubernetesTool returns the path of a program such as kubectl, of the cluster's release.
+func (c *Cluster) kubernetesTool(t T, name string) string {
 	t.Helper()
-	if release := os.Getenv("CERTLET_KUBERNETES"); release != "" {
-		name += "@" + release
+	if c.release != "" {
+		name += "@" + c.release
 	}
 	return Tool(t, name)
 }
 
-// kubernetesMinor asks the API server's program, which may have come from KUBEBUILDER_ASSETS.
-func kubernetesMinor(t T) uint {
+// useRelease prepares the cluster to run a release such as 1.30, or the newest if that is empty.
+func (c *Cluster) useRelease(t T, release string) {
 	t.Helper()
-	output := Exec(t, exec.Command(kubernetesTool(t, "kube-apiserver"), "--version")).Must(t)
+	c.release = release
+	// The program is asked, since it may have come from KUBEBUILDER_ASSETS.
+	output := Exec(t, exec.Command(c.kubernetesTool(t, "kube-apiserver"), "--version")).Must(t)
 	parsed, err := version.ParseGeneric(strings.TrimPrefix(strings.TrimSpace(output), "Kubernetes "))
 	Must(t, err)
-	return parsed.Minor()
+	c.MutatingPolicyVersion, c.releaseArgs = mutatingPolicies(parsed.Minor(), !c.noMutatingPolicies)
+}
+
+// UpgradeAPIServer restarts the API server in the newest release, with the same data.
+func (c *Cluster) UpgradeAPIServer(t T) {
+	t.Helper()
+	c.StopAPIServer()
+	c.useRelease(t, "")
+	c.StartAPIServer(t)
 }
 
 // mutatingPolicies returns the version in which a release can serve MutatingAdmissionPolicy,

@@ -127,7 +127,7 @@ func (c *Cluster) CLIOf(t T, version Version, args ...string) Result {
 // Kubectl runs kubectl as the administrator.
 func (c *Cluster) Kubectl(t T, args ...string) Result {
 	t.Helper()
-	return Exec(t, c.Command(kubernetesTool(t, "kubectl"), args...))
+	return Exec(t, c.Command(c.kubernetesTool(t, "kubectl"), args...))
 }
 
 // Helm runs helm as the administrator.

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/test/harness"
@@ -76,6 +77,10 @@ func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	for _, name := range []string{"root", "under-ca", "under-own", "serving"} {
 		saved[name] = lost.WaitReady(t, namespace, name)
 	}
+	// As one that cert-manager made for an Ingress: it has an owner, and not certlet's label.
+	owned := harness.NewCertificate(namespace, "owned")
+	harness.Must(t, controllerutil.SetOwnerReference(saved["root"], owned, lost.Client.Scheme()))
+	lost.Create(t, owned)
 	run(lost, steps["Save"]...)
 
 	// Until the garbage collector knows a kind, it would spare a Secret with a stale owner of that kind.
@@ -84,6 +89,9 @@ func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	c.WaitGone(t, probe)
 
 	run(c, steps["Restore"]...)
+	if c.Exists(t, owned) {
+		t.Error("a Certificate that its owner will make again was restored")
+	}
 	c.Apply(t, namespace, backedUpService)
 	for name, before := range saved {
 		if after := c.WaitReady(t, namespace, name); !bytes.Equal(after.Data["tls.crt"], before.Data["tls.crt"]) || !bytes.Equal(after.Data["ca.crt"], before.Data["ca.crt"]) {

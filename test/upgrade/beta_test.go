@@ -12,16 +12,15 @@ import (
 // Helm cannot upgrade a release whose stored manifest holds MutatingAdmissionPolicy v1beta1 once
 // the cluster has stopped serving that. The commands are those of docs/helm.md.
 func TestHelmReleaseLeavesV1beta1(t *testing.T) {
-	const betaPolicies = "--runtime-config=admissionregistration.k8s.io/v1beta1="
 	upgrade := []string{"upgrade", "certlet", harness.Checkout.Chart(), "--namespace=certlet", "--reuse-values"}
 	forEachRelease(t, func(t *testing.T, release harness.Version) {
-		for name, leave := range map[string]func(t *testing.T, cluster *harness.Cluster, endBeta func()){
-			"before the cluster does": func(t *testing.T, cluster *harness.Cluster, endBeta func()) {
+		for name, leave := range map[string]func(t *testing.T, cluster *harness.Cluster){
+			"before the cluster does": func(t *testing.T, cluster *harness.Cluster) {
 				cluster.Helm(t, append(upgrade, "--set=guard.enabled=auto")...).Must(t)
-				endBeta()
+				cluster.UpgradeAPIServer(t)
 			},
-			"afterwards": func(t *testing.T, cluster *harness.Cluster, endBeta func()) {
-				endBeta()
+			"afterwards": func(t *testing.T, cluster *harness.Cluster) {
+				cluster.UpgradeAPIServer(t)
 				if stuck := cluster.Helm(t, upgrade...); !strings.Contains(stuck.Stderr, "no matches for kind") {
 					t.Fatalf("want an upgrade that fails on the stored manifest, got %s", stuck)
 				}
@@ -32,19 +31,16 @@ func TestHelmReleaseLeavesV1beta1(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				cluster := harness.StartCluster(t, harness.Options{NoControllers: true, APIServerArgs: []string{betaPolicies + "true"}})
-				cluster.InstallChart(t, release, "--set=guard.enabled=true,guard.apiVersion=v1beta1,certManagerServiceAccount.name=kept")
+				cluster := harness.StartCluster(t, harness.Options{NoControllers: true, Release: "1.34"})
+				cluster.InstallChart(t, release, "--set=guard.enabled=true,certManagerServiceAccount.name=kept")
 				cluster.ApplyConfig(t, "crd/cert-manager")
 				identities := func() string {
 					return cluster.Kubectl(t, "get", "--namespace=certlet", "--output=jsonpath={.items[*].metadata.uid}",
-						"deployment/certlet", "crd/certletissuers.certlet.dev", "mutatingadmissionpolicy/certlet-ca-bundle-guard").Must(t)
+						"deployment/certlet", "crd/certletissuers.certlet.dev").Must(t)
 				}
 				before := identities()
 
-				leave(t, cluster, func() {
-					cluster.StopAPIServer()
-					cluster.StartAPIServer(t, betaPolicies+"false")
-				})
+				leave(t, cluster)
 
 				cluster.Helm(t, upgrade...).Must(t)
 				if after := identities(); after != before {
@@ -52,6 +48,9 @@ func TestHelmReleaseLeavesV1beta1(t *testing.T) {
 				}
 				if manifest := cluster.Helm(t, "get", "manifest", "certlet", "--namespace=certlet").Must(t); !strings.Contains(manifest, "name: kept") {
 					t.Error("the release has lost its values")
+				}
+				if !cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard")) {
+					t.Error("the release has no guard")
 				}
 				cluster.AwaitPolicies(t) // a request gets its requester's identity
 				cluster.Helm(t, "uninstall", "certlet", "--namespace=certlet").Must(t)

@@ -45,9 +45,8 @@ func inherit(f frontend, gateway *gatewayv1.Gateway, namespaceLabels labels.Set)
 		return f
 	}
 	if err := admits(gateway, f.object.GetNamespace(), namespaceLabels); err != nil {
-		f.notes = append(f.notes, problem.New("NotAllowed", "This ListenerSet does not get the issuer of Gateway %s: %v. Have the Gateway admit it, or name an issuer here",
+		return notInheriting(f, problem.New("NotAllowed", "This ListenerSet does not get the issuer of Gateway %s: %v. Have the Gateway admit it, or name an issuer here",
 			client.ObjectKeyFromObject(gateway), err))
-		return f
 	}
 	annotations := map[string]string{}
 	for _, key := range []string{
@@ -59,6 +58,14 @@ func inherit(f frontend, gateway *gatewayv1.Gateway, namespaceLabels labels.Set)
 	}
 	maps.Copy(annotations, f.annotations)
 	f.asks, f.annotations = true, annotations
+	return f
+}
+
+// notInheriting notes why a ListenerSet has no issuer, unless it names no Secret and so needs none.
+func notInheriting(f frontend, why *problem.Problem) frontend {
+	if len(f.named) > 0 {
+		f.notes = append(f.notes, why)
+	}
 	return f
 }
 

@@ -87,4 +87,11 @@ func TestGatewaysWaitForTheTakeover(t *testing.T) {
 	wantIssuer("after the takeover", "ca")
 	c.Edit(gateway, func() { gateway.Annotations[cmapi.IngressIssuerNameAnnotationKey] = "other" })
 	wantIssuer("after an edit of the Gateway", "other")
+
+	c.Edit(set, func() { set.Spec.Listeners = []gatewayv1.ListenerEntry{{Protocol: gatewayv1.HTTPProtocolType}} })
+	c.Run(0)
+	crt := &cmapi.Certificate{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "team"}}
+	if c.Read(crt); crt.UID != "" {
+		t.Error("a ListenerSet that has its Gateway's issuer keeps the Certificate of its last listener")
+	}
 }

@@ -36,14 +36,13 @@ func (r *reconciler) load(ctx context.Context, pass *pass) (frontend, bool, erro
 func (r *reconciler) withParent(ctx context.Context, set *gatewayv1.ListenerSet) (frontend, error) {
 	f := fromListenerSet(set)
 	parent, isGateway := parentOf(set)
-	if f.asks || !isGateway || len(f.named) == 0 {
+	if f.asks || !isGateway {
 		return f, nil
 	}
 	gateway, namespace := new(gatewayv1.Gateway), new(corev1.Namespace)
 	err := r.cluster.Get(ctx, parent, gateway)
 	if fault := problem.From(err); fault != nil {
-		f.notes = append(f.notes, problem.New(fault.Reason, "This ListenerSet names no issuer, and that of Gateway %s cannot be read: %s", parent, fault.Message))
-		return f, nil
+		return notInheriting(f, problem.New(fault.Reason, "This ListenerSet names no issuer, and that of Gateway %s cannot be read: %s", parent, fault.Message)), nil
 	}
 	if err == nil {
 		err = r.cluster.Get(ctx, client.ObjectKey{Name: set.Namespace}, namespace)

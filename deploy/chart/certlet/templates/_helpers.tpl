@@ -47,10 +47,10 @@ The version of the release's mutating policies, or nothing if it has none. auto 
 v1beta1, since Helm cannot upgrade a release that holds a version which is no longer served.
 */}}
 {{- define "certlet.policyVersion" -}}
-{{- $served := include "certlet.servedPolicyVersion" . }}
+{{- $served := include "certlet.servedPolicyVersion" . | default .Values.guard.apiVersion }}
 {{- $enabled := toString .Values.guard.enabled }}
 {{- if or (eq $enabled "true") (and (eq $enabled "auto") (eq $served "v1")) }}
-  {{- coalesce $served .Values.guard.apiVersion (semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version | ternary "v1" "v1beta1") }}
+  {{- $served | default (semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version | ternary "v1" "v1beta1") }}
 {{- end }}
 {{- end }}
 
