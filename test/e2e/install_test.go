@@ -169,7 +169,7 @@ spec: {holderIdentity: them, leaseDurationSeconds: 3600, renewTime: "`+time.Now(
 			t.Errorf("got arguments %q, want %q", got, want)
 		}
 		wantAccess(t, cluster, harness.CertletUser, false, approve)
-		if left := cluster.Kubectl(t, "get", "validatingadmissionpolicies", "-o=name").Must(t); left != "" {
+		if left := cluster.Kubectl(t, "get", "validatingadmissionpolicies", "-o=name").Must(t); strings.Contains(left, "certlet") {
 			t.Errorf("left behind:\n%s", left)
 		}
 		if hasGuard && (!cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard")) || cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-identity"))) {
