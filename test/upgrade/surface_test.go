@@ -65,9 +65,11 @@ func commands(t *testing.T, version harness.Version) surface.Facts {
 	return facts
 }
 
+// chartValues also has the checkout's chart take the version's whole values.yaml, which users copy.
+// The types are the schema's: that of a default says nothing of what else a value takes.
 func chartValues(t *testing.T, version harness.Version) surface.Facts {
+	harness.Exec(t, exec.Command(harness.Tool(t, "helm"), "template", harness.Checkout.Chart(), "--values", filepath.Join(version.Chart(), "values.yaml"))).Must(t)
 	facts := surface.Facts{}
-	harness.Must(t, facts.AddDocument("values.yaml", readFile(t, version.Chart(), "values.yaml")))
 	harness.Must(t, facts.AddSchema("values", readFile(t, version.Chart(), "values.schema.json")))
 	return facts
 }
