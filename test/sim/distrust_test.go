@@ -275,6 +275,34 @@ func TestDistrustThatLeavesTheKeyTrustedIsReported(t *testing.T) {
 	}
 }
 
+func TestLeafThatWorksUnderATwinOfItsDistrustedRootWaitsForTrust(t *testing.T) {
+	w := issuedUnderCA(t, directPath)
+	renewed := w.swapCA(3650*day, sameKey)
+	w.annotate(w.certificate(leaf), certletv1.FollowCAAnnotation, "false")
+	w.Run(time.Hour)
+	old := w.chain(leaf)
+
+	// The distrusted root cannot leave an immutable ca.crt, so it stays the Secret's own.
+	mend := jams[immutableSecret](w, leaf)
+	next := w.swapCA(3650*day, newKey)
+	w.askToDistrust(w.certificate(leaf), renewed)
+	w.Run(longestDistrust)
+	if bundle := w.bundle(leaf); bundle.Contains(renewed) || bundle.Contains(next) || w.verify(old, bundle, dnsName(leaf)) != nil {
+		t.Fatal("the target must hold only the twin, and accept the certificate by it")
+	}
+
+	w.OnWrite = func(sim.Change) {
+		if err := w.verify(w.chain(leaf), w.bundle(leaf), dnsName(leaf)); err != nil {
+			t.Fatalf("the target rejects the certificate in the Secret: %v", err)
+		}
+	}
+	mend()
+	w.Run(longestRotation)
+	if !w.chain(leaf).Root().Equal(next) {
+		t.Error("the certificate was not reissued under the new root")
+	}
+}
+
 func TestRootCAAnnouncesWhateverHasBecomeOfItsSecret(t *testing.T) {
 	for name, before := range map[string]func(*world, *x509.Certificate){
 		"deleted": func(w *world, _ *x509.Certificate) { w.Delete(w.secret(root)) },
