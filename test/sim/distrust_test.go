@@ -303,6 +303,44 @@ func TestLeafThatWorksUnderATwinOfItsDistrustedRootWaitsForTrust(t *testing.T) {
 	}
 }
 
+func TestStuckLeafThatWorksUnderATwinOfItsDistrustedRootStaysReady(t *testing.T) {
+	w := issuedUnderCA(t, directPath)
+	twin, renewed := w.chain(leaf).Root(), w.swapCA(3650*day, sameKey)
+	w.Run(time.Hour)
+	jams["missing password"](w, leaf)
+	w.swapCA(3650*day, newKey)
+	w.askToDistrust(w.certificate(leaf), renewed)
+	w.Run(longestDistrust)
+	if only := (pki.Certificates{twin}); !w.caCrt(leaf).Equal(only) || !w.bundle(leaf).Equal(only) {
+		t.Fatal("ca.crt and the target must hold only the twin")
+	}
+	if ready := w.condition(leaf, cmapi.CertificateConditionReady); ready.Status != cmmeta.ConditionTrue || w.warning(rotation.ReasonDistrustNotApplied) == "" {
+		t.Errorf("it must be Ready, with a Warning that the key stays trusted; it is %+v", ready)
+	}
+}
+
+// A frozen process finds the deadline of Retire gone, with all the time that it can be moved by.
+func TestLeafThatAClockJumpLeavesUnderADistrustedRootIsReissuedAtOnce(t *testing.T) {
+	w := newWorld(t, requestPath)
+	w.addLeaf(leaf, w.addCA(root, w.addSelfSignedIssuer(), 500*day), root)
+	w.Run(time.Hour)
+	old := w.chain(root).Root()
+	w.askToDistrust(w.certificate(root), old)
+	w.Run(time.Minute)
+	if w.chain(root).Root().Equal(old) || !w.chain(leaf).Root().Equal(old) {
+		t.Fatal("the CA must have left its root, and the leaf must still be in Trust")
+	}
+
+	w.Jump(day)
+	w.Run(0)
+	if w.bundle(leaf).Contains(old) {
+		t.Error("the target holds the root past the deadline")
+	}
+	if err := w.verify(w.chain(leaf), w.bundle(leaf), dnsName(leaf)); err != nil {
+		t.Errorf("the target rejects the certificate in the Secret: %v", err)
+	}
+}
+
 func TestRootCAAnnouncesWhateverHasBecomeOfItsSecret(t *testing.T) {
 	for name, before := range map[string]func(*world, *x509.Certificate){
 		"deleted": func(w *world, _ *x509.Certificate) { w.Delete(w.secret(root)) },

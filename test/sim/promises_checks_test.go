@@ -23,6 +23,8 @@ const (
 	loadTime = 2 * time.Second
 	// longestRotation is more than any takes in which nothing is stuck.
 	longestRotation = 30 * time.Minute
+	// longestRetire is more than a Retire step takes whose deadline moves by the full hour.
+	longestRetire = time.Hour + longestRotation
 	// certletRootHalfLife is when a certlet issuer rotates by default.
 	certletRootHalfLife = 365 * day
 )
@@ -125,8 +127,8 @@ func (h *history) checkTargets() {
 		h.served[name] = slices.DeleteFunc(h.served[name], func(chain pki.Chain) bool { return !h.Now().Before(chain.End()) })
 		bundle := h.bundle(name)
 		for _, chain := range h.served[name] {
-			// Even a distrusted root stays until the leaf has left it, unless something is stuck.
-			if h.isDistrusted(chain.Root()) && (h.stuck || h.caRunsOut || !chain.Root().Equal(h.roots[name])) {
+			// Even a distrusted root stays until the leaf has left it, unless something is stuck or its time is up.
+			if h.isDistrusted(chain.Root()) && (h.stuck || h.caRunsOut || h.overdue.Contains(chain.Root()) || !chain.Root().Equal(h.roots[name])) {
 				continue
 			}
 			if err := h.verify(chain, bundle, dnsName(name)); err != nil {
@@ -190,10 +192,20 @@ func (h *history) checkDistrusts(immutable ...string) {
 		if slices.Contains(leaves, name) && slices.ContainsFunc(h.bundle(name).Unexpired(h.Now()), h.isDistrusted) {
 			h.t.Fatalf("target %s holds a distrusted root", name)
 		}
+		// A twin of the root may keep a certificate working for as long as it cannot be reissued.
+		if h.stuck && h.worksWithoutDistrustedRoots(name) {
+			continue
+		}
 		if root := h.roots[name]; root != nil && h.isDistrusted(root) && h.condition(name, cmapi.CertificateConditionReady).Status != cmmeta.ConditionFalse {
 			h.t.Fatalf("%s is Ready under a distrusted root", name)
 		}
 	}
+}
+
+// worksWithoutDistrustedRoots reports whether the other roots of a Secret's ca.crt accept its certificate.
+func (h *history) worksWithoutDistrustedRoots(name string) bool {
+	chain, err := chainIn(h.secret(name))
+	return err == nil && h.verify(chain, h.caCrt(name).Without(h.isDistrusted), "") == nil
 }
 
 // checkIssuances is the rest of promise 2: nothing is issued without a cause.

@@ -29,6 +29,8 @@ type history struct {
 	served map[string][]pki.Chain
 	// distrusted lists the fingerprints of the roots that a user has asked to drop.
 	distrusted []string
+	// overdue lists those of them whose Retire deadline a jump of the clock has passed.
+	overdue pki.Certificates
 	// stuck is set while a Certificate is jammed, and until all has had time to recover.
 	stuck bool
 	// caRunsOut tells that a hand-kept CA has been given so short a life that leaves may get stuck.
@@ -69,6 +71,15 @@ func (h *history) askForRenewal(name string) {
 
 func (h *history) isDistrusted(root *x509.Certificate) bool {
 	return slices.Contains(h.distrusted, pki.Fingerprint(root))
+}
+
+// caHasLeft reports whether the root Certificate or the certlet issuer has switched away
+// from old. That starts the deadline of a distrust, wherever the leaves are.
+func (h *history) caHasLeft(old *x509.Certificate) bool {
+	if present := h.roots[root]; present != nil {
+		return !present.Equal(old)
+	}
+	return h.certletRoot != "" && h.certletRoot != pki.Fingerprint(old)
 }
 
 // signedBy lists the Certificates directly under one.

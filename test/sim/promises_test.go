@@ -74,12 +74,8 @@ func (h *history) events() map[string]func(*rapid.T) {
 			h.Jump(anySpan.Draw(t, "for"))
 			h.Crash()
 		},
-		"clock jumps": func(t *rapid.T) {
-			// A target that is behind when the clock passes a deadline counts as stuck.
-			h.Run(0)
-			h.Jump(anySpan.Draw(t, "by"))
-		},
-		"renewal": func(t *rapid.T) { h.askForRenewal(anyLeaf.Draw(t, "leaf")) },
+		"clock jumps": func(t *rapid.T) { h.jumpClock(anySpan.Draw(t, "by")) },
+		"renewal":     func(t *rapid.T) { h.askForRenewal(anyLeaf.Draw(t, "leaf")) },
 		"CA changes": func(t *rapid.T) {
 			if h.issuer.change == nil {
 				t.Skip("there is no CA")
@@ -107,6 +103,19 @@ func (h *history) events() map[string]func(*rapid.T) {
 		"restore": func(*rapid.T) { h.checkRestore() },
 		"":        func(*rapid.T) { h.checkTargets() },
 	}
+}
+
+// jumpClock moves the clock on under a running process.
+func (h *history) jumpClock(by time.Duration) {
+	// A target that is behind when the clock passes a deadline counts as stuck.
+	h.Run(0)
+	// So does a leaf that a distrust's Retire step is waiting for.
+	for _, name := range leaves {
+		if own := h.roots[name]; by > longestRetire && own != nil && h.isDistrusted(own) && h.caHasLeft(own) {
+			h.overdue = h.overdue.With(own)
+		}
+	}
+	h.Jump(by)
 }
 
 // lag lets all else work while something is held back, for longer than an API
