@@ -37,6 +37,16 @@ const (
 	// SHA-256 fingerprints of roots to drop, with commas between. The first 12
 	// digits are enough. A root goes once nothing needs it, or at a deadline.
 	DistrustAnnotation = "certlet.dev/distrust"
+
+	// RestartAnnotation set to "true", on a Deployment, StatefulSet or DaemonSet,
+	// rolls its pods when the TLS material that they mount has changed. It needs
+	// --restarts.
+	RestartAnnotation = "certlet.dev/restart"
+
+	// ServicesAnnotation, among the userAnnotations of a podCertificate volume,
+	// lists Services of the pod's namespace for its certificate to name, with
+	// commas between.
+	ServicesAnnotation = "certlet.dev/services"
 )
 
 // OpenShift's spellings, honoured under --openshift-annotations.
@@ -88,6 +98,10 @@ const (
 	// AskedAnnotation, on a CertificateRequest, sums up the Certificate's spec
 	// that it was made from.
 	AskedAnnotation = "certlet.dev/asked"
+
+	// TLSChangedAnnotation, on a workload's pod template, is the time of the
+	// change for which certlet last rolled its pods.
+	TLSChangedAnnotation = "certlet.dev/tls-changed-at"
 )
 
 // The label on objects that certlet creates on its own account.

@@ -97,6 +97,8 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", o.DefaultIssuer.Group, "API group of an Ingress's or Gateway's issuer, where no annotation gives one")
 	f.BoolVar(&o.OpenShiftAnnotations, "openshift-annotations", false, "also serve OpenShift's service-ca annotations")
 	f.StringSliceVar(&o.AmbientNamespaces, "ambient-credentials-namespaces", nil, "namespaces whose imports may use certlet's own AWS identity")
+	f.BoolVar(&o.Restarts, "restarts", false, "roll the workloads that have certlet.dev/restart when their TLS material changes")
+	f.IntVar(&o.ConcurrentRestarts, "concurrent-restarts", o.ConcurrentRestarts, "how many of those rollouts may run at once")
 
 	f.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "let only one replica act")
 	f.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a follower waits for a silent leader")

@@ -43,6 +43,8 @@ type Options struct {
 	DefaultIssuer          cmmeta.IssuerReference
 	OpenShiftAnnotations   bool
 	AmbientNamespaces      []string
+	Restarts               bool
+	ConcurrentRestarts     int
 
 	LeaderElection                            bool
 	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
@@ -61,6 +63,7 @@ func DefaultOptions() Options {
 		ApproveSigners:           request.DefaultSignerNames(),
 		Backoff:                  schedule.Backoff{Min: time.Hour, Max: 32 * time.Hour},
 		DefaultIssuer:            cmmeta.IssuerReference{Kind: "Issuer", Group: "cert-manager.io"},
+		ConcurrentRestarts:       5,
 		LeaderElection:           true,
 		LeaseDuration:            15 * time.Second,
 		RenewDeadline:            10 * time.Second,
@@ -84,6 +87,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--certificate-requests is %q, and must be %s or %s", o.CertificateRequests, requestsAuto, requestsAlways)
 	case o.TrustSettle < 0:
 		return errors.New("--trust-settle must not be negative")
+	case o.ConcurrentRestarts < 1:
+		return fmt.Errorf("--concurrent-restarts is %d, and must be at least 1", o.ConcurrentRestarts)
 	case o.Backoff.Min < time.Second || o.Backoff.Max < o.Backoff.Min:
 		return errors.New("--certificate-request-minimum-backoff-duration must be at least 1s, and no more than the maximum")
 	case o.LeaderElection && (o.RetryPeriod <= 0 || o.RenewDeadline <= o.RetryPeriod*6/5 || o.LeaseDuration <= o.RenewDeadline):

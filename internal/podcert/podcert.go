@@ -1,0 +1,48 @@
+// Package podcert is how certlet's issuers appear in Kubernetes' own certificates API:
+// their names as signers, those of their ClusterTrustBundles, and when a pod's
+// certificate is renewed.
+package podcert
+
+import (
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+)
+
+const (
+	clusterSignerPrefix = "certletclusterissuers." + certletv1.Group + "/"
+	signerPrefix        = "certletissuers." + certletv1.Group + "/"
+)
+
+// SignerName names an issuer as a signer. A key with no namespace is a cluster issuer's.
+func SignerName(issuer client.ObjectKey) string {
+	if issuer.Namespace == "" {
+		return clusterSignerPrefix + issuer.Name
+	}
+	return signerPrefix + issuer.Namespace + "." + issuer.Name
+}
+
+// IssuerOf is the reverse of SignerName. It reports whether signerName is of that form.
+func IssuerOf(signerName string) (issuer client.ObjectKey, ok bool) {
+	if name, ok := strings.CutPrefix(signerName, clusterSignerPrefix); ok {
+		return client.ObjectKey{Name: name}, true
+	}
+	path, ok := strings.CutPrefix(signerName, signerPrefix)
+	namespace, name, _ := strings.Cut(path, ".") // a namespace has no dots
+	return client.ObjectKey{Namespace: namespace, Name: name}, ok && name != ""
+}
+
+// BundleName names the ClusterTrustBundle of a cluster issuer. The API server wants the
+// signer's name at its start, with a colon for the slash.
+func BundleName(clusterIssuer string) string {
+	return strings.Replace(clusterSignerPrefix, "/", ":", 1) + clusterIssuer + ":roots"
+}
+
+// RefreshAt is when the kubelet is to replace a certificate with these dates: after two
+// thirds of its life, as with a Certificate.
+func RefreshAt(notBefore, notAfter time.Time) time.Time {
+	return notAfter.Add(-notAfter.Sub(notBefore) / 3)
+}
