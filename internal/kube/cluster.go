@@ -41,6 +41,7 @@ type Cluster struct {
 
 	objects, metadata cache.Cache
 	namespaces        []string
+	mayList           MayList
 
 	mu sync.Mutex
 	// indexes are added on a kind's first use, since its CRD may come late.
@@ -57,13 +58,15 @@ type Connection struct {
 	Now               func() time.Time
 	// Namespaces, if any, are all that certlet serves.
 	Namespaces []string
+	// MayList opens Gates. Without it they stay closed.
+	MayList MayList
 }
 
 // Connect makes a Cluster of its parts.
 func Connect(conn Connection) *Cluster {
 	c := &Cluster{
 		Client: client.WithFieldOwner(conn.Writer, FieldManager), Live: conn.Live, Events: Events{conn.Recorder}, Now: conn.Now,
-		objects: conn.Objects, metadata: conn.Metadata, namespaces: conn.Namespaces, indexes: map[string][]index{},
+		objects: conn.Objects, metadata: conn.Metadata, namespaces: conn.Namespaces, mayList: conn.MayList, indexes: map[string][]index{},
 	}
 	c.Secrets = newSecrets(c)
 	return c
@@ -89,7 +92,7 @@ func NewCluster(mgr manager.Manager, namespaces []string) (*Cluster, error) {
 	}
 	c := Connect(Connection{
 		Writer: mgr.GetClient(), Live: mgr.GetAPIReader(), Objects: mgr.GetCache(), Metadata: metadata,
-		Now: time.Now, Namespaces: namespaces,
+		Now: time.Now, Namespaces: namespaces, MayList: tryListing(mgr.GetAPIReader(), mgr.GetRESTMapper(), namespaces),
 	})
 	sender := newEventSender(newEventWriter(core), &c.Activity, mgr.GetLogger())
 	c.Events = Events{sender}

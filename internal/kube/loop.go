@@ -40,7 +40,7 @@ type Controller[M any] struct {
 	// kind that is not listed is an error, since its changes would go unnoticed.
 	Reads     []client.Object
 	Reconcile func(context.Context, *Pass[M]) error
-	// Optional has the further feeds and reads for CRDs that many clusters lack.
+	// Optional has the further feeds and reads for kinds that many clusters lack.
 	Optional []Optional
 
 	// Backlog, if set, is kept up to date with the keys that the loop has yet to get to.
@@ -122,7 +122,7 @@ func (l *loop[M]) Start(ctx context.Context, queue WorkQueue) {
 		feed(ctx, l.queue)
 	}
 	for _, part := range l.Optional {
-		onceDefined(l.cluster, part.CRD, slices.Concat(l.tracker.feeds(l.cluster, part.Reads), part.Feeds))(ctx, l.queue)
+		part.whenDue(l.cluster, slices.Concat(l.tracker.feeds(l.cluster, part.Reads), part.Feeds))(ctx, l.queue)
 	}
 }
 

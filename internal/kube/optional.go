@@ -20,14 +20,23 @@ const (
 	ListenerSetCRD = "listenersets." + gatewayv1.GroupName
 )
 
-// Optional is the part of a Controller that starts when a CRD appears. A plain Watch waits
-// for its CRD too, but by asking the API server every few seconds, which does not suit one
-// that may never come. This goes by the CRDs that are cached anyway, and so makes no request.
+// Optional is the part of a Controller that starts when a CRD appears, or a Gate opens. A plain
+// Watch waits for its CRD too, but by asking the API server every few seconds, which does not suit
+// one that may never come. This goes by the CRDs that are cached anyway, and so makes no request.
 type Optional struct {
-	// CRD is the name of the CustomResourceDefinition.
+	// CRD is the name of the CustomResourceDefinition. For a built-in kind, set Gate instead.
 	CRD   string
+	Gate  *Gate
 	Feeds []Feed
 	Reads []client.Object
+}
+
+// whenDue starts feeds once the part's kind is there.
+func (o Optional) whenDue(c *Cluster, feeds []Feed) Feed {
+	if o.Gate != nil {
+		return o.Gate.onceOpen(feeds)
+	}
+	return onceDefined(c, o.CRD, feeds)
 }
 
 // onceDefined starts feeds when the CRD of that name is first seen.
