@@ -63,6 +63,7 @@ setting stays until it is given again.`,
 	flags.StringVar(&given.Approver, "cert-manager-service-account", given.Approver, "NAMESPACE/NAME of the account that cert-manager approves requests with")
 	flags.BoolVar(&given.InstallCRDs, "install-crds", given.InstallCRDs, "apply cert-manager's CRDs where cert-manager is absent")
 	flags.BoolVar(&given.AdoptCRDs, "adopt-crds", false, "take over the CRDs that a removed cert-manager left")
+	flags.BoolVar(&given.Restarts, "restarts", false, "let certlet roll the workloads that have certlet.dev/restart when their TLS material changes")
 	flags.BoolVar(&wait, "wait", true, "wait until the controller is running")
 	flags.DurationVar(&timeout, "timeout", defaultInstallTimeout, "how long to wait")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the manifests and change nothing")
@@ -83,7 +84,7 @@ func (a *app) checkRunArgs(args []string) error {
 	if flags.NArg() > 0 {
 		return fmt.Errorf("after --: got %q, want flags of `certlet run`", flags.Arg(0))
 	}
-	for _, name := range []string{"mode", "namespaces", "install-crds", "adopt-crds"} {
+	for _, name := range []string{"mode", "namespaces", "install-crds", "adopt-crds", "restarts"} {
 		if flags.Changed(name) {
 			return fmt.Errorf("--%s also decides what is installed: give it before --", name)
 		}
@@ -117,6 +118,9 @@ func carryOver(current, given install.Options, flags *pflag.FlagSet) install.Opt
 	}
 	if !flags.Changed("install-crds") {
 		given.InstallCRDs = current.InstallCRDs
+	}
+	if !flags.Changed("restarts") {
+		given.Restarts = current.Restarts
 	}
 	if flags.ArgsLenAtDash() < 0 {
 		given.RunArgs = current.RunArgs

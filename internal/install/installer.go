@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -10,7 +9,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -92,24 +90,6 @@ func (i *Installer) findCertManager(ctx context.Context, o Options) (mode.Presen
 		return mode.Presence{}, err
 	}
 	return mode.Detect(ctx, i.client, namespaces, time.Now())
-}
-
-// mutatingPolicyVersion returns the newest version in which the cluster serves
-// MutatingAdmissionPolicy, or "". It also checks that the cluster is new enough.
-func mutatingPolicyVersion(mapper meta.RESTMapper) (string, error) {
-	_, err := mapper.RESTMapping(admissionKind("ValidatingAdmissionPolicy"), "v1")
-	if meta.IsNoMatchError(err) {
-		return "", errors.New("the cluster does not serve ValidatingAdmissionPolicy v1: certlet needs Kubernetes 1.30 or newer")
-	}
-	if err != nil {
-		return "", err
-	}
-	for _, version := range []string{"v1", "v1beta1"} {
-		if _, err := mapper.RESTMapping(admissionKind("MutatingAdmissionPolicy"), version); !meta.IsNoMatchError(err) {
-			return version, err
-		}
-	}
-	return "", nil
 }
 
 func admissionKind(kind string) schema.GroupKind {

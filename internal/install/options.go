@@ -24,6 +24,7 @@ const (
 	modeFlag       = "--mode="
 	namespacesFlag = "--namespaces="
 	skipCRDsFlag   = "--install-crds=false"
+	restartsFlag   = "--restarts"
 )
 
 // Options are the user's choices. Start from [DefaultOptions] or [Installer.Current].
@@ -37,6 +38,8 @@ type Options struct {
 	Approver string
 	// InstallCRDs and AdoptCRDs are about cert-manager's CRDs; see [ApplyCRDs].
 	InstallCRDs, AdoptCRDs bool
+	// Restarts lets the controller roll the workloads that ask for it.
+	Restarts bool
 	// RunArgs are further arguments of `certlet run`.
 	RunArgs []string
 }
@@ -90,6 +93,9 @@ func (o Options) args() []string {
 	if !o.InstallCRDs {
 		args = append(args, skipCRDsFlag)
 	}
+	if o.Restarts {
+		args = append(args, restartsFlag)
+	}
 	return append(args, o.RunArgs...)
 }
 
@@ -102,6 +108,8 @@ func (o *Options) recall(args []string) {
 			o.Namespaces = strings.FieldsFunc(strings.TrimPrefix(arg, namespacesFlag), func(r rune) bool { return r == ',' })
 		case arg == skipCRDsFlag:
 			o.InstallCRDs = false
+		case arg == restartsFlag:
+			o.Restarts = true
 		default:
 			o.RunArgs = append(o.RunArgs, arg)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestUpgradeRecallsTheArguments(t *testing.T) {
-	want := Options{Namespaces: []string{Name, "shop"}, RunArgs: []string{"--ambient-credentials-namespaces", "run", "-v", "1"}}
+	want := Options{Namespaces: []string{Name, "shop"}, Restarts: true, RunArgs: []string{"--ambient-credentials-namespaces", "run", "-v", "1"}}
 	got := Options{InstallCRDs: true}
 	got.recall(want.args())
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -70,7 +70,7 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	if err := i.checkNamespaces(ctx, o.Namespaces); err != nil {
 		return nil, err
 	}
-	policyVersion, err := mutatingPolicyVersion(i.client.RESTMapper())
+	served, err := discover(i.client.RESTMapper())
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +84,14 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	}
 	o.Mode = choice.mode
 	i.report(markDone, "mode: "+choice.summary)
-	if policyVersion == "" {
+	if served.MutatingPolicyVersion == "" {
 		choice.warn("no caBundle guard: the cluster does not serve MutatingAdmissionPolicy")
 	}
 	for _, warning := range choice.warnings {
 		i.report(markWarning, warning)
 	}
 
-	objects, err := Render(o, policyVersion)
+	objects, err := Render(o, served)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	}
 	installed, err := i.installed(ctx)
 	plan := newPlan(objects, installed, o.AdoptCRDs)
-	plan.mutatingPolicies = policyVersion != ""
+	plan.mutatingPolicies = served.MutatingPolicyVersion != ""
 	return plan, err
 }
 

@@ -25,16 +25,15 @@ const (
 var ownLabels = map[string]string{nameLabel: Name, certletv1.ManagedByLabel: certletv1.ManagedBy}
 
 // Render returns the objects of an install, but for cert-manager's CRDs.
-// o.Mode must be set. policyVersion is the version in which the cluster serves
-// MutatingAdmissionPolicy, or empty if it does not.
-func Render(o Options, policyVersion string) ([]*unstructured.Unstructured, error) {
-	manifests, err := config.Objects(directories(o.Mode, policyVersion != "")...)
+// o.Mode must be set.
+func Render(o Options, served Served) ([]*unstructured.Unstructured, error) {
+	manifests, err := config.Objects(o.directories(served)...)
 	if err != nil {
 		return nil, err
 	}
 	var objects []*unstructured.Unstructured
 	for _, manifest := range manifests {
-		rendered, err := o.customize(manifest, policyVersion)
+		rendered, err := o.customize(manifest, served.MutatingPolicyVersion)
 		if err != nil {
 			return nil, fmt.Errorf("rendering %s: %w", describe(manifest), err)
 		}
@@ -60,9 +59,11 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 	return []*unstructured.Unstructured{object}, err
 }
 
-// directories lists the parts of config/ that a mode needs. These are the lists
-// in config/standalone and config/plugin or, with mutating policies, in config/guarded.
-func directories(m mode.Mode, mutatingPolicies bool) []string {
+// directories lists the parts of config/ that an install needs. These are the lists
+// in config/standalone and config/plugin or, with mutating policies, in config/guarded,
+// and those in config/components.
+func (o Options) directories(served Served) []string {
+	m, mutatingPolicies := o.Mode, served.MutatingPolicyVersion != ""
 	parts := []string{"controller", "crd/certlet", "rbac/common"}
 	if m != mode.Standalone {
 		parts = append(parts, "rbac/approver")
@@ -75,6 +76,12 @@ func directories(m mode.Mode, mutatingPolicies bool) []string {
 	}
 	if mutatingPolicies && m != mode.Plugin {
 		parts = append(parts, "policy/identity")
+	}
+	if served.PodCertificates {
+		parts = append(parts, "rbac/pod-certificates")
+	}
+	if o.Restarts {
+		parts = append(parts, "rbac/restarts")
 	}
 	return parts
 }

@@ -47,7 +47,7 @@ func TestRenderEqualsKustomize(t *testing.T) {
 			want := byName(t, objects, err)
 			options := DefaultOptions()
 			options.Mode = rendered.mode
-			objects, err = Render(options, rendered.policyVersion)
+			objects, err = Render(options, Served{MutatingPolicyVersion: rendered.policyVersion})
 			if diff := cmp.Diff(want, byName(t, objects, err), sameLines); diff != "" {
 				t.Errorf("-deploy/ +certlet install (is `make generate` due?):\n%.4000s", diff)
 			}
@@ -73,13 +73,13 @@ func TestMutatingPoliciesFollowTheCluster(t *testing.T) {
 			for _, version := range test.served {
 				mapper.Add(admissionKind("MutatingAdmissionPolicy").WithVersion(version), meta.RESTScopeRoot)
 			}
-			version, err := mutatingPolicyVersion(mapper)
+			served, err := discover(mapper)
 			if err != nil {
 				t.Fatal(err)
 			}
 			options := DefaultOptions()
 			options.Mode = mode.Plugin
-			objects, err := Render(options, version)
+			objects, err := Render(options, served)
 			var got, want []string
 			for name, object := range byName(t, objects, err) {
 				if strings.HasPrefix(name, "MutatingAdmissionPolicy") {
@@ -97,7 +97,7 @@ func TestMutatingPoliciesFollowTheCluster(t *testing.T) {
 }
 
 func TestOldClusterIsRefused(t *testing.T) {
-	if _, err := mutatingPolicyVersion(meta.NewDefaultRESTMapper(nil)); err == nil || !strings.Contains(err.Error(), "1.30") {
+	if _, err := discover(meta.NewDefaultRESTMapper(nil)); err == nil || !strings.Contains(err.Error(), "1.30") {
 		t.Errorf("got %v, want the minimum version", err)
 	}
 }

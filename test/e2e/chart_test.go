@@ -85,7 +85,7 @@ func TestChartEqualsConfig(t *testing.T) {
 			if options.Approver == "" {
 				options.Approver = defaults.Approver
 			}
-			objects, err := install.Render(options, test.policyVersion)
+			objects, err := install.Render(options, install.Served{MutatingPolicyVersion: test.policyVersion})
 			harness.Must(t, err)
 			want := manifestsOf(objects)
 			delete(want, "Namespace /certlet") // Helm needs it before the release

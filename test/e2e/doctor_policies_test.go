@@ -43,7 +43,7 @@ func TestDoctorNoticesAPolicyThatDoesNothing(t *testing.T) {
 
 	options := install.DefaultOptions()
 	options.Mode = mode.Auto
-	objects, err := install.Render(options, cluster.MutatingPolicyVersion)
+	objects, err := install.Render(options, install.Served{MutatingPolicyVersion: cluster.MutatingPolicyVersion})
 	harness.Must(t, err)
 	var broken []string
 	for _, policy := range objects {

@@ -30,7 +30,7 @@ const CertletUser = "system:serviceaccount:certlet:certlet"
 func Start(t T, options Options) *Cluster {
 	t.Helper()
 	c := startAPI(t, options)
-	c.install(t, nil)
+	c.install(t, options.InstallArgs)
 	if !options.NoControllers {
 		c.RestartControllers(t) // after the install, so that it knows the CRDs
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	// APIServerArgs are added to kube-apiserver's arguments.
 	APIServerArgs []string
 
+	// InstallArgs are added by [Start] to those of `certlet install`, such as --restarts.
+	InstallArgs []string
 	// RunArgs are added by [Start] to the Deployment's arguments.
 	RunArgs []string
 }

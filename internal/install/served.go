@@ -1,0 +1,47 @@
+package install
+
+import (
+	"cmp"
+	"errors"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Served names the optional APIs of a cluster that decide what is installed in it.
+type Served struct {
+	// MutatingPolicyVersion is the newest version in which MutatingAdmissionPolicy is
+	// served, or empty.
+	MutatingPolicyVersion string
+	// PodCertificates is set if PodCertificateRequest or ClusterTrustBundle is served in
+	// v1. Each has a feature gate of its own, and is of use without the other.
+	PodCertificates bool
+}
+
+var trustBundleKind = schema.GroupKind{Group: certificatesv1.GroupName, Kind: "ClusterTrustBundle"}
+
+// discover finds out what a cluster serves. It also checks that the cluster is new enough.
+func discover(mapper meta.RESTMapper) (Served, error) {
+	var failure error
+	serves := func(kind schema.GroupKind, version string) bool {
+		_, err := mapper.RESTMapping(kind, version)
+		if err != nil && !meta.IsNoMatchError(err) {
+			failure = err
+		}
+		return err == nil
+	}
+	if !serves(admissionKind("ValidatingAdmissionPolicy"), "v1") {
+		return Served{}, cmp.Or(failure, errors.New("the cluster does not serve ValidatingAdmissionPolicy v1: certlet needs Kubernetes 1.30 or newer"))
+	}
+	var served Served
+	for _, version := range []string{"v1", "v1beta1"} {
+		if serves(admissionKind("MutatingAdmissionPolicy"), version) {
+			served.MutatingPolicyVersion = version
+			break
+		}
+	}
+	requestKind := schema.GroupKind{Group: certificatesv1.GroupName, Kind: "PodCertificateRequest"}
+	served.PodCertificates = serves(requestKind, "v1") || serves(trustBundleKind, "v1")
+	return served, failure
+}
