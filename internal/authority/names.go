@@ -2,13 +2,12 @@ package authority
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/kube"
 )
 
 // The names of CA Secrets and ties start with these.
@@ -27,23 +26,14 @@ func IsSecretName(name string) bool {
 // recreated issuer finds its CA again.
 func (s *Store) SecretKey(issuer Issuer) client.ObjectKey {
 	if issuer.GetNamespace() == "" {
-		return client.ObjectKey{Namespace: s.Namespace, Name: shortened(clusterSecretPrefix + issuer.GetName())}
+		return client.ObjectKey{Namespace: s.Namespace, Name: kube.Shortened(clusterSecretPrefix + issuer.GetName())}
 	}
-	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: shortened(secretPrefix + issuer.GetName())}
+	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: kube.Shortened(secretPrefix + issuer.GetName())}
 }
 
 // TieKey names a CertletIssuer's tie.
 func TieKey(issuer Issuer) client.ObjectKey {
-	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: shortened(tiePrefix + issuer.GetName())}
-}
-
-// shortened replaces the end of a name that is too long for a Secret with a hash.
-func shortened(name string) string {
-	if len(name) <= validation.DNS1123SubdomainMaxLength {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:200], ".-"), sum[:16])
+	return client.ObjectKey{Namespace: issuer.GetNamespace(), Name: kube.Shortened(tiePrefix + issuer.GetName())}
 }
 
 // IssuerOf returns the key of an issuer that secret would be the CA Secret of, if there can be one.

@@ -74,6 +74,7 @@ func slimObject(in any) (any, error) {
 	}
 	obj.SetManagedFields(kept)
 	slimFrontend(obj)
+	slimWorkload(obj)
 	return obj, nil
 }
 
@@ -98,13 +99,17 @@ func slimMetadata(in any) (any, error) {
 	maps.DeleteFunc(obj.Annotations, func(key, _ string) bool {
 		return !mayAsk(key) || issued && companion.Is(key) || copied && !applies && strings.HasPrefix(key, "cert-manager.io/")
 	})
-	slim := metav1.ObjectMeta{
-		Name: obj.Name, Namespace: obj.Namespace, UID: obj.UID, ResourceVersion: obj.ResourceVersion,
-		CreationTimestamp: obj.CreationTimestamp, DeletionTimestamp: obj.DeletionTimestamp,
-	}
+	slim := identityOf(obj.ObjectMeta)
 	if len(obj.Annotations) > 0 {
 		slim.Annotations = obj.Annotations
 	}
 	obj.ObjectMeta = slim
 	return obj, nil
+}
+
+func identityOf(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp,
+	}
 }

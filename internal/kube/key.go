@@ -1,9 +1,12 @@
 package kube
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -29,3 +32,12 @@ func (k Key) String() string {
 
 // MarshalLog keeps the embedded key from hiding the kind in a log line.
 func (k Key) MarshalLog() any { return k.String() }
+
+// Shortened replaces the end of a name that is too long for a Secret or ConfigMap with a hash.
+func Shortened(name string) string {
+	if len(name) <= validation.DNS1123SubdomainMaxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:200], ".-"), sum[:16])
+}

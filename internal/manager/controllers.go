@@ -6,6 +6,7 @@ import (
 
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"github.com/prometheus/client_golang/prometheus"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/controller/misplaced"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
+	"github.com/certlet/certlet/internal/controller/restart"
 	"github.com/certlet/certlet/internal/controller/serving"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
@@ -29,6 +31,7 @@ import (
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
+	"github.com/certlet/certlet/internal/workload"
 )
 
 // Controllers is all that certlet does, connected and not yet running.
@@ -54,9 +57,20 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	injector, targetIndex := inject.New(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
-	issuing, reissuing := new(kube.Backlog), new(kube.Backlog)
+	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{})
 	// Each kind of reader that rotations wait for is listed here.
-	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, targetIndex)
+	readers := []trust.Reader{targetIndex}
+	var restarter []kube.Loop
+	var workloads func() []workload.State
+	if o.Restarts {
+		loop, index := restart.New(restart.Options{
+			Cluster: cluster, Targets: targets, Authorities: authorities, ConfigMaps: targetIndex.ConfigMaps, TrustBundles: trustBundles,
+			TrustSettle: o.TrustSettle, Concurrent: o.ConcurrentRestarts,
+		})
+		restarter, readers, workloads = []kube.Loop{loop}, append(readers, index), index.States
+	}
+	issuing, reissuing := new(kube.Backlog), new(kube.Backlog)
+	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, readers...)
 	importer, importMetrics := certimport.New(cluster, certimport.Options{
 		Mode: current, Secrets: secrets, Surveyor: surveyor, Store: acm.NewStore(), AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
@@ -65,7 +79,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	c := Controllers{
 		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor},
 		importMetrics: importMetrics,
-		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: targetIndex.States},
+		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: targetIndex.States, Workloads: workloads},
 		Loops: []kube.Loop{
 			injector,
 			importer,
@@ -77,6 +91,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			request.NewDenials(cluster, current),
 		},
 	}
+	c.Loops = append(c.Loops, restarter...)
 	if o.Mode.Mode == mode.Plugin {
 		return c // a plugin install has no rights for the rest
 	}

@@ -21,6 +21,8 @@ var (
 	rotating       = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
 	bundleExpiry   = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
 	targetInSync   = describe("certlet_target_in_sync", "1 if a target holds the CA bundles that it asks for, else 0.", objectLabels...)
+	workloadInSync = describe("certlet_workload_in_sync", "1 if all pods of a workload that asks for restarts have its present TLS material, else 0.", objectLabels...)
+	restarts       = describe("certlet_workload_restarts_total", "Rollouts of a workload that this process has started.", objectLabels...)
 )
 
 // collectOwn reports what cert-manager has no metric for.
@@ -31,6 +33,13 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 		p.flag(targetInSync, state.InSync, labels...)
 		if !state.Expiry.IsZero() {
 			p.gauge(bundleExpiry, float64(state.Expiry.Unix()), labels...)
+		}
+	}
+	if c.Workloads != nil {
+		for _, state := range c.Workloads() {
+			labels := []string{string(state.Kind), state.Key.Namespace, state.Key.Name}
+			p.flag(workloadInSync, state.InSync, labels...)
+			p.counter(restarts, float64(state.Restarts), labels...)
 		}
 	}
 	for key, end := range c.CAEnds.all() {

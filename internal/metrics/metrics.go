@@ -14,6 +14,7 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/workload"
 )
 
 // cacheWait bounds a scrape's wait for caches that are still filling.
@@ -29,6 +30,8 @@ type Options struct {
 	EarlyEnds *Expiries
 	// Targets lists the targets that ask for a bundle.
 	Targets func() []target.State
+	// Workloads lists the workloads that ask for restarts. It is nil while those are off.
+	Workloads func() []workload.State
 }
 
 // Setup adds the metrics, and those of imports, to the ones that mgr serves.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/schedule"
@@ -131,4 +132,19 @@ func (r *Index) States() []target.State {
 		}
 	}
 	return states
+}
+
+// ConfigMaps lists the ConfigMaps that follow one of the scope's origins.
+func (r *Index) ConfigMaps(scope trust.Scope) []client.ObjectKey {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var keys []client.ObjectKey
+	for _, origin := range scope.Origins {
+		for key := range r.followers[origin] {
+			if key.Kind == target.ConfigMap {
+				keys = append(keys, key.QueueKey().ObjectKey)
+			}
+		}
+	}
+	return keys
 }

@@ -81,6 +81,8 @@ func home(key string, p place) (where string, here bool) {
 		return "on a CertletIssuer or CertletClusterIssuer", p.isCertletIssuer()
 	case certletv1.DistrustAnnotation:
 		return "on a CertletIssuer, a CertletClusterIssuer or a Certificate", p.isCertletIssuer() || p.is(cmapi.CertificateKind)
+	case certletv1.RestartAnnotation:
+		return "on a Deployment, StatefulSet or DaemonSet", false // the restart controller looks at those
 
 	case certletv1.OpenShiftServingSecretAnnotation:
 		return "on a Service", !p.openShift || p.is("Service")

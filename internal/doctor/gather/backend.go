@@ -20,13 +20,14 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/target"
+	"github.com/certlet/certlet/internal/workload"
 )
 
 // service is what all the entries that call one Service port have in common.
 type service struct {
 	doctor.Backend
 	annotations map[string]string
-	mounts      []mount
+	mounts      []workload.Mount
 }
 
 // backend reads what stands behind an entry. servingSecret is the target's annotation, if any.
@@ -70,8 +71,11 @@ func (r *clusterReader) backend(ctx context.Context, entry target.Entry, serving
 	// Many charts carry OpenShift's annotation wherever they are installed.
 	note(s.annotations[certletv1.OpenShiftServingSecretAnnotation], true, declare)
 	for _, m := range s.mounts {
-		note(m.secret, m.optional, func(secret *doctor.Secret) {
-			secret.Mounted, secret.Frozen = true, secret.Frozen || m.frozen
+		if m.Kind != workload.Secret {
+			continue
+		}
+		note(m.Name, m.Optional, func(secret *doctor.Secret) {
+			secret.Mounted, secret.Frozen = true, secret.Frozen || m.Frozen
 		})
 	}
 
@@ -185,7 +189,7 @@ func (r *clusterReader) readPods(ctx context.Context, object *corev1.Service, s 
 			return
 		}
 		s.PodLabels = pod.Labels
-		s.mounts = append(s.mounts, mounts(pod)...)
+		s.mounts = append(s.mounts, workload.Mounts(&pod.Spec)...)
 		if !ready(pod) {
 			s.Unready = append(s.Unready, describeUnready(pod))
 		}

@@ -59,24 +59,6 @@ func TestPublicPartPairsKeysOfAnyName(t *testing.T) {
 	}
 }
 
-func TestMounts(t *testing.T) {
-	pod := parse[corev1.Pod](t, `
-spec:
-  containers:
-  - name: server
-    env: [{name: A, value: a}, {name: B, valueFrom: {secretKeyRef: {name: env, key: crt}}}]
-    envFrom: [{configMapRef: {name: c}}, {secretRef: {name: all, optional: true}}]
-    volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b, subPath: tls.crt}]
-  volumes:
-  - {name: a, secret: {secretName: plain}}
-  - {name: b, projected: {sources: [{configMap: {name: c}}, {secret: {name: projected}}]}}
-  - {name: c, emptyDir: {}}`)
-	want := []mount{{"env", false, true}, {"all", true, true}, {"plain", false, false}, {"projected", false, true}}
-	if got := mounts(&pod); !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
 func TestReadyEndpoints(t *testing.T) {
 	endpointSlices := parse[[]discoveryv1.EndpointSlice](t, `
 - metadata: {namespace: shop}

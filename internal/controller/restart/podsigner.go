@@ -1,0 +1,80 @@
+package restart
+
+import (
+	"crypto/x509"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/workload"
+)
+
+// switchMargin allows for a request that was being signed at the moment of a Switch.
+const switchMargin = 2 * time.Second
+
+// podSigner is the CA behind a workload's pod certificates. No object holds those, so what a
+// pod has loaded is worked out from when it was created.
+type podSigner struct {
+	signing  *x509.Certificate
+	history  rotation.RootHistory
+	lifetime time.Duration
+}
+
+// usableRoots lists the roots that a pod's certificate may stay under. One with a distrust
+// request counts while it signs, since a new pod would get no other.
+func (s *podSigner) usableRoots() pki.Certificates {
+	roots := pki.Certificates{s.signing}
+	for _, previous := range s.history.Previous {
+		if !s.history.Requested.Has(previous.Root) {
+			roots = append(roots, previous.Root)
+		}
+	}
+	return roots
+}
+
+// signedUntil is when the root of that fingerprint last signed, or now if that is forgotten.
+func (s *podSigner) signedUntil(fingerprint string, now time.Time) time.Time {
+	for _, previous := range s.history.Previous {
+		if pki.Fingerprint(previous.Root) == fingerprint {
+			return previous.Since.Add(switchMargin)
+		}
+	}
+	return now
+}
+
+// firstRefresh is when the kubelet replaces the certificate that a pod has started with.
+func (s *podSigner) firstRefresh(created time.Time) time.Time {
+	end := schedule.Earliest(created.Add(s.lifetime), s.signing.NotAfter)
+	for _, previous := range s.history.Previous {
+		if previous.Since.After(created) {
+			end = schedule.Earliest(end, previous.Root.NotAfter)
+		}
+	}
+	return podcert.RefreshAt(created, created.Add(max(end.Sub(created), time.Hour))) // the API server allows no less
+}
+
+// withRefreshes owes a new certificate once the kubelet has refreshed that of the oldest pod,
+// which a server that reads it once would go on presenting until it ended. It also returns
+// when that is next so, or zero.
+func (r record) withRefreshes(mounts []mounted, pods []metav1.PartialObjectMetadata, w workload.Workload, now time.Time) (_ record, next time.Time) {
+	for _, m := range mounts {
+		if m.signer == nil || !m.presents || slices.ContainsFunc(r.Owed, func(c change) bool { return c.Material == m.Material }) {
+			continue
+		}
+		var due time.Time
+		for _, pod := range pods {
+			due = schedule.Earliest(due, m.signer.firstRefresh(pod.CreationTimestamp.Time))
+		}
+		if due.IsZero() || now.Before(due) {
+			next = schedule.Earliest(next, due)
+		} else {
+			r = r.owing(change{Material: m.Material, What: newCertificate}, due, workload.StampOf(w.Template), now)
+		}
+	}
+	return r, next
+}
