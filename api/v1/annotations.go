@@ -10,7 +10,8 @@ const (
 	// InjectAnnotation set to "true" gives each entry of a webhook
 	// configuration, CRD or APIService the CA of the Service that it calls. On
 	// a ConfigMap it is "true", for the default issuer's roots, or the name of
-	// a Certificate in the same namespace.
+	// a Certificate in the same namespace. On any of them, KIND/NAME asks for
+	// the roots of a certlet issuer; only a ConfigMap can name a CertletIssuer.
 	InjectAnnotation = "certlet.dev/inject"
 
 	// IssuerAnnotation, beside ServingSecretAnnotation, picks the issuer as

@@ -52,7 +52,7 @@ func (s *Store) Open(ctx context.Context, namespace string, ref cmmeta.IssuerRef
 	case apierrors.IsNotFound(err) && ref == issuerref.Default:
 		return nil, State{}, starting(issuer) // EnsureDefault has created it, and the cache is behind
 	case apierrors.IsNotFound(err):
-		return nil, State{}, problem.New("IssuerNotFound", "%s does not exist; create it, or correct issuerRef", Describe(issuer))
+		return nil, State{}, problem.New("IssuerNotFound", "%s does not exist; create it, or correct the reference to it", Describe(issuer))
 	case err != nil:
 		return nil, State{}, err
 	}

@@ -4,16 +4,44 @@ package issuerref
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
 
 // Default refers to the certlet issuer that is created on first use.
 var Default = cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName}
+
+// ToCertlet refers to a certlet issuer. A key with no namespace is a cluster issuer's.
+func ToCertlet(issuer types.NamespacedName) cmmeta.IssuerReference {
+	ref := cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.IssuerKind, Name: issuer.Name}
+	if issuer.Namespace == "" {
+		ref.Kind = certletv1.ClusterIssuerKind
+	}
+	return ref
+}
+
+var groups = map[string]string{
+	certletv1.IssuerKind:        certletv1.Group,
+	certletv1.ClusterIssuerKind: certletv1.Group,
+	cmapi.IssuerKind:            cmapi.SchemeGroupVersion.Group,
+	cmapi.ClusterIssuerKind:     cmapi.SchemeGroupVersion.Group,
+}
+
+// Parse reads the KIND/NAME of an annotation, where KIND is one of certlet's or cert-manager's.
+func Parse(value string) (ref cmmeta.IssuerReference, ok bool) {
+	kind, name, _ := strings.Cut(value, "/")
+	if groups[kind] == "" || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return cmmeta.IssuerReference{}, false
+	}
+	return cmmeta.IssuerReference{Group: groups[kind], Kind: kind, Name: name}, true
+}
 
 // IsCertlet reports whether ref is to a CertletIssuer or CertletClusterIssuer.
 func IsCertlet(ref cmmeta.IssuerReference) bool { return ref.Group == certletv1.Group }

@@ -75,6 +75,7 @@ func slimObject(in any) (any, error) {
 	obj.SetManagedFields(kept)
 	slimFrontend(obj)
 	slimWorkload(obj)
+	slimOtherSigners(obj)
 	return obj, nil
 }
 

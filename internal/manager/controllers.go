@@ -20,10 +20,12 @@ import (
 	"github.com/certlet/certlet/internal/controller/inject"
 	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/controller/misplaced"
+	"github.com/certlet/certlet/internal/controller/podcertificate"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
 	"github.com/certlet/certlet/internal/controller/restart"
 	"github.com/certlet/certlet/internal/controller/serving"
+	"github.com/certlet/certlet/internal/controller/trustbundle"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/mode"
@@ -57,9 +59,10 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	injector, targetIndex := inject.New(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
-	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{})
+	trustBundles, podRequests := cluster.Gate(&certificatesv1.ClusterTrustBundle{}), cluster.Gate(&certificatesv1.PodCertificateRequest{})
+	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle})
 	// Each kind of reader that rotations wait for is listed here.
-	readers := []trust.Reader{targetIndex}
+	readers := []trust.Reader{targetIndex, bundles}
 	var restarter []kube.Loop
 	var workloads func() []workload.State
 	if o.Restarts {
@@ -83,6 +86,8 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		Loops: []kube.Loop{
 			injector,
 			importer,
+			publisher,
+			podcertificate.New(cluster, podRequests, resolver),
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),

@@ -1,11 +1,10 @@
 // Package podcert is how certlet's issuers appear in Kubernetes' own certificates API:
-// their names as signers, those of their ClusterTrustBundles, and when a pod's
-// certificate is renewed.
+// their names as signers, those of their ClusterTrustBundles, and the dates of
+// a pod's certificate.
 package podcert
 
 import (
 	"strings"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +24,11 @@ func SignerName(issuer client.ObjectKey) string {
 	return signerPrefix + issuer.Namespace + "." + issuer.Name
 }
 
+// IsCertlets reports whether signerName is in one of certlet's two domains, even if it names no issuer.
+func IsCertlets(signerName string) bool {
+	return strings.HasPrefix(signerName, clusterSignerPrefix) || strings.HasPrefix(signerName, signerPrefix)
+}
+
 // IssuerOf is the reverse of SignerName. It reports whether signerName is of that form.
 func IssuerOf(signerName string) (issuer client.ObjectKey, ok bool) {
 	if name, ok := strings.CutPrefix(signerName, clusterSignerPrefix); ok {
@@ -39,10 +43,4 @@ func IssuerOf(signerName string) (issuer client.ObjectKey, ok bool) {
 // signer's name at its start, with a colon for the slash.
 func BundleName(clusterIssuer string) string {
 	return strings.Replace(clusterSignerPrefix, "/", ":", 1) + clusterIssuer + ":roots"
-}
-
-// RefreshAt is when the kubelet is to replace a certificate with these dates: after two
-// thirds of its life, as with a Certificate.
-func RefreshAt(notBefore, notAfter time.Time) time.Time {
-	return notAfter.Add(-notAfter.Sub(notBefore) / 3)
 }

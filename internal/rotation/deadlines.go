@@ -44,6 +44,9 @@ func trustWait(h Handover, seen Observation) Wait {
 		if readers.Refusing && !h.Distrusting {
 			w.refusedFrom, own = own, h.OldChainEnd
 		}
+		if readers.Mounted {
+			readers.LoadTime = max(readers.LoadTime, h.Settle)
+		}
 		w.waitFor(readers, own, max(readers.LoadTime, Load))
 	}
 	if h.Shared {

@@ -76,6 +76,8 @@ type Progress struct {
 	Since time.Time
 	// LoadTime is how long these readers take to use a root once they hold it.
 	LoadTime time.Duration
+	// Mounted tells that they need at least the Handover's Settle.
+	Mounted bool
 	// BackloggedSince is since when some straggler has waited for nothing but certlet, or zero.
 	BackloggedSince time.Time
 	// Refusing tells that a straggler calls the very server that is to change its chain, and

@@ -47,16 +47,32 @@ func (p certletProfile) apply(template *x509.Certificate, request Request, now t
 	if err := p.root.CheckDates(now); err != nil {
 		return nil, problem.New("IssuerNotReady", "The root of %s cannot sign: %v. See the issuer's status", authority.Describe(p.issuer), err)
 	}
-	if policy := policyFor(p.issuer, request.Namespace, p.clusterDomain); policy != nil {
-		var err error
-		if template, err = policy.apply(template); err != nil {
-			return nil, Permanentf("Refused", "%s refuses: %v. Change the request, or the issuer's spec.allow", authority.Describe(p.issuer), err)
-		}
+	if request.PodIdentity != nil {
+		return p.applyForPod(template, request, now)
+	}
+	template, err := p.allowed(policyFor(p.issuer, request.Namespace, p.clusterDomain), template)
+	if err != nil {
+		return nil, err
 	}
 	if end := p.root.End(); template.NotAfter.After(end) {
 		template.NotAfter = end
 	}
 	template.NotBefore = validFrom(request.Certificate, template.NotAfter, now)
+	return template, nil
+}
+
+// reasonRefused is for a request that an issuer's policy does not allow.
+const reasonRefused = "Refused"
+
+// allowed returns what policy, which may be nil, makes of template.
+func (p certletProfile) allowed(policy *policy, template *x509.Certificate) (*x509.Certificate, error) {
+	if policy == nil {
+		return template, nil
+	}
+	template, err := policy.apply(template)
+	if err != nil {
+		return nil, Permanentf(reasonRefused, "%s refuses: %v. Change the request, or the issuer's spec.allow", authority.Describe(p.issuer), err)
+	}
 	return template, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 	"crypto/x509"
+	"net/url"
 	"time"
 
 	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
@@ -23,6 +24,9 @@ type Request struct {
 	Certificate *cmapi.Certificate
 	// Predecessor is the certificate that the result replaces, if that is known.
 	Predecessor *x509.Certificate
+	// PodIdentity is set for a pod certificate, which only a certlet issuer signs. It is the URI
+	// of the pod's account, and Duration then includes the backdating.
+	PodIdentity *url.URL
 	// Key is needed only by a selfSigned issuer.
 	Key KeyFunc
 }

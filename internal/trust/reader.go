@@ -38,6 +38,9 @@ type Lag struct {
 	Stragglers []string
 	// LoadTime is how long a member takes to act on a change once it has it.
 	LoadTime time.Duration
+	// Mounted tells that pods read a member as a file. A certlet issuer's Trust step then gives
+	// it as long to load a root as it gives the ca.crt of its leaves.
+	Mounted bool
 	// Backlogged tells that a straggler waits for nothing but certlet.
 	Backlogged bool
 	// Refusing tells that a straggler calls the scope's own server, and that certlet is to
@@ -76,11 +79,14 @@ type Scope struct {
 	// CA, or all Secrets under a root. No reader is Refusing then, or one namespace could
 	// hold up all others. Each leaf waits for its own readers before it is reissued.
 	Serverless bool
+	// OfIssuer tells that the scope is a certlet issuer's own. A reader that may call any of its pod
+	// certificates is Refusing even so, as those wait for nobody, but only if no tenant can write it.
+	OfIssuer bool
 }
 
 // OfCA is the scope of a certlet issuer, given its CA Secret.
 func OfCA(secret client.ObjectKey) Scope {
-	return Scope{Origins: []Origin{FromSecret(secret)}, InCACrt: true, Serverless: true}
+	return Scope{Origins: []Origin{FromSecret(secret)}, InCACrt: true, Serverless: true, OfIssuer: true}
 }
 
 // OfCertificate is the scope of a Certificate, given the CA Secrets above it.

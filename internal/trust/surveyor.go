@@ -153,7 +153,7 @@ func (s *Surveyor) remember(q question, lag Lag, reuse time.Duration) rotation.P
 	if a.Refusing && !lag.Refusing {
 		a.RefusedUntil = now
 	}
-	a.Refusing = lag.Refusing
+	a.Refusing, a.Mounted = lag.Refusing, lag.Mounted
 	s.answers[q] = a
 	if now.Sub(s.swept) > forgetAfter {
 		maps.DeleteFunc(s.answers, func(_ question, a answer) bool { return now.Sub(a.asked) > forgetAfter })

@@ -37,7 +37,8 @@ spec:
     - name: same-injection
       expression: >-
         [[oldObject, object].map(o, o.metadata.?annotations.orValue({}).transformMap(key, value,
-          key in ['certlet.dev/inject', 'cert-manager.io/inject-apiserver-ca'] ? value == 'true' :
+          key == 'certlet.dev/inject' ? value == 'true' || value.startsWith('CertletClusterIssuer/') :
+          key == 'cert-manager.io/inject-apiserver-ca' ? value == 'true' :
           key in ['certlet.dev/serving-secret', 'cert-manager.io/inject-ca-from', 'cert-manager.io/inject-ca-from-secret'] && value != '',
           value))
         ].all(asked, size(asked[0]) > 0 ? asked[0] == asked[1] : asked[1].exists(key, key.startsWith('certlet.dev/')))

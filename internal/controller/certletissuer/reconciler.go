@@ -167,6 +167,7 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 		r.report(ctx, issuer).Steps(result, string(state.RotationCause(issuer, now)))
 	}
 	r.report(ctx, issuer).Waiting(result.Waiting)
+	pass.Warn(issuer, result.Waiting.Fault(now))
 	pass.WakeAt(result.Wake)
 	return outcome{state, result}, nil
 }

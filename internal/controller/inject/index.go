@@ -42,6 +42,7 @@ type record struct {
 
 type entryRecord struct {
 	follows []trust.Origin
+	named   trust.Origin
 	held    []digest
 	// pem is the bundle itself, shared with the target.Store.
 	pem []byte
@@ -76,7 +77,7 @@ func (r *Index) record(t *target.Target, p plan) (repair bool) {
 			origins.Write([]byte(distrusted.Fingerprint))
 		}
 		rec.entries = append(rec.entries, entryRecord{
-			follows: entry.follows, held: held, pem: t.Entries[i].Bundle, namespace: namespaceOf(t, t.Entries[i]), fed: len(entry.bundle.Roots) > 0,
+			follows: entry.follows, named: entry.named, held: held, pem: t.Entries[i].Bundle, namespace: namespaceOf(t, t.Entries[i]), fed: len(entry.bundle.Roots) > 0,
 		})
 		rec.Expiry = schedule.Earliest(rec.Expiry, last)
 		written = written && (len(entry.merged) == 0 || entry.held.Equal(entry.merged))

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -41,6 +42,8 @@ type desiredBundle struct {
 	// follows lists the entry's origins, including those that cannot be read yet.
 	follows []trust.Origin
 	bundle  rotation.Bundle
+	// named is the CA Secret of the issuer that the annotation names as KIND/NAME, if it does.
+	named trust.Origin
 }
 
 // wantsCainjector reports whether t has one of cert-manager's annotations.
@@ -107,14 +110,50 @@ func parseReference(annotation, value string) (client.ObjectKey, error) {
 
 func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
 	value, injected := t.Meta.Annotations[certletv1.InjectAnnotation]
-	secretName, serving := t.Meta.Annotations[certletv1.ServingSecretAnnotation]
+	_, serving := t.Meta.Annotations[certletv1.ServingSecretAnnotation]
 	switch {
 	case t.Kind == target.ConfigMap:
 		return r.forConfigMap(ctx, t, entry, want)
-	case injected && value != "true" && value != "false":
-		return problem.New(reasonInvalid, `%s is %q, and on a %s must be "true"`, certletv1.InjectAnnotation, value, t.Kind)
+	case !injected || value == "true" || value == "false":
+		return r.fromCalledService(ctx, t, entry, want)
+	}
+	if err := r.fromNamedIssuer(ctx, t, value, want); err != nil || !serving || entry.Service == nil {
+		return err
+	}
+	// With both annotations it trusts both, as while its server moves from a Secret to pod certificates.
+	return r.fromCalledService(ctx, t, entry, want)
+}
+
+// fromNamedIssuer adds the roots of the certlet issuer that value names as KIND/NAME.
+func (r *reconciler) fromNamedIssuer(ctx context.Context, t *target.Target, value string, want *desiredBundle) error {
+	ref, _ := issuerref.Parse(value)
+	issuer := client.ObjectKey{Name: ref.Name}
+	switch {
+	case ref.Kind == certletv1.ClusterIssuerKind:
+	case t.Kind == target.ConfigMap && ref.Kind == certletv1.IssuerKind:
+		issuer.Namespace = t.Namespace
+	case t.Kind == target.ConfigMap:
+		return problem.New(reasonInvalid, `%s is %q, and must be "true", %s/NAME or, in this namespace, %s/NAME or the name of a Certificate`,
+			certletv1.InjectAnnotation, value, certletv1.ClusterIssuerKind, certletv1.IssuerKind)
+	default:
+		return problem.New(reasonInvalid, `%s is %q, and on a %s must be "true" or %s/NAME; only a ConfigMap can name a %s`,
+			certletv1.InjectAnnotation, value, t.Kind, certletv1.ClusterIssuerKind, certletv1.IssuerKind)
+	}
+	want.named = trust.FromSecret(r.Resolver.Authorities.SecretKey(authority.NewIssuer(issuer)))
+	want.follows = append(want.follows, want.named)
+	err := r.fromCertletIssuer(ctx, issuer.Namespace, ref, want)
+	if fault := problem.From(err); fault != nil {
+		return problem.New(reasonUnresolved, "%s", fault.Message)
+	}
+	return err
+}
+
+// fromCalledService adds the CA of the Service that an entry calls.
+func (r *reconciler) fromCalledService(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
+	switch secretName, serving := t.Meta.Annotations[certletv1.ServingSecretAnnotation]; {
 	case entry.Service == nil:
-		return problem.New(reasonUnresolved, "%s calls a URL, not a Service, so certlet cannot tell its CA; use %s", describe(entry), cmapi.WantInjectAnnotation)
+		return problem.New(reasonUnresolved, "%s calls a URL, not a Service, so certlet cannot tell its CA; use %s, or %s: %s/NAME",
+			describe(entry), cmapi.WantInjectAnnotation, certletv1.InjectAnnotation, certletv1.ClusterIssuerKind)
 	case !serving:
 		return r.fromService(ctx, entry, want)
 	case len(validation.IsDNS1123Subdomain(secretName)) > 0:
@@ -137,7 +176,7 @@ func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry t
 	case value == "true":
 		return r.fromCertletIssuer(ctx, "", issuerref.Default, want)
 	case len(validation.IsDNS1123Subdomain(value)) > 0:
-		return problem.New(reasonInvalid, `%s is %q, and must be "true" or the name of a Certificate in this namespace`, certletv1.InjectAnnotation, value)
+		return r.fromNamedIssuer(ctx, t, value, want)
 	default:
 		return r.fromCertificate(ctx, client.ObjectKey{Namespace: t.Namespace, Name: value}, want)
 	}

@@ -37,7 +37,7 @@ func (r *Index) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certi
 			if !ours && !scope.InCACrt {
 				continue
 			}
-			lag.Concerned = true
+			lag.Concerned, lag.Mounted = true, lag.Mounted || scope.OfIssuer && key.Kind == target.ConfigMap
 			for _, entry := range rec.entries {
 				if slices.Contains(entry.follows, origin) && !slices.Contains(entry.held, wanted) {
 					behind.Insert(key)
@@ -62,8 +62,12 @@ func (r *Index) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certi
 
 // calls reports whether an entry of the target key, which follows origin, is taken to call
 // the scope's server. One that belongs to another namespace, and only shares a cluster's CA
-// with that server, is not.
+// with that server, is not. An issuer's own servers are the pods with its pod certificates,
+// and only a cluster-scoped target that names the issuer may hold them all up.
 func (e entryRecord) calls(scope trust.Scope, key target.Key, origin trust.Origin) bool {
+	if scope.OfIssuer {
+		return key.Namespace == "" && origin == e.named
+	}
 	namespace := scope.Origins[0].Namespace
 	return !scope.Serverless && (e.namespace == namespace || key.Namespace == "" && origin.Namespace == namespace)
 }

@@ -2,7 +2,6 @@ package serving
 
 import (
 	"cmp"
-	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
@@ -80,25 +79,18 @@ func unclear(obj metav1.Object, openShift bool) bool {
 	return name == "" && (ignored != "" || fault != nil)
 }
 
-var issuerGroups = map[string]string{
-	certletv1.IssuerKind:        certletv1.Group,
-	certletv1.ClusterIssuerKind: certletv1.Group,
-	cmapi.IssuerKind:            cmapi.SchemeGroupVersion.Group,
-	cmapi.ClusterIssuerKind:     cmapi.SchemeGroupVersion.Group,
-}
-
 // issuerOf returns the issuer that obj asks for.
 func issuerOf(obj metav1.Object) (cmmeta.IssuerReference, *problem.Problem) {
 	value, set := obj.GetAnnotations()[certletv1.IssuerAnnotation]
 	if !set {
 		return issuerref.Default, nil
 	}
-	kind, name, _ := strings.Cut(value, "/")
-	if issuerGroups[kind] == "" || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	ref, ok := issuerref.Parse(value)
+	if !ok {
 		return cmmeta.IssuerReference{}, problem.New(reasonInvalid, "%s is %q, and must be KIND/NAME, where KIND is %s, %s, %s or %s",
 			certletv1.IssuerAnnotation, value, certletv1.IssuerKind, certletv1.ClusterIssuerKind, cmapi.IssuerKind, cmapi.ClusterIssuerKind)
 	}
-	return cmmeta.IssuerReference{Group: issuerGroups[kind], Kind: kind, Name: name}, nil
+	return ref, nil
 }
 
 // checkCalled refuses a reference that no Service can have. The API server

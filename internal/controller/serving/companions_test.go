@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -45,7 +46,7 @@ func TestCompanionsOfAllApplicantsAreJoined(t *testing.T) {
 	s, known := issued(with("a", ownIssuer, pkcs8, "alt-names=a.shop.svc, extra.shop.svc"), with("b", ownIssuer, "duration=48h"), with("c", ownIssuer))
 	spec := s.certificate.Spec
 	wantKey := cmapi.CertificatePrivateKey{Algorithm: cmapi.ECDSAKeyAlgorithm, Encoding: cmapi.PKCS8, RotationPolicy: cmapi.RotationPolicyAlways}
-	wantNames := append(dnsNames([]host{"a", "b", "c"}, "shop", "cluster.local"), "extra.shop.svc")
+	wantNames := append(servicename.DNSNames([]host{"a", "b", "c"}, "shop", "cluster.local"), "extra.shop.svc")
 	if *spec.PrivateKey != wantKey || spec.Duration.Duration != 48*time.Hour || !slices.Equal(spec.DNSNames, wantNames) || !slices.Equal(spec.Usages, defaultSpec().Usages) {
 		t.Errorf("the spec is %+v", spec)
 	}
@@ -104,7 +105,7 @@ func TestRefusedCompanionsLoseNothing(t *testing.T) {
 		s, known := issued(with("web", ownIssuer, pkcs8, "common-name=shop.example.com"))
 		s.secret = secretOf(s)
 		kept := s.certificate.Spec
-		kept.DNSNames = dnsNames([]host{"new", "web"}, "shop", "cluster.local")
+		kept.DNSNames = servicename.DNSNames([]host{"new", "web"}, "shop", "cluster.local")
 		s.applicants = []applicant{bad, with("new", bad.meta.Annotations[certletv1.IssuerAnnotation])}
 		for _, s.certificate = range []*cmapi.Certificate{s.certificate, nil} {
 			p := decide(s, known, start)

@@ -13,6 +13,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -73,7 +74,7 @@ func decide(s state, known hostExpiries, now time.Time) plan {
 	p.issuerConflicts = issuerConflicts
 	if p.refusal == nil && issuer.Name != "" {
 		s.planCertificate(&p, crt, managedFields{
-			names:  dnsNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain),
+			names:  servicename.DNSNames(p.hostExpiries.hosts(), s.key.Namespace, s.clusterDomain),
 			issuer: issuer,
 			owners: withOwners(crt.OwnerReferences, s.applicants, !s.mistyped && p.hostExpiries.nextEnd().IsZero()),
 		}, now)
@@ -159,11 +160,11 @@ func (s state) askedHosts() []host {
 // nothing is reissued.
 func (s state) currentHosts() []host {
 	if crt := s.ownCertificate(); crt != nil {
-		return hostsIn(withoutAltNames(crt.Spec.DNSNames, s.currentCompanions()), s.key.Namespace)
+		return servicename.HostsIn(withoutAltNames(crt.Spec.DNSNames, s.currentCompanions()), s.key.Namespace)
 	}
 	if s.secret != nil && tlssecret.MadeForAnnotation(s.secret) {
 		if chain := tlssecret.FilesOf(s.secret).Certificates(); len(chain) > 0 {
-			return hostsIn(withoutAltNames(chain[0].DNSNames, s.currentCompanions()), s.key.Namespace)
+			return servicename.HostsIn(withoutAltNames(chain[0].DNSNames, s.currentCompanions()), s.key.Namespace)
 		}
 	}
 	return nil

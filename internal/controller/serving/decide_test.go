@@ -15,6 +15,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/validate"
@@ -32,7 +33,7 @@ func service(name string, annotations map[string]string) applicant {
 		Namespace: secretKey.Namespace, Name: name, UID: types.UID(name), Annotations: annotations,
 		CreationTimestamp: metav1.NewTime(start.Add(-time.Duration(len(name)) * time.Hour)),
 	}
-	return applicant{meta: meta, hosts: hostsOf(name, false), owners: []metav1.OwnerReference{kube.OwnerReference(meta)}}
+	return applicant{meta: meta, hosts: servicename.Hosts(name, false), owners: []metav1.OwnerReference{kube.OwnerReference(meta)}}
 }
 
 func withIssuer(name, issuer string) applicant {
@@ -59,14 +60,14 @@ func wantHosts(t *testing.T, p plan, want ...host) {
 	if p.certificate == nil {
 		t.Fatalf("no Certificate: %v", p.refusal)
 	}
-	if got := hostsIn(p.certificate.Spec.DNSNames, secretKey.Namespace); !slices.Equal(got, want) {
+	if got := servicename.HostsIn(p.certificate.Spec.DNSNames, secretKey.Namespace); !slices.Equal(got, want) {
 		t.Errorf("hosts are %v, want %v", got, want)
 	}
 }
 
 func TestCertificateIsValidAndStable(t *testing.T) {
 	headless := service(strings.Repeat("a", 63), nil)
-	headless.hosts = hostsOf(headless.meta.Name, true)
+	headless.hosts = servicename.Hosts(headless.meta.Name, true)
 	s, known := issued(service("web", nil), headless)
 	if err := validate.Certificate(&s.certificate.Spec); err != nil {
 		t.Error(err)

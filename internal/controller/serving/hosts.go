@@ -3,10 +3,10 @@ package serving
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/certlet/certlet/internal/schedule"
+	"github.com/certlet/certlet/internal/servicename"
 )
 
 const (
@@ -20,38 +20,7 @@ const (
 	restoreGrace = time.Hour
 )
 
-// host is what comes before the namespace in a Service's DNS names: its name
-// or, for the pods behind a headless one, "*." and its name.
-type host string
-
-func hostsOf(service string, headless bool) []host {
-	if headless {
-		return []host{host(service), host("*." + service)}
-	}
-	return []host{host(service)}
-}
-
-// dnsNames leaves out the short forms, which the default policy refuses: NAME is the
-// same in every namespace, and NAME.NAMESPACE can be a public domain.
-func dnsNames(hosts []host, namespace, clusterDomain string) []string {
-	var names []string
-	for _, h := range hosts {
-		name := string(h) + "." + namespace + ".svc"
-		names = append(names, name, name+"."+clusterDomain)
-	}
-	return names
-}
-
-// hostsIn is the reverse of dnsNames, and skips any other name.
-func hostsIn(names []string, namespace string) []host {
-	var hosts []host
-	for _, name := range names {
-		if prefix, ok := strings.CutSuffix(name, "."+namespace+".svc"); ok {
-			hosts = append(hosts, host(prefix))
-		}
-	}
-	return hosts
-}
+type host = servicename.Host
 
 // hostExpiries says until when each host stays in a certificate. The time is zero while
 // something asks for the host. The times are kept in memory only: a restart begins the

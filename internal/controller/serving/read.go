@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -141,17 +142,17 @@ func (r *reconciler) applicantAt(ctx context.Context, at kube.Key, secret client
 		}
 		if service == nil {
 			if !isCRD {
-				a.hosts = append(a.hosts, hostsOf(key.Name, false)...)
+				a.hosts = append(a.hosts, servicename.Hosts(key.Name, false)...)
 			}
 			continue
 		}
-		headless, err := r.isHeadless(ctx, service)
+		hosts, err := r.services.Hosts(ctx, service)
 		if err != nil {
 			return a, err
 		}
 		// The Service is an owner too, so deleting and recreating a target does not get the
 		// Certificate garbage-collected.
-		a.hosts, a.owners = append(a.hosts, hostsOf(key.Name, headless)...), append(a.owners, kube.OwnerReference(service))
+		a.hosts, a.owners = append(a.hosts, hosts...), append(a.owners, kube.OwnerReference(service))
 	}
 	return a, nil
 }
@@ -183,22 +184,6 @@ func (r *reconciler) liveService(ctx context.Context, key client.ObjectKey) (*me
 		return nil, client.IgnoreNotFound(err)
 	}
 	return service, nil
-}
-
-// isHeadless reads the Service from the API server, once for each resourceVersion, since
-// the cache holds only metadata.
-func (r *reconciler) isHeadless(ctx context.Context, cached *metav1.PartialObjectMetadata) (bool, error) {
-	version := string(cached.UID) + "/" + cached.ResourceVersion
-	if known, ok := r.headless.Get(version); ok {
-		return known.(bool), nil
-	}
-	var service corev1.Service
-	if err := r.Cluster.Live.Get(ctx, client.ObjectKeyFromObject(cached), &service); err != nil {
-		return false, client.IgnoreNotFound(err)
-	}
-	headless := service.Spec.ClusterIP == corev1.ClusterIPNone
-	r.headless.Add(version, headless)
-	return headless, nil
 }
 
 func (r *reconciler) isMistyped(ctx context.Context, crt *cmapi.Certificate) (bool, error) {

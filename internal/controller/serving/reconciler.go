@@ -8,12 +8,12 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -21,8 +21,6 @@ import (
 const (
 	serviceKind = "Service"
 	secretKind  = "Secret"
-
-	rememberedServices = 4096
 )
 
 // Options are the controller's dependencies and settings.
@@ -40,7 +38,7 @@ type Options struct {
 // Secret does the work.
 type reconciler struct {
 	Options
-	headless *lru.Cache
+	services *servicename.Lookup
 }
 
 type pass = kube.Pass[memory]
@@ -51,7 +49,7 @@ func keyOfSecret(namespace, name string) kube.Key {
 
 // New returns the controller, which acts in both modes.
 func New(options Options) kube.Loop {
-	r, c := &reconciler{Options: options, headless: lru.New(rememberedServices)}, options.Cluster
+	r, c := &reconciler{Options: options, services: servicename.NewLookup(options.Cluster.Live)}, options.Cluster
 	// An applicant that was refused a Secret can have it once the Certificate or import
 	// that claimed it is gone, so changes to those kinds queue the Secret too.
 	feeds := []kube.Feed{
