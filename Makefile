@@ -9,14 +9,15 @@ GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
 TAGS := acm,clients,cluster,gateway,stress,upgrade
 # The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
-RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues)
+RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights)
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
 GENERATED := api config/crd deploy
 CHART := deploy/chart/certlet
-CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/standalone policy/validation policy/guard policy/identity
+CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/standalone rbac/restarts rbac/pod-certificates \
+	policy/validation policy/guard policy/identity policy/restarts
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-20s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -102,6 +103,7 @@ generate: ## Regenerate the deepcopy code, the CRDs, deploy/*.yaml and the chart
 	perl -pi -e 's/^( +)username:\n/$$&$$1  default: system:unrecorded\n/' config/crd/cert-manager/cert-manager.io_certificaterequests.yaml
 	controller-gen object crd paths=./api/... output:crd:dir=config/crd/certlet
 	for mode in standalone plugin; do kustomize build config/$$mode -o deploy/$$mode.yaml; kustomize build config/guarded/$$mode -o deploy/$$mode-guarded.yaml; done
+	for addon in restarts pod-certificates; do kustomize build config/addons/$$addon -o deploy/$$addon.yaml; done
 	kustomize build config/crd/cert-manager -o deploy/crds.yaml
 	for part in $(CHART_PARTS); do kustomize build config/$$part -o $(CHART)/generated/$${part/\//-}.yaml; done
 

@@ -111,6 +111,10 @@ const (
 	ManagedBy      = "certlet"
 )
 
+// RestartRecordPrefix begins the name of the ConfigMap in which certlet records what
+// the pods of a workload have loaded. The workload's kind and name follow.
+const RestartRecordPrefix = "certlet-restart-"
+
 // AuthoritySecretType is the type of the Secret that holds a certlet issuer's
 // roots.
 const AuthoritySecretType = "certlet.dev/authority"

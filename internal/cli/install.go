@@ -28,7 +28,8 @@ func (a *app) installCommand() *cobra.Command {
 Run it again to upgrade. The image and the mode are then chosen anew; every other
 setting stays until it is given again.`,
 		Example: `  certlet install --image registry.example.com/certlet:v1.0.0
-  certlet install --namespaces shop,billing -- --openshift-annotations`,
+  certlet install --namespaces shop,billing -- --openshift-annotations
+  certlet install --restarts -- --concurrent-restarts 10`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return errors.New("install takes no arguments; flags for the controller go after --")

@@ -36,6 +36,11 @@ func (i *Installer) Apply(ctx context.Context, plan *Plan, wait bool) error {
 }
 
 func (i *Installer) applyStage(ctx context.Context, stage stage, plan *Plan) error {
+	if stage.name == restartsStage {
+		if err := i.awaitRestartPolicy(ctx); err != nil {
+			return err
+		}
+	}
 	counts := map[outcome]int{}
 	for _, object := range stage.objects {
 		did, err := i.applyObject(ctx, object, plan.adoptCRDs)

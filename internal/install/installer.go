@@ -22,6 +22,7 @@ import (
 // An Installer works on one cluster. Whatever stops it half-way, running it
 // again finishes the job.
 type Installer struct {
+	config    *rest.Config
 	client    client.Client
 	discovery discovery.DiscoveryInterface
 	timeout   time.Duration
@@ -38,7 +39,7 @@ func New(config *rest.Config, timeout time.Duration, progress io.Writer) (*Insta
 		return nil, err
 	}
 	d, err := discovery.NewDiscoveryClientForConfig(config)
-	return &Installer{client: c, discovery: d, timeout: timeout, progress: progress}, err
+	return &Installer{config: config, client: c, discovery: d, timeout: timeout, progress: progress}, err
 }
 
 // The marks that start a line of progress.
@@ -99,7 +100,7 @@ func admissionKind(kind string) schema.GroupKind {
 var clusterRoleKind = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRole"}
 
 // installed returns what installs of any version have applied, but for CRDs and
-// namespaces, in the order in which to remove it.
+// namespaces, in the order in which to remove it. Rights go before the policies that limit them.
 func (i *Installer) installed(ctx context.Context) ([]client.Object, error) {
 	var found []client.Object
 	for _, place := range []struct {
@@ -107,14 +108,14 @@ func (i *Installer) installed(ctx context.Context) ([]client.Object, error) {
 		namespace string
 	}{
 		{kind: schema.GroupKind{Group: appsv1.GroupName, Kind: "Deployment"}, namespace: Name},
-		{kind: admissionKind("MutatingAdmissionPolicyBinding")},
-		{kind: admissionKind("MutatingAdmissionPolicy")},
-		{kind: admissionKind("ValidatingAdmissionPolicyBinding")},
-		{kind: admissionKind("ValidatingAdmissionPolicy")},
 		{kind: schema.GroupKind{Group: rbacv1.GroupName, Kind: "RoleBinding"}},
 		{kind: schema.GroupKind{Group: rbacv1.GroupName, Kind: "Role"}},
 		{kind: schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}},
 		{kind: clusterRoleKind},
+		{kind: admissionKind("MutatingAdmissionPolicyBinding")},
+		{kind: admissionKind("MutatingAdmissionPolicy")},
+		{kind: admissionKind("ValidatingAdmissionPolicyBinding")},
+		{kind: admissionKind("ValidatingAdmissionPolicy")},
 		{kind: schema.GroupKind{Kind: "ServiceAccount"}, namespace: Name},
 	} {
 		objects, err := list(ctx, i.client, place.kind, client.MatchingLabels(ownLabels), client.InNamespace(place.namespace))

@@ -7,6 +7,7 @@ package install
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -110,6 +111,8 @@ func (o *Options) recall(args []string) {
 			o.InstallCRDs = false
 		case arg == restartsFlag:
 			o.Restarts = true
+		case strings.HasPrefix(arg, restartsFlag+"="): // from an edit by hand
+			o.Restarts, _ = strconv.ParseBool(strings.TrimPrefix(arg, restartsFlag+"=")) // anything unreadable is off
 		default:
 			o.RunArgs = append(o.RunArgs, arg)
 		}

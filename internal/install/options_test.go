@@ -16,6 +16,16 @@ func TestUpgradeRecallsTheArguments(t *testing.T) {
 	}
 }
 
+// Carried over as a further argument, the flag would start a controller that lacks the rights for it.
+func TestUpgradeRecallsRestartsThatWereSetByHand(t *testing.T) {
+	for arg, want := range map[string]bool{"--restarts=true": true, "--restarts=1": true, "--restarts=false": false} {
+		var got Options
+		if got.recall([]string{"run", arg}); got.Restarts != want || got.RunArgs != nil {
+			t.Errorf("%s: got %+v", arg, got)
+		}
+	}
+}
+
 func TestLeaseNamespacesAreThoseOfTheController(t *testing.T) {
 	for args, want := range map[string]string{
 		"": "kube-system,cert-manager",

@@ -34,13 +34,16 @@ type stage struct {
 	objects []*unstructured.Unstructured
 }
 
-const certManagerStage = "cert-manager's CRDs"
+const (
+	certManagerStage = "cert-manager's CRDs"
+	restartsStage    = "permissions for restarts"
+)
 
 // stageOrder puts the controller last, so that it starts with all it needs. The
 // admission policies come after the CRDs: applying one of them makes the API server's
 // admission cache the list of kinds, and for 30 seconds a kind that was added later
-// could not own an object.
-var stageOrder = []string{"namespaces", "certlet's CRDs", certManagerStage, "permissions", "admission policies", "controller"}
+// could not own an object. The rights over workloads come after the policy that limits them.
+var stageOrder = []string{"namespaces", "certlet's CRDs", certManagerStage, "permissions", "admission policies", restartsStage, "controller"}
 
 func stageOf(object *unstructured.Unstructured) string {
 	switch kind := object.GetKind(); {
@@ -52,6 +55,8 @@ func stageOf(object *unstructured.Unstructured) string {
 		return "certlet's CRDs"
 	case strings.Contains(kind, "AdmissionPolicy"):
 		return "admission policies"
+	case strings.HasPrefix(object.GetName(), restartPolicy):
+		return restartsStage
 	case kind == "Deployment":
 		return "controller"
 	default:

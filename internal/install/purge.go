@@ -17,6 +17,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/podcert"
 )
 
 var certManagerGroup = cmapi.SchemeGroupVersion.Group
@@ -62,6 +63,8 @@ func (p purge) planCreated(ctx context.Context) error {
 		{Group: certManagerGroup, Kind: cmapi.CertificateRequestKind},
 		{Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind},
 		{Kind: "Secret"},
+		{Kind: "ConfigMap"},
+		trustBundleKind,
 	} {
 		objects, err := list(ctx, p.client, kind)
 		if err != nil {
@@ -97,6 +100,10 @@ func madeByCertlet(kind string, object client.Object) bool {
 		return name == issuerref.Default.Name
 	case "Secret":
 		return authority.IsSecretName(name)
+	case "ConfigMap":
+		return strings.HasPrefix(name, certletv1.RestartRecordPrefix)
+	case trustBundleKind.Kind:
+		return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return name == podcert.BundleName(owner.Name) })
 	default:
 		return false
 	}

@@ -33,6 +33,13 @@ func TestWhatAPurgeTakes(t *testing.T) {
 		"a backup of a CA":        {"Secret", "ca-backup", "", true, nil, false},
 		"a user's with that name": {"Secret", "certlet-ca-team", "", false, nil, false},
 
+		"a workload's record":           {"ConfigMap", "certlet-restart-deployment-web", "", true, []types.UID{"staying"}, true},
+		"a user's copy of a record":     {"ConfigMap", "web-record", "", true, nil, false},
+		"a user's with a record's name": {"ConfigMap", "certlet-restart-deployment-web", "", false, nil, false},
+
+		"the bundle of a user's issuer": {"ClusterTrustBundle", "certletclusterissuers.certlet.dev:staying:roots", "", true, []types.UID{"staying"}, true},
+		"a user's copy of a bundle":     {"ClusterTrustBundle", "mine", "", true, []types.UID{"staying"}, false},
+
 		"the default issuer":   {certletv1.ClusterIssuerKind, "default", "", true, nil, true},
 		"a user's copy of it":  {certletv1.ClusterIssuerKind, "mine", "", true, nil, false},
 		"a user's own default": {certletv1.ClusterIssuerKind, "default", "", false, nil, false},
@@ -45,7 +52,7 @@ func TestWhatAPurgeTakes(t *testing.T) {
 			object.Annotations = map[string]string{certletv1.ServingSecretAnnotation: test.mark}
 		}
 		for _, uid := range test.owners {
-			object.OwnerReferences = append(object.OwnerReferences, metav1.OwnerReference{UID: uid})
+			object.OwnerReferences = append(object.OwnerReferences, metav1.OwnerReference{UID: uid, Name: string(uid)})
 		}
 		if got := p.takes(test.kind, object); got != test.want {
 			t.Errorf("%s: got %t, want %t", what, got, test.want)

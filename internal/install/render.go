@@ -61,7 +61,7 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 
 // directories lists the parts of config/ that an install needs. These are the lists
 // in config/standalone and config/plugin or, with mutating policies, in config/guarded,
-// and those in config/components.
+// and those in config/addons.
 func (o Options) directories(served Served) []string {
 	m, mutatingPolicies := o.Mode, served.MutatingPolicyVersion != ""
 	parts := []string{"controller", "crd/certlet", "rbac/common"}
@@ -81,7 +81,7 @@ func (o Options) directories(served Served) []string {
 		parts = append(parts, "rbac/pod-certificates")
 	}
 	if o.Restarts {
-		parts = append(parts, "rbac/restarts")
+		parts = append(parts, "policy/restarts", "rbac/restarts")
 	}
 	return parts
 }

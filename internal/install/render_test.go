@@ -1,6 +1,7 @@
 package install
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -31,23 +32,35 @@ func TestRenderEqualsKustomize(t *testing.T) {
 	sameLines := cmp.Comparer(func(a, b string) bool {
 		return strings.ReplaceAll(a, "\n\n", "\n") == strings.ReplaceAll(b, "\n\n", "\n")
 	})
-	for file, rendered := range map[string]struct {
-		mode          mode.Mode
-		policyVersion string
+	guarded := Served{MutatingPolicyVersion: "v1"}
+	for files, rendered := range map[string]struct {
+		mode     mode.Mode
+		served   Served
+		restarts bool
 	}{
-		"standalone.yaml": {mode.Auto, ""}, "standalone-guarded.yaml": {mode.Auto, "v1"},
-		"plugin.yaml": {mode.Plugin, ""}, "plugin-guarded.yaml": {mode.Plugin, "v1"},
+		"standalone": {mode: mode.Auto}, "standalone-guarded": {mode: mode.Auto, served: guarded},
+		"plugin": {mode: mode.Plugin}, "plugin-guarded": {mode: mode.Plugin, served: guarded},
+		"plugin pod-certificates": {mode: mode.Plugin, served: Served{PodCertificates: true}},
+		"standalone restarts":     {mode: mode.Auto, restarts: true},
 	} {
-		t.Run(file, func(t *testing.T) {
-			text, err := os.ReadFile("../../deploy/" + file)
-			if err != nil {
-				t.Fatal(err)
+		t.Run(files, func(t *testing.T) {
+			want := map[string]*unstructured.Unstructured{}
+			for file := range strings.FieldsSeq(files) {
+				text, err := os.ReadFile("../../deploy/" + file + ".yaml")
+				if err != nil {
+					t.Fatal(err)
+				}
+				objects, err := config.Decode(text)
+				maps.Copy(want, byName(t, objects, err))
 			}
-			objects, err := config.Decode(text)
-			want := byName(t, objects, err)
 			options := DefaultOptions()
-			options.Mode = rendered.mode
-			objects, err = Render(options, Served{MutatingPolicyVersion: rendered.policyVersion})
+			options.Mode, options.Restarts = rendered.mode, rendered.restarts
+			if rendered.restarts { // a file that only adds objects cannot pass the flag
+				if err := setContainer(want["Deployment certlet/certlet"], options.Image, []string{"run", "--mode=auto", "--restarts"}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			objects, err := Render(options, rendered.served)
 			if diff := cmp.Diff(want, byName(t, objects, err), sameLines); diff != "" {
 				t.Errorf("-deploy/ +certlet install (is `make generate` due?):\n%.4000s", diff)
 			}

@@ -65,6 +65,7 @@ func TestChartEqualsConfig(t *testing.T) {
 	sameWords := cmp.Comparer(func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) })
 	for _, test := range []struct {
 		values, policyVersion string
+		podCertificates       bool
 		options               install.Options
 	}{
 		{values: "{}", options: install.Options{Mode: mode.Auto}},
@@ -78,6 +79,14 @@ func TestChartEqualsConfig(t *testing.T) {
 			values:  "{mode: plugin, namespaces: [shop], certManagerServiceAccount: {namespace: pki, name: cm}, guard: {enabled: true, apiVersion: v1beta1}}",
 			options: install.Options{Mode: mode.Plugin, Namespaces: []string{"shop"}, Approver: "pki/cm"}, policyVersion: "v1beta1",
 		},
+		{
+			values:  "{restarts: {enabled: true}, podCertificates: {enabled: true}}",
+			options: install.Options{Mode: mode.Auto, Restarts: true, RunArgs: []string{"--concurrent-restarts=5"}}, podCertificates: true,
+		},
+		{
+			values:  "{mode: plugin, namespaces: [shop], restarts: {enabled: true, concurrent: null}, podCertificates: {enabled: true}}",
+			options: install.Options{Mode: mode.Plugin, Namespaces: []string{"shop"}, Restarts: true}, podCertificates: true,
+		},
 	} {
 		t.Run(test.values, func(t *testing.T) {
 			options, defaults := test.options, install.DefaultOptions()
@@ -85,7 +94,7 @@ func TestChartEqualsConfig(t *testing.T) {
 			if options.Approver == "" {
 				options.Approver = defaults.Approver
 			}
-			objects, err := install.Render(options, install.Served{MutatingPolicyVersion: test.policyVersion})
+			objects, err := install.Render(options, install.Served{MutatingPolicyVersion: test.policyVersion, PodCertificates: test.podCertificates})
 			harness.Must(t, err)
 			want := manifestsOf(objects)
 			delete(want, "Namespace /certlet") // Helm needs it before the release
@@ -210,6 +219,24 @@ func TestChartGuardFollowsTheCluster(t *testing.T) {
 	}
 }
 
+func TestChartPodCertificatesFollowTheCluster(t *testing.T) {
+	t.Parallel()
+	const served = "--api-versions=certificates.k8s.io/v1/PodCertificateRequest"
+	for _, test := range []struct {
+		value, cluster string
+		want           bool
+	}{
+		{"{}", served, true},
+		{"{}", "--api-versions=certificates.k8s.io/v1/ClusterTrustBundle", true},
+		{"{}", "--api-versions=certificates.k8s.io/v1beta1/PodCertificateRequest", false},
+		{"{enabled: false}", served, false},
+		{"null", served, true}, // as under --reuse-values
+	} {
+		role := renderChart(t, "certlet", "podCertificates: "+test.value, test.cluster)["ClusterRole /certlet-pod-certificates-cluster"]
+		wantEqual(t, "whether "+test.value+" with "+test.cluster+" gives the rights", role != nil, test.want)
+	}
+}
+
 func TestChartLeavesOutTheFieldThatKubernetes130Drops(t *testing.T) {
 	t.Parallel()
 	for release, want := range map[string]bool{"1.30.9": false, "1.31.0-gke.1": true} {
@@ -287,6 +314,9 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"{mode: plugin, certManagerCRDs: {enabled: true}}":  "found true in plugin mode",
 		"networkPolicy: {egress: []}":                       "/networkPolicy/egress",
 		"extraArgs: [--namespaces, shop]":                   "set the value namespaces instead",
+		"extraArgs: [--restarts]":                           "set the value restarts.enabled instead",
+		"restarts: {concurrent: 0}":                         "/restarts/concurrent",
+		"podCertificates: {enabled: 'yes'}":                 "/podCertificates/enabled",
 		"extraArgs: [--mode=plugin]":                        "set the value mode instead",
 		"prometheusRule: {enabled: true, disabled: [Down]}": `found "Down", want the name of an alert`,
 	} {

@@ -64,7 +64,7 @@ func readFile(t *testing.T, path string) string {
 func TestEveryPermissionIsExplained(t *testing.T) {
 	t.Parallel()
 	page := readFile(t, "docs/security.md")
-	all := renderChart(t, "certlet", "{}")
+	all := renderChart(t, "certlet", "{restarts: {enabled: true}, podCertificates: {enabled: true}}")
 	for identity, object := range all {
 		if kind := object.GetKind(); kind != "Role" && kind != "ClusterRole" {
 			continue

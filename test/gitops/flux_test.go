@@ -10,6 +10,7 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/polling"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/normalize"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/certlet/certlet/test/harness"
@@ -19,6 +20,13 @@ type objects = []*unstructured.Unstructured
 
 // flux takes the steps of Flux's kustomize-controller.
 type flux struct{ manager *ssa.ResourceManager }
+
+// undoneManagers are those whose fields Flux takes over at each sync, and so removes unless its
+// manifests have them. A name stands for every manager that begins with it.
+var undoneManagers = []ssa.FieldManager{
+	{Name: "kubectl", OperationType: metav1.ManagedFieldsOperationApply},
+	{Name: "kubectl", OperationType: metav1.ManagedFieldsOperationUpdate},
+}
 
 func newFlux(cluster *harness.Cluster) flux {
 	poller := polling.NewStatusPoller(cluster.Client, cluster.Client.RESTMapper(), polling.Options{})
@@ -35,6 +43,7 @@ func (f flux) sync(t *testing.T, desired objects) (written []string) {
 	harness.Must(t, normalize.UnstructuredList(copies))
 	options := ssa.DefaultApplyOptions()
 	options.WaitInterval, options.WaitTimeout = 200*time.Millisecond, harness.Patience
+	options.Cleanup.FieldManagers = undoneManagers
 	changes, err := f.manager.ApplyAllStaged(t.Context(), copies, options)
 	harness.Must(t, err)
 	for _, change := range changes.Entries {

@@ -64,15 +64,16 @@ func only(t *testing.T, all objects, kind string) *unstructured.Unstructured {
 }
 
 func fromFiles(t *testing.T, cluster *harness.Cluster) objects {
+	base := "deploy/standalone.yaml"
 	if cluster.MutatingPolicyVersion == "v1" {
-		return readFiles(t, "deploy/standalone-guarded.yaml", "deploy/crds.yaml")
+		base = "deploy/standalone-guarded.yaml"
 	}
-	return readFiles(t, "deploy/standalone.yaml", "deploy/crds.yaml")
+	return readFiles(t, base, "deploy/crds.yaml", "deploy/restarts.yaml", "deploy/pod-certificates.yaml")
 }
 
 func fromChart(t *testing.T, cluster *harness.Cluster) objects {
 	rendered := cluster.Helm(t, "template", "certlet", harness.Checkout.Chart(), "--namespace=certlet", "--dry-run=server",
-		"--set=certManagerCRDs.enabled=true,replicas=2,networkPolicy.enabled=true,priorityClassName=system-cluster-critical").Must(t)
+		"--set=certManagerCRDs.enabled=true,restarts.enabled=true,replicas=2,networkPolicy.enabled=true,priorityClassName=system-cluster-critical").Must(t)
 	return harness.Decode(t, rendered+"\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: certlet}}")
 }
 

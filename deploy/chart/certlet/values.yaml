@@ -25,6 +25,18 @@ guard:
   # v1 or v1beta1, for when Helm cannot ask the cluster. If empty, the Kubernetes version decides.
   apiVersion: ""
 
+# Roll the workloads that have certlet.dev/restart when their TLS material changes. This lets
+# certlet patch Deployments, StatefulSets and DaemonSets, under a policy that allows one annotation.
+restarts:
+  enabled: false
+  # How many rollouts may run at once.
+  concurrent: 5
+
+# The rights to sign pod certificates and to publish ClusterTrustBundles.
+podCertificates:
+  # true, false, or auto: where the cluster serves them in v1, as from Kubernetes 1.37.
+  enabled: auto
+
 # Make cert-manager's CRDs part of the release, so that one sync can hold certlet and
 # Certificates. Otherwise the controller applies them as it starts.
 certManagerCRDs:

@@ -54,6 +54,14 @@ v1beta1, since Helm cannot upgrade a release that holds a version which is no lo
 {{- end }}
 {{- end }}
 
+{{/* Something if the release has the rights for pod certificates, else nothing. */}}
+{{- define "certlet.podCertificates" -}}
+{{- $apis := .Capabilities.APIVersions }}
+{{- $served := or ($apis.Has "certificates.k8s.io/v1/PodCertificateRequest") ($apis.Has "certificates.k8s.io/v1/ClusterTrustBundle") }}
+{{- $enabled := toString (.Values.podCertificates).enabled }}
+{{- if or (eq $enabled "true") (and (ne $enabled "false") $served) }}true{{ end }}
+{{- end }}
+
 {{/* The fields of DEFAULTS, each replaced by that of GIVEN or removed by its null, as YAML. Takes (list DEFAULTS GIVEN). */}}
 {{- define "certlet.override" -}}
 {{- $fields := first . }}

@@ -1,12 +1,16 @@
 {{- $args := list "run" (printf "--mode=%s" .Values.mode) }}
 {{- with include "certlet.namespaces" . }}{{ $args = append $args (printf "--namespaces=%s" .) }}{{ end }}
 {{- if (.Values.certManagerCRDs).enabled }}{{ $args = append $args "--install-crds=false" }}{{ end }}
+{{- if (.Values.restarts).enabled }}
+  {{- $args = append $args "--restarts" }}
+  {{- with .Values.restarts.concurrent }}{{ $args = append $args (printf "--concurrent-restarts=%d" (int .)) }}{{ end }}
+{{- end }}
 {{- $signers := join "," .Values.approveSigners }}
 {{- if ne $signers "issuers.cert-manager.io/*,clusterissuers.cert-manager.io/*,certletissuers.certlet.dev/*,certletclusterissuers.certlet.dev/*" }}
   {{- $args = append $args (printf "--approve-signers=%s" $signers) }}
 {{- end }}
 {{- range $arg := .Values.extraArgs }}
-  {{- with get (dict "--mode" "mode" "--namespaces" "namespaces" "--approve-signers" "approveSigners") (splitList "=" $arg | first) }}
+  {{- with get (dict "--mode" "mode" "--namespaces" "namespaces" "--approve-signers" "approveSigners" "--restarts" "restarts.enabled") (splitList "=" $arg | first) }}
     {{- fail (printf "extraArgs: found %q; set the value %s instead, which also sets the permissions" $arg .) }}
   {{- end }}
   {{- $args = append $args $arg }}

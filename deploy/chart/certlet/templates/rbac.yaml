@@ -1,6 +1,8 @@
 {{- $files := list "rbac-common" }}
 {{- if ne .Values.mode "standalone" }}{{ $files = append $files "rbac-approver" }}{{ end }}
 {{- if ne .Values.mode "plugin" }}{{ $files = append $files "rbac-standalone" }}{{ end }}
+{{- if (.Values.restarts).enabled }}{{ $files = append $files "rbac-restarts" }}{{ end }}
+{{- if include "certlet.podCertificates" . }}{{ $files = append $files "rbac-pod-certificates" }}{{ end }}
 
 {{- range $object := include "certlet.generated" (prepend $files $) | fromJsonArray }}
   {{- $name := .metadata.name }}
