@@ -145,9 +145,12 @@ func (v view) ofItems(material Material, optional *bool, items []corev1.KeyToPat
 			mount.Keys = append(mount.Keys, item.Key)
 		}
 	}
-	if !mount.Listed {
-		for _, seen := range v {
-			mount.Whole = mount.Whole || subPathOf(seen) == "."
+	for _, seen := range v {
+		switch {
+		case mount.Listed:
+		case subPathOf(seen) == ".":
+			mount.Whole = true
+		default:
 			mount.Keys = append(mount.Keys, subPathOf(seen))
 		}
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	// NoControllers saves starting kube-controller-manager. Then nothing is
 	// garbage-collected, no namespace finishes terminating, and no quota counts.
 	NoControllers bool
+	// Workloads also runs the controllers that make pods. See [Cluster.StartKubelet].
+	Workloads bool
 	// APIServerArgs are added to kube-apiserver's arguments.
 	APIServerArgs []string
 
@@ -56,6 +58,7 @@ type Cluster struct {
 
 	attached                   bool
 	noMutatingPolicies         bool
+	workloads                  bool
 	release                    string
 	apiServerArgs, releaseArgs []string
 	apiServer, controllers     *Process
@@ -83,7 +86,7 @@ func startAPI(t T, options Options) *Cluster {
 	silenceClientLog()
 	dir, err := os.MkdirTemp("", "certlet-cluster-")
 	Must(t, err)
-	c := &Cluster{Dir: dir, noMutatingPolicies: options.NoMutatingPolicies, audit: auditLog{path: filepath.Join(dir, "audit.log")}}
+	c := &Cluster{Dir: dir, noMutatingPolicies: options.NoMutatingPolicies, workloads: options.Workloads, audit: auditLog{path: filepath.Join(dir, "audit.log")}}
 	t.Cleanup(func() { Must(t, os.RemoveAll(dir)) })
 
 	etcd := c.startEtcd(t)
@@ -198,10 +201,13 @@ func (c *Cluster) StopAPIServer() { c.apiServer.Kill() }
 func (c *Cluster) RestartControllers(t T) {
 	t.Helper()
 	c.controllers.Kill()
+	controllers := "garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller,serviceaccount-controller,resourcequota-controller"
+	if c.workloads {
+		controllers += ",deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller"
+	}
 	c.controllers = c.spawnKubernetes(t, "kube-controller-manager",
 		"--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
-		"--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller,"+
-			"serviceaccount-controller,resourcequota-controller")
+		"--controllers="+controllers)
 }
 
 func (c *Cluster) spawnKubernetes(t T, name string, args ...string) *Process {

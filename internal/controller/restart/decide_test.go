@@ -1,0 +1,144 @@
+package restart
+
+import (
+	"crypto/x509"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/workload"
+)
+
+var renewal = change{tls, newCertificate, "A", t0, t0}
+
+func pod(created int) metav1.PartialObjectMetadata {
+	return metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(after(created))}}
+}
+
+func stamp(meta *metav1.ObjectMeta) {
+	metav1.SetMetaDataAnnotation(meta, certletv1.TLSChangedAnnotation, t0.Format(time.RFC3339))
+}
+
+// owed is a Deployment, ten seconds after a renewal, whose pods were created at those seconds from it.
+func owed(created ...int) inputs {
+	in := inputs{workload: workload.From(&appsv1.Deployment{}), record: record{Owed: []change{renewal}}, now: after(10)}
+	in.workload.Remaining = 0
+	for _, seconds := range created {
+		in.pods = append(in.pods, pod(seconds))
+	}
+	return in
+}
+
+func TestPhases(t *testing.T) {
+	rolling := func(remaining int32, then func(*inputs)) func(*inputs) {
+		return func(in *inputs) {
+			stamp(&in.workload.Template.ObjectMeta)
+			in.workload.Remaining, in.progress = remaining, progress{t0, 2, after(5)}
+			if then != nil {
+				then(in)
+			}
+		}
+	}
+	late := func(in *inputs) { in.now = after(5 + 90) }
+	for name, c := range map[string]struct {
+		in    inputs
+		tweak func(*inputs)
+		want  phase
+	}{
+		"one pod is older":              {owed(-1, 1), nil, phaseDue},
+		"a pod of the same second":      {owed(0), nil, phaseDue},
+		"every pod is newer":            {owed(1, 2), nil, phaseCurrent},
+		"no pod, and none wanted":       {owed(), func(in *inputs) { in.workload.Desired = 0 }, phaseCurrent},
+		"no pod yet":                    {owed(), nil, phaseDue},
+		"just changed":                  {owed(-1), func(in *inputs) { in.now = after(4) }, phaseGathering},
+		"paused":                        {owed(-1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseStuck},
+		"paused, and replaced by hand":  {owed(1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseCurrent},
+		"an old pod is terminating":     {owed(-1, 6), rolling(0, nil), phaseRolling},
+		"a new pod is not available":    {owed(6), rolling(1, nil), phaseRolling},
+		"rolled":                        {owed(6), rolling(0, nil), phaseCurrent},
+		"rolled, by a slow clock":       {owed(-30), rolling(0, func(in *inputs) { stamp(&in.pods[0].ObjectMeta) }), phaseCurrent},
+		"no progress":                   {owed(-1), rolling(1, late), phaseStuck},
+		"slow progress":                 {owed(-1), rolling(0, late), phaseRolling},
+		"no progress, a long settle":    {owed(-1), rolling(1, func(in *inputs) { late(in); in.settle = time.Hour }), phaseRolling},
+		"no progress, and no older pod": {owed(6), rolling(2, late), phaseCurrent},
+		"a second change meanwhile": {owed(-1, 6), rolling(1, func(in *inputs) {
+			in.record = in.record.owing(renewal, after(9), t0, after(9))
+		}), phaseGathering},
+	} {
+		if c.tweak != nil {
+			c.tweak(&c.in)
+		}
+		got := decide(c.in)
+		if got.phase != c.want || (got.fault != nil) != (c.want == phaseStuck) || (len(got.record.Owed) == 0) != (c.want == phaseCurrent) {
+			t.Errorf("%s: got %+v, want phase %d", name, got, c.want)
+		}
+	}
+}
+
+func TestGatheringWaitsForTheRestOfAStep(t *testing.T) {
+	added, gone := change{bundle, newRoot, "B", t0, t0}, change{bundle, rootGone, "A", t0, t0}
+	for name, c := range map[string]struct {
+		owed   []change
+		mounts []mounted
+		want   int
+	}{
+		"a renewal":              {[]change{renewal}, []mounted{holding(tls, "new", "A"), holding(second, "old", "A")}, 5},
+		"two, apart":             {[]change{renewal, {second, newCertificate, "A", after(3), after(3)}}, nil, 8},
+		"without end":            {[]change{renewal, {second, newCertificate, "A", after(59), after(59)}}, nil, 60},
+		"half of a Switch":       {[]change{renewal}, []mounted{holding(tls, "new", "B", "A"), holding(second, "old", "A", "B")}, 60},
+		"half of a Trust step":   {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "leaf", "A")}, 60},
+		"all of a Trust step":    {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "leaf", "A", "B")}, 5},
+		"another CA's leaf":      {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "leaf", "C")}, 5},
+		"a self-signed one's":    {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "A", "A")}, 5},
+		"half of a root's going": {[]change{gone}, []mounted{holding(bundle, "", "B"), holding(tls, "leaf", "B", "A")}, 60},
+	} {
+		if got := (record{Owed: c.owed}).gatheredBy(c.mounts, time.Time{}); !got.Equal(after(c.want)) {
+			t.Errorf("%s: it rolls after %s, want %d s", name, got.Sub(t0), c.want)
+		}
+	}
+}
+
+func TestAPodCertificateIsReplacedBeforeItEnds(t *testing.T) {
+	const hour = 3600
+	lasting := &x509.Certificate{NotAfter: t0.AddDate(1, 0, 0)}
+	previous := func(until, end int) rotation.RootHistory {
+		return rotation.RootHistory{Previous: []rotation.DatedRoot{{Root: &x509.Certificate{NotAfter: after(end)}, Since: after(until)}}}
+	}
+	for name, c := range map[string]struct {
+		history rotation.RootHistory
+		want    int
+	}{
+		"a whole day":                    {want: 16 * hour},
+		"under a root that ends sooner":  {previous(1, 3*hour), 2 * hour},
+		"after that root stopped in use": {previous(-1, 3*hour), 16 * hour},
+		"under a root in its last hour":  {previous(1, 1), hour * 2 / 3},
+	} {
+		in := owed(0, 100)
+		in.record.Owed, in.mounts = nil, []mounted{holding(podIssuer, "", "A")}
+		in.mounts[0].signer = &podSigner{signing: lasting, history: c.history, lifetime: 24 * time.Hour}
+		before := decide(in)
+		if in.now = before.wake; before.phase != phaseCurrent || !in.now.Equal(after(c.want)) || decide(in).phase != phaseGathering {
+			t.Errorf("%s: got %+v and then %+v, want a change after %d s", name, before, decide(in), c.want)
+		}
+	}
+}
+
+func TestTurnsGoToTheNamespaceWithFewestRollouts(t *testing.T) {
+	a1, a2, a3, b1 := kube.NewKey("a", "1"), kube.NewKey("a", "2"), kube.NewKey("a", "3"), kube.NewKey("b", "1")
+	line := newTurns(2)
+	if !line.take(a1) || !line.take(a2) || line.take(a3) || line.take(b1) {
+		t.Fatal("want the first two to get turns, and no other")
+	}
+	line.leave(a1)
+	if next, _ := line.called(); next != b1 || line.take(a3) {
+		t.Errorf("%s is next, want %s", next, b1)
+	}
+	if line.stepAside(b1); !line.take(a3) {
+		t.Error("the line stands behind a workload that has stepped aside")
+	}
+}
