@@ -16,7 +16,12 @@ func Diagnose(cluster Cluster, now time.Time) Report {
 	for _, t := range cluster.Targets {
 		results = append(results, t.diagnose(now))
 	}
-	return newReport(results, append(applyNotes(cluster.Targets), cluster.Policies.notes()...))
+	notes := append(applyNotes(cluster.Targets), cluster.Policies.notes()...)
+	if cluster.NoPodCertificateRights {
+		notes = append(notes, "This cluster serves pod certificates, and certlet was installed without the rights to sign them. "+
+			"To use them, run `certlet install` or `helm upgrade` again, or apply deploy/pod-certificates.yaml.")
+	}
+	return newReport(results, notes)
 }
 
 func unlisted(gaps map[string]Gap) []Result {

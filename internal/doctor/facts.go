@@ -16,6 +16,8 @@ type Cluster struct {
 	// Unlisted holds, by kind, why the targets of that kind are unknown.
 	Unlisted map[string]Gap
 	Policies Policies
+	// NoPodCertificateRights is set if the cluster serves pod certificates and certlet may not sign them.
+	NoPodCertificateRights bool
 }
 
 // Gap is a read that failed. An object that does not exist is a fact, not a gap.

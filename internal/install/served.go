@@ -2,11 +2,15 @@ package install
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Served names the optional APIs of a cluster that decide what is installed in it.
@@ -44,4 +48,17 @@ func discover(mapper meta.RESTMapper) (Served, error) {
 	requestKind := schema.GroupKind{Group: certificatesv1.GroupName, Kind: "PodCertificateRequest"}
 	served.PodCertificates = serves(requestKind, "v1") || serves(trustBundleKind, "v1")
 	return served, failure
+}
+
+// LacksPodCertificateRights reports a certlet that was installed without the rights for pod
+// certificates, as before an upgrade of Kubernetes, in a cluster that now serves them.
+func LacksPodCertificateRights(ctx context.Context, c client.Reader, mapper meta.RESTMapper) (bool, error) {
+	if served, err := discover(mapper); err != nil || !served.PodCertificates {
+		return false, err
+	}
+	if err := c.Get(ctx, client.ObjectKey{Name: "certlet-cluster"}, &rbacv1.ClusterRole{}); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	err := c.Get(ctx, client.ObjectKey{Name: "certlet-pod-certificates-cluster"}, &rbacv1.ClusterRole{})
+	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 }

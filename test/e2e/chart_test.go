@@ -59,10 +59,11 @@ func rendered[O any](t *testing.T, all manifests, identity string) *O {
 	return object
 }
 
+// kustomize adds empty lines to folded text, which changes no CEL expression.
+var sameWords = cmp.Comparer(func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) })
+
 func TestChartEqualsConfig(t *testing.T) {
 	t.Parallel()
-	// kustomize adds empty lines to folded text, which changes no CEL expression.
-	sameWords := cmp.Comparer(func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) })
 	for _, test := range []struct {
 		values, policyVersion string
 		podCertificates       bool

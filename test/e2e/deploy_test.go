@@ -2,18 +2,45 @@ package e2e
 
 import (
 	"errors"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	"github.com/google/go-cmp/cmp"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/test/harness"
 )
+
+func TestDocumentedKustomizationEqualsTheInstaller(t *testing.T) {
+	t.Parallel()
+	examples := documentedExamples(t)
+	i := slices.IndexFunc(examples, func(e example) bool { return strings.Contains(e.text, "config/components/restarts") })
+	if i < 0 {
+		t.Fatal("found no kustomization in the documentation")
+	}
+	directory := t.TempDir()
+	harness.Must(t, os.Symlink(harness.Root(), filepath.Join(directory, "certlet")))
+	harness.Must(t, os.WriteFile(filepath.Join(directory, "kustomization.yaml"), []byte(examples[i].text), 0o600))
+	built := harness.Exec(t, exec.Command(harness.Tool(t, "kubectl"), "kustomize", directory)).Must(t)
+
+	options := install.DefaultOptions()
+	options.Mode, options.Restarts = mode.Auto, true
+	want, err := install.Render(options, install.Served{MutatingPolicyVersion: "v1", PodCertificates: true})
+	harness.Must(t, err)
+	if diff := cmp.Diff(manifestsOf(want), manifestsOf(harness.Decode(t, built)), sameWords); diff != "" {
+		t.Errorf("-certlet install +kustomize:\n%.4000s", diff)
+	}
+}
 
 // The steps share a cluster, and each builds on the one before.
 func TestDeployFileAndSamples(t *testing.T) {

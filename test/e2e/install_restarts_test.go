@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 
+	"github.com/certlet/certlet/test/faults"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -86,6 +87,12 @@ func TestRestartRights(t *testing.T) {
 	}}, step{"those for pod certificates follow the release", func(t *testing.T) {
 		wantEqual(t, "whether anything for pod certificates is installed", strings.Contains(installed(t), "certlet-pod-certificates"), podCertificates)
 		wantRequestRights(t, "", podCertificates)
+		noted := func() bool {
+			return strings.Contains(strings.Join(faults.Diagnose(t, cluster).Notes, " "), "pod certificates")
+		}
+		wantEqual(t, "whether doctor misses the rights", noted(), false)
+		cluster.Kubectl(t, "delete", "clusterrole", "certlet-pod-certificates-cluster", "--ignore-not-found").Must(t)
+		wantEqual(t, "whether doctor misses the rights once they are gone", noted(), podCertificates)
 	}}, step{"the policy is in force before the rights are granted", func(t *testing.T) {
 		bench = newWorkloadBench(t, cluster, "certlet")
 		start := time.Now()
@@ -139,6 +146,10 @@ func TestRestartRights(t *testing.T) {
 			harness.Eventually(t, "the policy to take effect", func() error { return refusedFor(bench.changeImage(t), "spec.template.spec.containers") })
 			bench.wantStampsAllowed(t)
 			wantEqual(t, "whether anything for pod certificates is installed", strings.Contains(installed(t), "certlet-pod-certificates"), podCertificates)
+		}}, step{"Helm too takes the rights away before the policy", func(t *testing.T) {
+			start := time.Now()
+			cluster.Helm(t, "upgrade", "tls", harness.Checkout.Chart(), "--namespace=pki", "--reuse-values", "--set=restarts.enabled=false").Must(t)
+			wantWriteOrder(t, cluster, start, grants, policies)
 		}})
 }
 

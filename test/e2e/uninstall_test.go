@@ -7,11 +7,13 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -38,6 +40,26 @@ spec:
   dnsNames: [generated.$NAMESPACE.svc]
   privateKey: {algorithm: ECDSA}
   issuerRef: {group: certlet.dev, kind: CertletClusterIssuer, name: default}
+`
+
+// A workload for which certlet keeps a record, and an issuer for which it keeps a ClusterTrustBundle.
+// Both are the user's, so the garbage collector removes neither of those.
+const uninstallOwners = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, annotations: {certlet.dev/restart: "true"}}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: web, volumeMounts: [{name: tls, mountPath: /tls}]}]
+      volumes: [{name: tls, secret: {secretName: generated}}]
+---
+apiVersion: certlet.dev/v1
+kind: CertletClusterIssuer
+metadata: {name: company}
+spec: {}
 `
 
 // The steps share a cluster, and each builds on the one before.
@@ -105,12 +127,21 @@ func TestUninstall(t *testing.T) {
 			t.Error("the user's Secret or the cert-manager namespace was removed")
 		}
 	}}, step{"an install waits for the purge to finish", func(t *testing.T) {
-		cluster.Install(t)
+		cluster.Install(t, "--restarts")
 		if harness.Get[corev1.Namespace](t, cluster, "", "certlet").UID == home.UID {
 			t.Error("the purge kept the namespace")
 		}
 		cluster.Certlet.Start(t)
 		cluster.Apply(t, namespace, uninstallManifests)
 		cluster.WaitReady(t, namespace, "generated")
+	}}, step{"a purge takes records and bundles, and leaves their owners", func(t *testing.T) {
+		cluster.Apply(t, namespace, uninstallOwners)
+		record := harness.Await[corev1.ConfigMap](t, cluster, namespace, certletv1.RestartRecordPrefix+"deployment-web", nil)
+		bundle := harness.Await[certificatesv1.ClusterTrustBundle](t, cluster, "", podcert.BundleName("company"), nil)
+		cluster.Certlet.Stop(t)
+		cluster.CLI(t, "uninstall", "--purge", "--yes").Must(t)
+		cluster.WaitGone(t, record, bundle)
+		harness.Get[appsv1.Deployment](t, cluster, namespace, "web")
+		harness.Get[certletv1.CertletClusterIssuer](t, cluster, "", "company")
 	}})
 }

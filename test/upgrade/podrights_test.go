@@ -13,7 +13,9 @@ import (
 
 func TestPodCertificateRightsComeWithTheirAPI(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, release harness.Version) {
-		for name, tool := range map[string]struct{ install, upgrade func(*testing.T, *harness.Cluster) }{
+		for name, tool := range map[string]struct {
+			install, upgrade func(*testing.T, *harness.Cluster)
+		}{
 			"CLI": {
 				install: func(t *testing.T, c *harness.Cluster) { c.CLIOf(t, release, "install", "--wait=false").Must(t) },
 				upgrade: func(t *testing.T, c *harness.Cluster) { c.Install(t) },

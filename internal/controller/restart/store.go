@@ -19,13 +19,10 @@ import (
 
 // A record cannot be kept on its workload, where all that certlet may write starts a rollout.
 // It is in a ConfigMap that the workload owns.
-const (
-	recordPrefix = "certlet-restart-"
-	recordKey    = "record.json"
-)
+const recordKey = "record.json"
 
 func recordPrefixOf(kind workload.Kind) string {
-	return recordPrefix + strings.ToLower(string(kind)) + "-"
+	return certletv1.RestartRecordPrefix + strings.ToLower(string(kind)) + "-"
 }
 
 func recordKeyOf(key kube.Key) client.ObjectKey {

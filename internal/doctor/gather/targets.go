@@ -20,6 +20,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/target"
@@ -68,6 +69,8 @@ func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cl
 		}
 	}
 	cluster.Policies = r.policies(ctx, injected)
+	// Only advice, so a user who may not read ClusterRoles is not told of a gap.
+	cluster.NoPodCertificateRights, _ = install.LacksPodCertificateRights(ctx, r.client, r.mapper)
 	return cluster, ctx.Err()
 }
 
