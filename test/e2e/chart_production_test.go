@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -30,16 +29,11 @@ plugins:
 
 func TestProductionValuesStartAPod(t *testing.T) {
 	t.Parallel()
-	examples := documentedExamples(t)
-	production := slices.IndexFunc(examples, func(e example) bool { return strings.Contains(e.text, "system-cluster-critical") })
-	if production < 0 {
-		t.Fatal("found no production values in the documentation")
-	}
 	files := &harness.Cluster{Dir: t.TempDir()}
 	cluster := harness.StartCluster(t, harness.Options{
 		APIServerArgs: []string{"--admission-control-config-file=" + files.WriteFile(t, "admission.yaml", []byte(criticalPodsNeedAQuota))},
 	})
-	cluster.InstallChart(t, harness.Checkout, "--values="+files.WriteFile(t, "values.yaml", []byte(examples[production].text)),
+	cluster.InstallChart(t, harness.Checkout, "--values="+files.WriteFile(t, "values.yaml", exampleWith(t, "system-cluster-critical")),
 		"--set=serviceMonitor.enabled=false,prometheusRule.enabled=false") // there is no Prometheus Operator
 
 	createPod := func() error {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,14 +22,9 @@ import (
 
 func TestDocumentedKustomizationEqualsTheInstaller(t *testing.T) {
 	t.Parallel()
-	examples := documentedExamples(t)
-	i := slices.IndexFunc(examples, func(e example) bool { return strings.Contains(e.text, "config/components/restarts") })
-	if i < 0 {
-		t.Fatal("found no kustomization in the documentation")
-	}
 	directory := t.TempDir()
 	harness.Must(t, os.Symlink(harness.Root(), filepath.Join(directory, "certlet")))
-	harness.Must(t, os.WriteFile(filepath.Join(directory, "kustomization.yaml"), []byte(examples[i].text), 0o600))
+	harness.Must(t, os.WriteFile(filepath.Join(directory, "kustomization.yaml"), exampleWith(t, "config/components/restarts"), 0o600))
 	built := harness.Exec(t, exec.Command(harness.Tool(t, "kubectl"), "kustomize", directory)).Must(t)
 
 	options := install.DefaultOptions()

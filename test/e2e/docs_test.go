@@ -54,6 +54,18 @@ func documentedExamples(t *testing.T) (examples []example) {
 	return examples
 }
 
+// exampleWith returns the first example that has part.
+func exampleWith(t *testing.T, part string) []byte {
+	t.Helper()
+	for _, example := range documentedExamples(t) {
+		if strings.Contains(example.text, part) {
+			return []byte(example.text)
+		}
+	}
+	t.Fatalf("found no example with %q in the documentation", part)
+	return nil
+}
+
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(harness.Root(), path))
