@@ -2,17 +2,28 @@ package target
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
 )
 
 const annotatedField = "annotated"
+
+// isAnnotated reports whether obj has an annotation that can make it a target.
+func isAnnotated(obj metav1.Object) bool {
+	return slices.ContainsFunc([]string{
+		certletv1.InjectAnnotation, certletv1.ServingSecretAnnotation, certletv1.OpenShiftInjectAnnotation,
+		cmapi.WantInjectAnnotation, cmapi.WantInjectFromSecretAnnotation, cmapi.WantInjectAPIServerCAAnnotation,
+	}, func(key string) bool { _, ok := obj.GetAnnotations()[key]; return ok })
+}
 
 // Store holds the targets that have an annotation for certlet. It watches
 // metadata only and fetches a target when its version changes, so other
@@ -28,7 +39,7 @@ type Store struct {
 func NewStore(c *kube.Cluster) *Store {
 	for _, kind := range append([]Kind{ConfigMap}, Callers...) {
 		c.Index(kube.Metadata(kind.New()), annotatedField, func(obj client.Object) []string {
-			if len(obj.GetAnnotations()) == 0 {
+			if !isAnnotated(obj) {
 				return nil
 			}
 			return []string{"true"}
@@ -42,7 +53,7 @@ func (s *Store) Feeds(kinds []Kind) []kube.Feed {
 	var feeds []kube.Feed
 	for _, kind := range kinds {
 		feeds = append(feeds, kube.Watch(s.cluster, kube.Metadata(kind.New()), func(obj *metav1.PartialObjectMetadata, q kube.Queue) {
-			if len(obj.Annotations) > 0 {
+			if isAnnotated(obj) {
 				q.Add(Key{kind, obj.Namespace, obj.Name}.QueueKey())
 			}
 		}))
@@ -78,13 +89,13 @@ func (s *Store) Get(ctx context.Context, key Key) (*Target, error) {
 	}
 	s.mu.Lock()
 	known := s.targets[key]
-	if len(cached.Annotations) == 0 {
+	if !isAnnotated(cached) {
 		delete(s.targets, key)
 	}
 	s.mu.Unlock()
 
 	switch {
-	case len(cached.Annotations) == 0:
+	case !isAnnotated(cached):
 		return nil, nil
 	case known != nil && !kube.Older(known.Meta.ResourceVersion, cached.ResourceVersion):
 		return known, nil
