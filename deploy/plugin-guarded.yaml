@@ -329,8 +329,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA that creates and rotates itself.
-              An empty spec works.
+            description: IssuerSpec describes a CA. With an empty spec, it creates
+              and rotates itself.
             properties:
               allow:
                 description: |-
@@ -389,6 +389,22 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              ca:
+                description: |-
+                  CA names a CA to sign with, in place of roots of the issuer's own. To set,
+                  change or remove it is a rotation.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName names the Secret with its key in tls.key, its certificate in tls.crt
+                      and its root in ca.crt. That is in certlet's namespace for a CertletClusterIssuer,
+                      and otherwise in the issuer's. certlet keeps a copy, and never writes the Secret.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - secretName
+                type: object
               overlap:
                 description: |-
                   Overlap is the time from publishing the next root to signing with it.
@@ -401,8 +417,9 @@ spec:
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('0s')
               root:
-                description: Root describes the root certificates. An edit starts
-                  a rotation.
+                description: |-
+                  Root describes the root certificates. An edit starts a rotation. It has no
+                  effect beside CA.
                 properties:
                   commonName:
                     description: CommonName defaults to one made from the issuer's
@@ -600,8 +617,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA that creates and rotates itself.
-              An empty spec works.
+            description: IssuerSpec describes a CA. With an empty spec, it creates
+              and rotates itself.
             properties:
               allow:
                 description: |-
@@ -660,6 +677,22 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              ca:
+                description: |-
+                  CA names a CA to sign with, in place of roots of the issuer's own. To set,
+                  change or remove it is a rotation.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName names the Secret with its key in tls.key, its certificate in tls.crt
+                      and its root in ca.crt. That is in certlet's namespace for a CertletClusterIssuer,
+                      and otherwise in the issuer's. certlet keeps a copy, and never writes the Secret.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - secretName
+                type: object
               overlap:
                 description: |-
                   Overlap is the time from publishing the next root to signing with it.
@@ -672,8 +705,9 @@ spec:
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('0s')
               root:
-                description: Root describes the root certificates. An edit starts
-                  a rotation.
+                description: |-
+                  Root describes the root certificates. An edit starts a rotation. It has no
+                  effect beside CA.
                 properties:
                   commonName:
                     description: CommonName defaults to one made from the issuer's

@@ -13,11 +13,17 @@ const (
 	DefaultIssuerName = "default"
 )
 
-// IssuerSpec describes a CA that creates and rotates itself. An empty spec works.
+// IssuerSpec describes a CA. With an empty spec, it creates and rotates itself.
 type IssuerSpec struct {
-	// Root describes the root certificates. An edit starts a rotation.
+	// Root describes the root certificates. An edit starts a rotation. It has no
+	// effect beside CA.
 	// +optional
 	Root RootSpec `json:"root,omitzero"`
+
+	// CA names a CA to sign with, in place of roots of the issuer's own. To set,
+	// change or remove it is a rotation.
+	// +optional
+	CA *SuppliedCA `json:"ca,omitempty"`
 
 	// Overlap is the time from publishing the next root to signing with it.
 	// If unset it is 24h, or the controller's --trust-settle for a rotation
@@ -33,6 +39,16 @@ type IssuerSpec struct {
 	// names of the requester's namespace.
 	// +optional
 	Allow *Allow `json:"allow,omitempty"`
+}
+
+// SuppliedCA is a CA that certlet did not make, such as an intermediate under a company's root.
+type SuppliedCA struct {
+	// SecretName names the Secret with its key in tls.key, its certificate in tls.crt
+	// and its root in ca.crt. That is in certlet's namespace for a CertletClusterIssuer,
+	// and otherwise in the issuer's. certlet keeps a copy, and never writes the Secret.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	SecretName string `json:"secretName"`
 }
 
 // RootSpec describes an issuer's root certificates.
