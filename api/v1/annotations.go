@@ -100,6 +100,11 @@ const (
 	// that it was made from.
 	AskedAnnotation = "certlet.dev/asked"
 
+	// PublishedAnnotation, on a ConfigMap that a cluster issuer publishes, is
+	// ISSUER/NAMESPACE/NAME. The last two are the ConfigMap's own, so that a copy
+	// is not taken for certlet's.
+	PublishedAnnotation = "certlet.dev/published"
+
 	// TLSChangedAnnotation, on a workload's pod template, is the time of the
 	// change for which certlet last rolled its pods.
 	TLSChangedAnnotation = "certlet.dev/tls-changed-at"

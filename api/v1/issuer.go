@@ -39,6 +39,30 @@ type IssuerSpec struct {
 	// names of the requester's namespace.
 	// +optional
 	Allow *Allow `json:"allow,omitempty"`
+
+	// Publish keeps the roots in a ConfigMap in each selected namespace. Only a
+	// CertletClusterIssuer can have it.
+	// +optional
+	Publish *Publish `json:"publish,omitempty"`
+}
+
+// Publish describes the ConfigMaps that hold a cluster issuer's roots.
+type Publish struct {
+	// ConfigMap is their name. The roots are in the key ca.crt. A ConfigMap of that
+	// name that someone else has made is left alone.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +kubebuilder:validation:XValidation:rule="self != 'kube-root-ca.crt' && !self.startsWith('certlet-restart-')",message="kube-root-ca.crt and certlet-restart-* are taken; choose another name"
+	ConfigMap string `json:"configMap"`
+
+	// NamespaceSelector picks namespaces by their labels. If it is absent or empty,
+	// all that certlet serves are picked.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// PKCS12 adds the key truststore.p12, for Java. It has no password.
+	// +optional
+	PKCS12 bool `json:"pkcs12,omitempty"`
 }
 
 // SuppliedCA is a CA that certlet did not make, such as an intermediate under a company's root.
@@ -121,7 +145,41 @@ type Allow struct {
 	// IsCA allows CA certificates, whose holders can sign any name.
 	// +optional
 	IsCA bool `json:"isCA,omitempty"`
+
+	// Subject lists what a subject may hold beside its common name.
+	// +optional
+	Subject AllowedSubject `json:"subject,omitzero"`
 }
+
+// AllowedSubject lists the values that each attribute of a subject may have.
+type AllowedSubject struct {
+	// Organizations are the values of O.
+	// +optional
+	Organizations SubjectValues `json:"organizations,omitempty"`
+
+	// OrganizationalUnits are the values of OU.
+	// +optional
+	OrganizationalUnits SubjectValues `json:"organizationalUnits,omitempty"`
+
+	// Countries are the values of C.
+	// +optional
+	Countries SubjectValues `json:"countries,omitempty"`
+
+	// Provinces are the values of ST.
+	// +optional
+	Provinces SubjectValues `json:"provinces,omitempty"`
+
+	// Localities are the values of L.
+	// +optional
+	Localities SubjectValues `json:"localities,omitempty"`
+}
+
+// SubjectValues must match exactly, once {namespace} is replaced: * is no wildcard.
+// +kubebuilder:validation:MaxItems=100
+// +kubebuilder:validation:items:MinLength=1
+// +kubebuilder:validation:items:MaxLength=128
+// +listType=atomic
+type SubjectValues []string
 
 // IssuerStatus shows an issuer's roots. It is rebuilt from the CA Secret.
 type IssuerStatus struct {
@@ -192,6 +250,7 @@ type CertletIssuer struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// +kubebuilder:validation:XValidation:rule="!has(self.publish)",message="only a CertletClusterIssuer can publish; for one namespace, annotate a ConfigMap with certlet.dev/inject",fieldPath=".publish",reason=FieldValueForbidden
 	// +optional
 	Spec IssuerSpec `json:"spec,omitzero"`
 	// +kubebuilder:default={"observedGeneration":-1}

@@ -21,7 +21,6 @@ import (
 )
 
 var (
-	oidCommonName     = asn1.ObjectIdentifier{2, 5, 4, 3}
 	oidSubjectAltName = asn1.ObjectIdentifier{2, 5, 29, 17}
 
 	dnsName = regexp.MustCompile(`^(\*|[a-z0-9_-]{1,63})(\.[a-z0-9_-]{1,63})*$`)
@@ -51,15 +50,20 @@ func policyFor(issuer authority.Issuer, namespace, clusterDomain string) *policy
 // given template may hold a CSR's raw subject and SANs, which can carry more than its
 // parsed fields show.
 func (p *policy) apply(asked *x509.Certificate) (*x509.Certificate, error) {
-	commonName, err := p.commonName(asked)
+	subject, err := p.checkedSubject(asked)
 	if err := cmp.Or(p.checkCAPrivileges(asked), checkSANTypes(asked.ExtraExtensions), p.checkSANs(asked), err); err != nil {
 		return nil, err
 	}
-	if commonName == "" && len(asked.DNSNames)+len(asked.IPAddresses)+len(asked.URIs)+len(asked.EmailAddresses) == 0 {
+	clean := *asked
+	clean.Subject, clean.RawSubject = pkix.Name{}, nil
+	clean.Subject.FillFromRDNSequence(&subject)
+	if clean.Subject.CommonName == "" && len(asked.DNSNames)+len(asked.IPAddresses)+len(asked.URIs)+len(asked.EmailAddresses) == 0 {
 		return nil, errors.New("the request has no name")
 	}
-	clean := *asked
-	clean.Subject, clean.RawSubject = pkix.Name{CommonName: commonName}, nil
+	// A pkix.Name would sort the attributes, and a literalSubject is chosen for its order.
+	if clean.RawSubject, err = asn1.Marshal(subject); err != nil {
+		return nil, err
+	}
 	clean.Extensions, clean.ExtraExtensions, clean.UnknownExtKeyUsage = nil, nil, nil
 	return &clean, nil
 }
@@ -123,29 +127,6 @@ func (p *policy) checkSANs(asked *x509.Certificate) error {
 		}
 	}
 	return nil
-}
-
-func (p *policy) commonName(asked *x509.Certificate) (string, error) {
-	subject := asked.Subject.ToRDNSequence()
-	if len(asked.RawSubject) > 0 { // from a CSR
-		var err error
-		if subject, err = cmpki.UnmarshalRawDerBytesToRDNSequence(asked.RawSubject); err != nil {
-			return "", fmt.Errorf("the subject cannot be read: %w", err)
-		}
-	}
-	attributes := slices.Concat(subject...)
-	if len(attributes) == 0 {
-		return "", nil
-	}
-	name, isText := attributes[0].Value.(string)
-	if len(attributes) > 1 || !attributes[0].Type.Equal(oidCommonName) || !isText {
-		return "", fmt.Errorf("the subject %q is not allowed: it may hold one common name and nothing else", subject)
-	}
-	uri, err := url.Parse(name)
-	if p.allowsDNS(name) || p.allowsIP(net.ParseIP(name)) || p.allowsEmail(name) || err == nil && p.allowsURI(uri) {
-		return name, nil
-	}
-	return "", p.refuse("common name", name, "dnsNames", p.allow.DNSNames)
 }
 
 func (p *policy) refuse(what, name, field string, patterns []string) error {

@@ -1,6 +1,7 @@
 package signer
 
 import (
+	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -57,6 +58,15 @@ func TestPolicy(t *testing.T) {
 		DNSNames: []string{"*.example.com", "api.*.{namespace}.test"}, IPRanges: []string{"10.0.0.0/8"},
 		URIs: []string{"spiffe://*.example/ns/{namespace}/*"}, EmailAddresses: []string{"*@example.com"}, IsCA: true,
 	}
+	corp := &certletv1.Allow{DNSNames: []string{"*.{namespace}.svc"}, Subject: certletv1.AllowedSubject{
+		Organizations: []string{"Example Corp", "team-*"}, OrganizationalUnits: []string{"ns:{namespace}", "web"},
+		Countries: []string{"DE"}, Provinces: []string{"Bayern"}, Localities: []string{"München"},
+	}}
+	named := func(name pkix.Name) csr { return csr{Subject: name, DNSNames: []string{"web.shop.svc"}} }
+	literal := func(text string) csr {
+		raw := must(cmpki.MarshalRDNSequenceToRawDERBytes(must(cmpki.UnmarshalSubjectStringToRDNSequence(text))))
+		return csr{RawSubject: raw, DNSNames: []string{"web.shop.svc"}}
+	}
 
 	for name, test := range map[string]struct {
 		allow   *certletv1.Allow
@@ -91,6 +101,23 @@ func TestPolicy(t *testing.T) {
 		"a host into the path":   {allow: wide, csr: uri("spiffe://bank.test/x.example/ns/shop/sa"), refusal: "bank.test"},
 		"a path that climbs out": {allow: wide, csr: uri("spiffe://prod.example/ns/shop/%2e%2e/bank/sa"), refusal: "URI"},
 		"two mail domains":       {allow: wide, csr: csr{EmailAddresses: []string{"a@bank.test@example.com"}}, refusal: "email"},
+
+		"every listed attribute": {allow: corp, csr: named(pkix.Name{
+			CommonName: "web.shop.svc", Organization: []string{"Example Corp"}, OrganizationalUnit: []string{"web", "ns:shop"},
+			Country: []string{"DE"}, Province: []string{"Bayern"}, Locality: []string{"München"},
+		})},
+		"a literal order":           {allow: corp, csr: literal("O=Example Corp,OU=web,CN=web.shop.svc,OU=ns:shop")},
+		"a group beside a company":  {allow: corp, csr: named(pkix.Name{Organization: []string{"Example Corp", "system:masters"}}), refusal: `"system:masters" is not allowed: for namespace shop, allow.subject.organizations is [Example Corp, team-*]`},
+		"a group in the name's RDN": {allow: corp, csr: literal("CN=web.shop.svc+O=system:masters"), refusal: "system:masters"},
+		"two names in one RDN":      {allow: corp, csr: literal("CN=web.shop.svc+CN=db.shop.svc"), refusal: "one common name"},
+		"a group inside a value":    {allow: corp, csr: named(pkix.Name{Organization: []string{"Example Corp,O=system:masters"}}), refusal: "system:masters"},
+		"another list's value":      {allow: corp, csr: literal("O=web"), refusal: "allow.subject.organizations"},
+		"another tenant's unit":     {allow: corp, csr: literal("OU=ns:bank"), refusal: "[ns:shop, web]"},
+		"no wildcard in a subject":  {allow: corp, csr: literal("O=team-a"), refusal: "team-a"},
+		"other capitals":            {allow: corp, csr: literal("O=example corp"), refusal: "example corp"},
+		"an attribute with no list": {allow: corp, csr: literal("O=Example Corp,UID=admin"), refusal: "admin"},
+		"a value that is no text":   {allow: corp, csr: subject(pkix.AttributeTypeAndValue{Type: asn1.ObjectIdentifier{2, 5, 4, 10}, Value: []byte("Example Corp")}), refusal: "not text"},
+		"a company and no name":     {allow: corp, csr: csr{Subject: pkix.Name{Organization: []string{"Example Corp"}}}, refusal: "no name"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			chain, err := signFor(clusterIssuer(test.allow), test.csr, test.request)
@@ -101,8 +128,29 @@ func TestPolicy(t *testing.T) {
 				t.Error(err)
 			case test.refusal == "" && len(chain.Leaf().DNSNames) != len(test.csr.DNSNames):
 				t.Errorf("the certificate is for %q", chain.Leaf().DNSNames)
+			case test.refusal == "":
+				asked := test.csr.RawSubject
+				if asked == nil {
+					asked = must(asn1.Marshal(test.csr.Subject.ToRDNSequence()))
+				}
+				if !bytes.Equal(chain.Leaf().RawSubject, asked) {
+					t.Errorf("the subject has become %s", chain.Leaf().Subject)
+				}
+				if fault := certletSigner(clusterIssuer(test.allow)).RenewalRefusal(chain.Leaf(), "shop"); fault != nil {
+					t.Errorf("what was just signed gets %v", fault)
+				}
 			}
 		})
+	}
+}
+
+func TestRenewalIsRefusedOnceASubjectIsNoLongerListed(t *testing.T) {
+	allow := &certletv1.Allow{DNSNames: []string{"*.shop.svc"}, Subject: certletv1.AllowedSubject{Countries: []string{"DE"}}}
+	csr := x509.CertificateRequest{Subject: pkix.Name{Country: []string{"DE"}}, DNSNames: []string{"web.shop.svc"}}
+	leaf := must(signFor(clusterIssuer(allow), csr, cmapi.CertificateRequestSpec{})).Leaf()
+	allow.Subject.Countries = []string{"FR"}
+	if fault := certletSigner(clusterIssuer(allow)).RenewalRefusal(leaf, "shop"); fault == nil || !strings.Contains(fault.Message, "allow.subject.countries is [FR]") {
+		t.Errorf("got %v, want a refusal that gives the rule", fault)
 	}
 }
 

@@ -30,7 +30,6 @@ func wantWorkloadRights(t *testing.T, cluster *harness.Cluster, namespace string
 			wantAccess(t, cluster, harness.CertletUser, want && slices.Contains(grant.verbs, verb), action)
 		}
 	}
-	wantAccess(t, cluster, harness.CertletUser, want, authorizationv1.ResourceAttributes{Namespace: namespace, Resource: "configmaps", Verb: "create"})
 }
 
 // wantWriteOrder waits until the audit log has a write to each of two resources named for restarts, and checks their order.

@@ -104,6 +104,56 @@ spec:
                     description: IsCA allows CA certificates, whose holders can sign
                       any name.
                     type: boolean
+                  subject:
+                    description: Subject lists what a subject may hold beside its
+                      common name.
+                    properties:
+                      countries:
+                        description: Countries are the values of C.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      localities:
+                        description: Localities are the values of L.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      organizationalUnits:
+                        description: OrganizationalUnits are the values of OU.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      organizations:
+                        description: Organizations are the values of O.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      provinces:
+                        description: Provinces are the values of ST.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   uris:
                     description: |-
                       URIs are patterns in which * stands for one or more characters. In the
@@ -143,6 +193,77 @@ spec:
                 - message: overlap must be a duration such as 24h
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('0s')
+              publish:
+                description: |-
+                  Publish keeps the roots in a ConfigMap in each selected namespace. Only a
+                  CertletClusterIssuer can have it.
+                properties:
+                  configMap:
+                    description: |-
+                      ConfigMap is their name. The roots are in the key ca.crt. A ConfigMap of that
+                      name that someone else has made is left alone.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: kube-root-ca.crt and certlet-restart-* are taken; choose
+                        another name
+                      rule: self != 'kube-root-ca.crt' && !self.startsWith('certlet-restart-')
+                  namespaceSelector:
+                    description: |-
+                      NamespaceSelector picks namespaces by their labels. If it is absent or empty,
+                      all that certlet serves are picked.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  pkcs12:
+                    description: PKCS12 adds the key truststore.p12, for Java. It
+                      has no password.
+                    type: boolean
+                required:
+                - configMap
+                type: object
               root:
                 description: |-
                   Root describes the root certificates. An edit starts a rotation. It has no
@@ -172,6 +293,12 @@ spec:
                     type: string
                 type: object
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .publish
+              message: only a CertletClusterIssuer can publish; for one namespace,
+                annotate a ConfigMap with certlet.dev/inject
+              reason: FieldValueForbidden
+              rule: '!has(self.publish)'
           status:
             default:
               observedGeneration: -1

@@ -9,10 +9,15 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
-  # certlet.dev/inject on a ConfigMap.
+  # certlet.dev/inject on a ConfigMap; and those that certlet makes, for spec.publish and restarts.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
+  # spec.publish selects namespaces by their labels. In a Role this rule gives
+  # no more than `get` on the Role's own namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
   # certlet.dev/serving-secret on a Service.
   - apiGroups: [""]
     resources: [services]

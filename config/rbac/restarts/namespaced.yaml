@@ -13,10 +13,6 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list]
-  # One for each annotated workload records what its pods have loaded.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [create, update, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

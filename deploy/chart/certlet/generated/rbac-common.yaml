@@ -149,7 +149,17 @@ rules:
   - get
   - list
   - watch
+  - create
   - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
