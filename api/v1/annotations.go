@@ -127,3 +127,7 @@ const AuthoritySecretType = "certlet.dev/authority"
 // TieSecretType is the type of the empty Secret that a CertletIssuer owns in
 // place of its CA Secret.
 const TieSecretType = "certlet.dev/tie"
+
+// PodRecordSecretType is the type of the Secret that records which pods have
+// a certificate from a certlet issuer. It holds no key.
+const PodRecordSecretType = "certlet.dev/pod-record"

@@ -133,6 +133,8 @@ type Backend struct {
 	Unready []string
 	// PodLabels are those that a new pod would have, and nil if the Service selects none.
 	PodLabels map[string]string
+	// PodCertificates is set when a pod gets a certificate from its kubelet, and so may serve one that no Secret has.
+	PodCertificates bool
 	// NamespaceLabels is nil when unknown.
 	NamespaceLabels map[string]string
 	// Secrets are all that an annotation or a pod names. Diagnose picks the serving one.

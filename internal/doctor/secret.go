@@ -47,7 +47,7 @@ func (c call) intended() (storedChain, bool) {
 		// database. It is considered only if its Secret is both injected and mounted, or if
 		// no pod was reached and the injection or the caBundle ties it to this entry.
 		tied := s.Injected || signedByAny(o.Certificates, c.roots)
-		suspect := o.Pairing == KeyMatches && forServers(leaf) && (s.Injected && s.Mounted || tied && !b.reached())
+		suspect := o.Pairing == KeyMatches && forServers(leaf) && (s.Injected && s.Mounted || tied && !b.reached() && !b.PodCertificates)
 		if !covers && !served && !s.Declared && !suspect {
 			continue
 		}

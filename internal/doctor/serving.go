@@ -18,6 +18,8 @@ type observedChain struct {
 	key       string
 	namespace string
 	pods      []string
+	// fromKubelet tells that the pods have a pod certificate, which this is taken to be if no Secret has it.
+	fromKubelet bool
 }
 
 func (h observedChain) String() string {
@@ -38,7 +40,7 @@ func (c call) observedChains() []observedChain {
 		}
 		i := slices.IndexFunc(observedChains, func(h observedChain) bool { return slices.EqualFunc(h.chain, pod.Served, (*x509.Certificate).Equal) })
 		if i < 0 {
-			i, observedChains = len(observedChains), append(observedChains, observedChain{chain: pod.Served, namespace: b.Service.Namespace})
+			i, observedChains = len(observedChains), append(observedChains, observedChain{chain: pod.Served, namespace: b.Service.Namespace, fromKubelet: b.PodCertificates})
 		}
 		observedChains[i].pods = append(observedChains[i].pods, pod.Name)
 	}
@@ -65,7 +67,8 @@ func (c call) checkServing() []Finding {
 	intended, known := c.intended()
 	var strays []observedChain
 	for _, h := range c.observedChains() {
-		if h.secret == nil && known {
+		// A Secret that the pods have left for pod certificates is not what they should serve.
+		if h.secret == nil && known && (intended.secret.Mounted || !h.fromKubelet) {
 			strays = append(strays, h)
 		} else {
 			findings = append(findings, c.verify(h)...)

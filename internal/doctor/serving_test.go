@@ -48,6 +48,27 @@ func TestHealthy(t *testing.T) {
 	}.run(t)
 }
 
+func TestPodCertificates(t *testing.T) {
+	servePodCertificate := func(s *scene, age time.Duration, names ...string) {
+		s.Backend.PodCertificates = true
+		s.serve(s.issue(s.ca, -age, time.Hour-age, names...))
+	}
+	cases{
+		"its refresh is on the way": {func(s *scene) { s.Backend.Secrets = nil; servePodCertificate(s, 48*time.Minute, host) }, want("")},
+		"its refresh is overdue":    {func(s *scene) { s.Backend.Secrets = nil; servePodCertificate(s, 52*time.Minute, host) }, want("warning ExpiresSoon")},
+		"the Service is not listed": {func(s *scene) { s.Backend.Secrets = nil; servePodCertificate(s, 0) }, want("failing MissingName", "List hook in certlet.dev/services")},
+		"the pods have left their Secret": {func(s *scene) {
+			s.secret().Mounted, s.secret().Declared = false, true
+			servePodCertificate(s, 0, host)
+		}, want("")},
+		"a client's Secret is mounted too, and no pod answers": {func(s *scene) {
+			s.store(s.issue(s.ca, -day, year, "client"))
+			servePodCertificate(s, 0, host)
+			s.unreachable()
+		}, want("unchecked CheckPrevented")},
+	}.run(t)
+}
+
 func TestBundle(t *testing.T) {
 	cases{
 		"empty":           {func(s *scene) { s.Bundle = nil }, want("failing EmptyBundle", "certlet.dev/serving-secret")},

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
 )
 
 const (
@@ -16,6 +18,10 @@ const (
 	// renew their own one-week certificates with a day to spare.
 	expiryFailure      = 7 * 24 * time.Hour
 	expiryFailureShare = 10
+
+	// refreshGrace is how long a kubelet may take to refresh a pod certificate that is due: it adds up
+	// to five minutes at random, looks every two, and then has to update the files.
+	refreshGrace = 10 * time.Minute
 
 	replaceCA = "Replace the CA: add the new one to the caBundle first, then reissue the serving certificate under it."
 )
@@ -63,7 +69,11 @@ func (h observedChain) renewsInTime(now time.Time) bool {
 	if h.secret != nil {
 		return h.secret.Certificate.renewsInTime(leaf, now)
 	}
-	return validAt(leaf, now) && leaf.NotAfter.Sub(now) > leaf.NotAfter.Sub(leaf.NotBefore)/4
+	spare := leaf.NotAfter.Sub(leaf.NotBefore) / 4
+	if h.fromKubelet {
+		spare = min(spare, leaf.NotAfter.Sub(podcert.RefreshAt(leaf.NotBefore, leaf.NotAfter))-refreshGrace)
+	}
+	return validAt(leaf, now) && leaf.NotAfter.Sub(now) > spare
 }
 
 func (c call) checkName(h observedChain) []Finding {
@@ -85,6 +95,8 @@ func (c call) checkName(h observedChain) []Finding {
 	}
 	if h.secret != nil && h.secret.Certificate != nil {
 		f.Fix = fmt.Sprintf("Add %s to the names in Certificate %s/%s.", host, h.secret.Namespace, h.secret.Certificate.Name)
+	} else if h.secret == nil && h.fromKubelet {
+		f.Fix = fmt.Sprintf("List %s in %s, among the userAnnotations of the pods' podCertificate volume.", c.Backend.Service.Name, certletv1.ServicesAnnotation)
 	}
 	return []Finding{f}
 }

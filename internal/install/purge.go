@@ -99,7 +99,7 @@ func madeByCertlet(kind string, object client.Object) bool {
 	case certletv1.ClusterIssuerKind:
 		return name == issuerref.Default.Name
 	case "Secret":
-		return authority.IsSecretName(name)
+		return authority.IsSecretName(name) || podcert.IsRecordName(name)
 	case "ConfigMap":
 		return strings.HasPrefix(name, certletv1.RestartRecordPrefix)
 	case trustBundleKind.Kind:

@@ -21,6 +21,7 @@ import (
 	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/controller/misplaced"
 	"github.com/certlet/certlet/internal/controller/podcertificate"
+	"github.com/certlet/certlet/internal/controller/podrecord"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
 	"github.com/certlet/certlet/internal/controller/restart"
@@ -61,8 +62,9 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	})
 	trustBundles, podRequests := cluster.Gate(&certificatesv1.ClusterTrustBundle{}), cluster.Gate(&certificatesv1.PodCertificateRequest{})
 	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle})
+	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: podRequests, MayListPods: o.Restarts})
 	// Each kind of reader that rotations wait for is listed here.
-	readers := []trust.Reader{targetIndex, bundles}
+	readers := []trust.Reader{targetIndex, bundles, pods}
 	var restarter []kube.Loop
 	var workloads func() []workload.State
 	if o.Restarts {
@@ -87,6 +89,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			injector,
 			importer,
 			publisher,
+			recorder,
 			podcertificate.New(cluster, podRequests, resolver),
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),

@@ -4,6 +4,8 @@
 package podcert
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +16,7 @@ import (
 const (
 	clusterSignerPrefix = "certletclusterissuers." + certletv1.Group + "/"
 	signerPrefix        = "certletissuers." + certletv1.Group + "/"
+	recordPrefix        = "certlet-pod-record-"
 )
 
 // SignerName names an issuer as a signer. A key with no namespace is a cluster issuer's.
@@ -44,3 +47,12 @@ func IssuerOf(signerName string) (issuer client.ObjectKey, ok bool) {
 func BundleName(clusterIssuer string) string {
 	return strings.Replace(clusterSignerPrefix, "/", ":", 1) + clusterIssuer + ":roots"
 }
+
+// RecordName names the Secret, in certlet's namespace, that records a signer's outstanding certificates.
+func RecordName(signerName string) string {
+	sum := sha256.Sum256([]byte(signerName))
+	return recordPrefix + hex.EncodeToString(sum[:16])
+}
+
+// IsRecordName reports whether name is one that RecordName may give.
+func IsRecordName(name string) bool { return strings.HasPrefix(name, recordPrefix) }

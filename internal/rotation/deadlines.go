@@ -45,7 +45,8 @@ func trustWait(h Handover, seen Observation) Wait {
 			w.refusedFrom, own = own, h.OldChainEnd
 		}
 		if readers.Mounted {
-			readers.LoadTime = max(readers.LoadTime, h.Settle)
+			// Only those that have the root: a straggler has nothing to load, and would delay all others.
+			w.waitFor(Progress{Since: readers.Since}, own, h.Settle)
 		}
 		w.waitFor(readers, own, max(readers.LoadTime, Load))
 	}

@@ -76,7 +76,7 @@ type Progress struct {
 	Since time.Time
 	// LoadTime is how long these readers take to use a root once they hold it.
 	LoadTime time.Duration
-	// Mounted tells that they need at least the Handover's Settle.
+	// Mounted tells that those that hold the root need the Handover's Settle to load it.
 	Mounted bool
 	// BackloggedSince is since when some straggler has waited for nothing but certlet, or zero.
 	BackloggedSince time.Time

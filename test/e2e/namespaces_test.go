@@ -59,6 +59,13 @@ func TestServingSomeNamespaces(t *testing.T) {
 		harness.Eventually(t, "an admission call", webhook.Call)
 	})
 
+	t.Run("a pod gets its certificate", func(t *testing.T) {
+		unserved := cluster.RequestFor(t, harness.Pod{Namespace: outside, Name: "pod", SignerName: defaultSigner})
+		files := cluster.RequestFor(t, harness.Pod{Namespace: shop, Name: "pod", SignerName: defaultSigner}).Files(t)
+		harness.Must(t, harness.Verify(files[corev1.TLSCertKey], trustBundle(t, cluster, "default"), ""))
+		harness.Must(t, cluster.CertletWrites(t).To("podcertificaterequests", outside, unserved.Name).AtMost(0))
+	})
+
 	t.Run("a reference outside the list is explained", func(t *testing.T) {
 		for service, annotations := range map[string]map[string]string{
 			"certificate": {cmapi.WantInjectAnnotation: outside + "/tls"},

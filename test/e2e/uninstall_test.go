@@ -73,6 +73,9 @@ func TestUninstall(t *testing.T) {
 	calls := harness.KeepCalling(t, 100*time.Millisecond, webhook.Call)
 	users, generated := cluster.WaitReady(t, namespace, "users"), cluster.WaitReady(t, namespace, "generated")
 	ca := harness.Get[corev1.Secret](t, cluster, "certlet", "certlet-cluster-ca-default")
+	cluster.RequestFor(t, harness.Pod{Namespace: namespace, Name: "pod", SignerName: defaultSigner}).Issued(t)
+	bundle := harness.Await[certificatesv1.ClusterTrustBundle](t, cluster, "", trustBundleName("default"), nil)
+	record := harness.Await[corev1.Secret](t, cluster, "certlet", podcert.RecordName(defaultSigner), nil)
 	home := harness.Get[corev1.Namespace](t, cluster, "", "certlet")
 	ownCRD := harness.Get[apiextensionsv1.CustomResourceDefinition](t, cluster, "", "certletclusterissuers."+certletv1.Group)
 	leftovers := func(t *testing.T) string {
@@ -115,7 +118,7 @@ func TestUninstall(t *testing.T) {
 		cluster.Certlet.Stop(t)
 		wantOutput(t, cluster.CLI(t, "uninstall", "--purge", "--yes"), 0,
 			"keeping the CRDs of cert-manager.io: they hold Certificate "+namespace+"/users, which", "keeping the namespace certlet: it holds ConfigMap certlet/notes, which")
-		cluster.WaitGone(t, ca, generated, ownCRD)
+		cluster.WaitGone(t, ca, generated, ownCRD, bundle, record)
 		harness.Get[cmapi.Certificate](t, cluster, namespace, "users")
 		harness.Must(t, webhook.Call())
 		cluster.Delete(t, notes)

@@ -72,6 +72,7 @@ type Cluster struct {
 
 	heldLoops map[string]bool
 	cachesLag bool
+	gatesOpen bool
 	refused   map[kube.Key]bool
 }
 
@@ -160,6 +161,12 @@ func (c *Cluster) Idle(loop string) bool {
 func (c *Cluster) Crash() {
 	c.EndDeposed()
 	c.process = c.startProcess()
+}
+
+// OpenGates is Crash, after which the cluster has the kinds behind every kube.Gate.
+func (c *Cluster) OpenGates() {
+	c.gatesOpen = true
+	c.Crash()
 }
 
 // CrashAfter does what is due now, and crashes right after so many writes, even

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/certlet/certlet/internal/kube"
 )
 
@@ -27,9 +29,13 @@ func (c *Cluster) startProcess() *process {
 	objects, metadata := newCaches(c.server)
 	p := &process{caches: []*objectCache{objects, metadata}, queue: newQueue(c.Now), loops: map[string]kube.Loop{}}
 	api := apiClient{server: c.server, write: func(key kube.Key, write func() error) error { return c.writeAs(p, key, write) }}
-	p.cluster = kube.Connect(kube.Connection{
+	conn := kube.Connection{
 		Writer: api, Live: api, Objects: objects, Metadata: metadata, Recorder: recorder{cluster: c, process: p}, Now: c.Now,
-	})
+	}
+	if c.gatesOpen {
+		conn.MayList = func(context.Context, client.Object) (bool, error) { return true, nil }
+	}
+	p.cluster = kube.Connect(conn)
 	for _, loop := range c.program(p.cluster) {
 		name := loop.Settings().Name
 		p.loops[name] = loop

@@ -109,6 +109,7 @@ func (r *clusterReader) service(ctx context.Context, ref target.Service) service
 		r.readEndpoints(ctx, &object, &s, &missed)
 		r.readPods(ctx, &object, &s, &missed)
 	}
+	s.PodCertificates = slices.ContainsFunc(s.mounts, func(m workload.Mount) bool { return m.Kind == workload.Signer })
 	s.Gaps = missed
 	return s
 }

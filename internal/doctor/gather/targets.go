@@ -21,6 +21,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/target"
@@ -132,6 +133,10 @@ func (r *clusterReader) injection(ctx context.Context, annotations map[string]st
 			return injection
 		case annotation == certletv1.ServingSecretAnnotation || value == "true":
 			return injection
+		case annotation == certletv1.InjectAnnotation:
+			if ref, _ := issuerref.Parse(value); ref.Kind == certletv1.ClusterIssuerKind {
+				return injection
+			}
 		}
 	}
 	return nil

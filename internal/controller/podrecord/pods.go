@@ -1,0 +1,64 @@
+package podrecord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// unfinished selects the pods that may still present a certificate, as one that is terminating does.
+var unfinished = fields.AndSelectors(
+	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
+	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
+)
+
+// dropGonePods takes the pods that are gone out of an account that a distrust is waiting for. certlet
+// watches no pods, so this asks the API server. It reports whether it did.
+func (l *Ledger) dropGonePods(ctx context.Context, secret string) (looked bool, err error) {
+	// The slots are taken first, so that a pod which starts during a listing is not judged by it.
+	byNamespace := map[string][]slot{}
+	l.with(secret, func(a *account) {
+		if a.waitedFor {
+			for at, c := range a.Named {
+				byNamespace[c.namespace()] = append(byNamespace[c.namespace()], at)
+			}
+		}
+		a.waitedFor = false
+	})
+	for namespace, slots := range byNamespace {
+		if !l.options.Cluster.Serves(namespace) {
+			continue // it has left --namespaces, and certlet's rights have gone with it
+		}
+		present, failure := l.podsIn(ctx, namespace)
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("cannot tell which pods of namespace %s are gone: %w", namespace, failure))
+			continue
+		}
+		l.with(secret, func(a *account) {
+			for _, at := range slots {
+				if !present.Has(at.podUID()) {
+					delete(a.Named, at)
+				}
+			}
+		})
+	}
+	return len(byNamespace) > 0, err
+}
+
+func (l *Ledger) podsIn(ctx context.Context, namespace string) (sets.Set[types.UID], error) {
+	var pods metav1.PartialObjectMetadataList
+	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+	err := l.options.Cluster.Live.List(ctx, &pods, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: unfinished})
+	uids := sets.New[types.UID]()
+	for _, pod := range pods.Items {
+		uids.Insert(pod.UID)
+	}
+	return uids, err
+}

@@ -1,0 +1,151 @@
+package podrecord
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// maxNamed keeps a record within a Secret's 1 MiB, even with the longest names.
+const maxNamed = 2000
+
+// record is one signer's pod certificates that have yet to end. Its JSON form is a stored format.
+type record struct {
+	Signer string               `json:"signer"`
+	Named  map[slot]certificate `json:"named,omitempty"`
+	// Unnamed says when the last certificate ends, under each root, that Named had no room for.
+	Unnamed map[rootID]time.Time `json:"unnamed,omitempty"`
+}
+
+// rootID is a root's key identifier in hex, which is how a chain names the root that it leaves out.
+type rootID string
+
+func idOf(keyID []byte) rootID { return rootID(hex.EncodeToString(keyID)) }
+
+// slot is a place for one certificate in a pod, which a refresh fills again. A request does not say
+// which volume it is for, so a slot is the pod's UID and a hash of what the volume asks for.
+type slot string
+
+func (s slot) podUID() types.UID {
+	uid, _, _ := strings.Cut(string(s), "/")
+	return types.UID(uid)
+}
+
+type certificate struct {
+	// Pod is NAMESPACE/NAME.
+	Pod   string    `json:"pod"`
+	Root  rootID    `json:"root"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+func (c certificate) namespace() string {
+	namespace, _, _ := strings.Cut(c.Pod, "/")
+	return namespace
+}
+
+// certificateIn reports whether the request has been issued.
+func certificateIn(request *certificatesv1.PodCertificateRequest) (slot, certificate, bool) {
+	chain, _ := pki.ParseCertificates([]byte(request.Status.CertificateChain)) // the API server has checked it
+	if len(chain) == 0 {
+		return "", certificate{}, false
+	}
+	spec, leaf := request.Spec, chain[0]
+	asked := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", leaf.PublicKeyAlgorithm, ptr.Deref(spec.MaxExpirationSeconds, 0), spec.UnverifiedUserAnnotations[certletv1.ServicesAnnotation]))
+	return slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
+		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: idOf(chain[len(chain)-1].AuthorityKeyId), From: leaf.NotBefore, Until: leaf.NotAfter}, true
+}
+
+// decode reads a damaged record as empty. The roots do not depend on it, only the names in a distrust.
+func decode(data []byte) record {
+	var r record
+	if json.Unmarshal(data, &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+func (r *record) encode() []byte {
+	data, _ := json.Marshal(r) // fails only for a year past 9999, which X.509 cannot hold
+	return data
+}
+
+// add puts c into its slot, unless that holds a later one. So the order of calls does not matter.
+func (r *record) add(at slot, c certificate) {
+	if r.Named == nil {
+		r.Named = map[slot]certificate{}
+	}
+	if !c.From.Before(r.Named[at].From) {
+		r.Named[at] = c
+	}
+}
+
+func (r *record) addUnnamed(root rootID, until time.Time) {
+	if r.Unnamed == nil {
+		r.Unnamed = map[rootID]time.Time{}
+	}
+	if until.After(r.Unnamed[root]) {
+		r.Unnamed[root] = until
+	}
+}
+
+func (r *record) merge(other record) {
+	r.Signer = cmp.Or(r.Signer, other.Signer)
+	for at, c := range other.Named {
+		r.add(at, c)
+	}
+	for root, until := range other.Unnamed {
+		r.addUnnamed(root, until)
+	}
+}
+
+// tidy drops what has ended. Past maxNamed, it keeps the names of the pods whose certificates end last.
+func (r *record) tidy(now time.Time) {
+	maps.DeleteFunc(r.Named, func(_ slot, c certificate) bool { return !now.Before(c.Until) })
+	maps.DeleteFunc(r.Unnamed, func(_ rootID, until time.Time) bool { return !now.Before(until) })
+	if len(r.Named) <= maxNamed {
+		return
+	}
+	lastFirst := slices.SortedFunc(maps.Keys(r.Named), func(a, b slot) int { return cmp.Or(r.Named[b].Until.Compare(r.Named[a].Until), cmp.Compare(a, b)) })
+	for _, at := range lastFirst[maxNamed:] {
+		r.addUnnamed(r.Named[at].Root, r.Named[at].Until)
+		delete(r.Named, at)
+	}
+}
+
+// end is when the last certificate ends, or zero if there is none.
+func (r *record) end() time.Time {
+	ends := append(slices.Collect(maps.Values(r.Unnamed)), time.Time{})
+	for _, c := range r.Named {
+		ends = append(ends, c.Until)
+	}
+	return slices.MaxFunc(ends, time.Time.Compare)
+}
+
+// under names the pods that have a certificate under root at now.
+func (r *record) under(root rootID, now time.Time) []string {
+	var pods []string
+	for _, c := range r.Named {
+		if c.Root == root && now.Before(c.Until) {
+			pods = append(pods, "Pod/"+c.Pod)
+		}
+	}
+	if until := r.Unnamed[root]; now.Before(until) {
+		pods = append(pods, "further pods, whose certificates end by "+until.UTC().Format(time.RFC3339))
+	}
+	slices.Sort(pods)
+	return slices.Compact(pods)
+}

@@ -1,0 +1,58 @@
+package podrecord
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+var now = time.Date(2041, 3, 7, 11, 0, 0, 0, time.UTC)
+
+func TestStoredRecordOpens(t *testing.T) {
+	r := decode([]byte(`{"signer": "certletclusterissuers.certlet.dev/default",
+		"named": {"uid/0a1b2c3d": {"pod": "shop/web", "root": "aa", "from": "2041-03-07T10:00:00Z", "until": "2041-03-07T12:00:00Z"}},
+		"unnamed": {"aa": "2041-03-07T11:30:00Z"}}`))
+	for after, want := range map[time.Duration][]string{
+		0:                {"Pod/shop/web", "further pods, whose certificates end by 2041-03-07T11:30:00Z"},
+		30 * time.Minute: {"Pod/shop/web"},
+		time.Hour:        nil,
+	} {
+		if got := r.under("aa", now.Add(after)); !slices.Equal(got, want) {
+			t.Errorf("after %s: %q, want %q", after, got, want)
+		}
+	}
+}
+
+func TestRefreshWinsInEitherOrder(t *testing.T) {
+	first := certificate{Pod: "shop/web", Root: "old", From: now.Add(-time.Hour), Until: now.Add(2 * time.Hour)}
+	refreshed := certificate{Pod: "shop/web", Root: "new", From: now, Until: now.Add(time.Hour)}
+	for _, order := range [][]certificate{{first, refreshed}, {refreshed, first}} {
+		var r record
+		for _, c := range order {
+			r.add("uid/0", c)
+		}
+		if old, next := r.under("old", now), r.under("new", now); len(old) != 0 || len(next) != 1 {
+			t.Errorf("under the old root: %q; under the new one: %q", old, next)
+		}
+	}
+}
+
+func TestFullRecordFitsASecretAndLosesNoEnd(t *testing.T) {
+	var r record
+	pod, root := strings.Repeat("n", 63)+"/"+strings.Repeat("p", 253), idOf(make([]byte, 20))
+	for i := range maxNamed {
+		r.add(slot(fmt.Sprintf("%036d/00000000", i)), certificate{Pod: pod, Root: root, From: now, Until: now.Add(2 * time.Hour)})
+	}
+	r.add("uid/0", certificate{Pod: "shop/web", Root: "old", From: now, Until: now.Add(time.Hour)})
+	r.tidy(now)
+	if size := len(r.encode()); len(r.Named) != maxNamed || size > corev1.MaxSecretSize {
+		t.Errorf("it names %d certificates in %d bytes", len(r.Named), size)
+	}
+	if got := r.under("old", now); len(got) != 1 || !strings.Contains(got[0], "end by 2041-03-07T12:00:00Z") {
+		t.Errorf("under the old root: %q", got)
+	}
+}
