@@ -26,7 +26,7 @@ const (
 // It begins to ask when the first controller starts that has it in an Optional.
 type Gate struct {
 	cluster *Cluster
-	kind    client.Object
+	kinds   []client.Object
 	start   sync.Once
 
 	mu            sync.Mutex
@@ -35,9 +35,9 @@ type Gate struct {
 	waiting []func()
 }
 
-// Gate returns a Gate for obj's kind.
-func (c *Cluster) Gate(obj client.Object) *Gate {
-	return &Gate{cluster: c, kind: obj, decided: c.mayList == nil}
+// Gate returns a Gate that opens when all of these kinds may be listed.
+func (c *Cluster) Gate(kinds ...client.Object) *Gate {
+	return &Gate{cluster: c, kinds: kinds, decided: c.mayList == nil}
 }
 
 // Open reports whether the kind may be read.
@@ -81,9 +81,9 @@ func (g *Gate) onceOpen(feeds []Feed) Feed {
 func (g *Gate) await(ctx context.Context, answered func()) {
 	defer answered()
 	for pause := gateRetry; ; {
-		open, err := g.cluster.mayList(ctx, g.kind)
+		open, err := g.ask(ctx)
 		if err != nil {
-			log.FromContext(ctx).V(1).Info("cannot tell yet whether a kind is served", "kind", kindOf(g.kind), "error", err.Error())
+			log.FromContext(ctx).V(1).Info("cannot tell yet whether a kind is served", "kind", kindOf(g.kinds[0]), "error", err.Error())
 		} else {
 			g.decide(open)
 			answered()
@@ -98,6 +98,15 @@ func (g *Gate) await(ctx context.Context, answered func()) {
 		case <-time.After(pause):
 		}
 	}
+}
+
+func (g *Gate) ask(ctx context.Context) (open bool, err error) {
+	for _, kind := range g.kinds {
+		if open, err = g.cluster.mayList(ctx, kind); !open {
+			break
+		}
+	}
+	return open, err
 }
 
 func (g *Gate) decide(open bool) {

@@ -60,7 +60,9 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	injector, targetIndex := inject.New(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
 	})
-	trustBundles, podRequests := cluster.Gate(&certificatesv1.ClusterTrustBundle{}), cluster.Gate(&certificatesv1.PodCertificateRequest{})
+	podRequests := cluster.Gate(&certificatesv1.PodCertificateRequest{})
+	// Every ServiceAccount may list bundles. The right to write them is installed with that to list requests.
+	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{}, &certificatesv1.PodCertificateRequest{})
 	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle})
 	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: podRequests, MayListPods: o.Restarts})
 	// Each kind of reader that rotations wait for is listed here.
