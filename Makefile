@@ -84,7 +84,7 @@ test-alerts: ## Test the chart's alert rules with promtool
 	promtool test rules deploy/chart/alerts_test.yaml
 
 test-cluster: ## Run real pods in the throwaway cluster of KUBECONFIG; LOAD_IMAGE loads a tarball into it
-	$(GOTEST) -tags cluster ./test/cluster
+	$(E2ETEST) -tags cluster ./test/cluster
 
 bench: BENCHFLAGS ?= -chart docs/performance.svg
 bench: ## Measure certlet beside cert-manager, whose programs are in CERT_MANAGER_BIN; BENCHFLAGS=-help lists the flags

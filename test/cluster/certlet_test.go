@@ -45,6 +45,11 @@ func removeCertletAtEnd(t *testing.T) {
 	})
 }
 
+func scaleCertlet(t *testing.T, replicas int32) {
+	t.Helper()
+	harness.Update(t, cluster, "certlet", "certlet", func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
+}
+
 // awaitRollout waits until a Deployment has just the pods that it asks for, all Ready.
 func awaitRollout(t *testing.T, namespace, name string) {
 	t.Helper()

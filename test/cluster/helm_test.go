@@ -3,9 +3,7 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"testing"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -45,12 +43,7 @@ func TestHelm(t *testing.T) {
 		cluster.CLI(t, "rotate", "default", "--distrust").Must(t)
 		selfSigned.awaitReplaced(t, oldSelfSigned)
 		annotated.awaitReplaced(t, oldAnnotated)
-		harness.Within(t, mountLag+harness.Patience, "the old root to be dropped", func() error {
-			if slices.ContainsFunc(annotated.roots(t), oldRoot.Equal) {
-				return errors.New("it is in the caBundle")
-			}
-			return nil
-		})
+		annotated.awaitDropped(t, oldRoot)
 	})
 
 	before := issued(t)

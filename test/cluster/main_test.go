@@ -19,6 +19,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/test/harness"
@@ -32,6 +34,8 @@ const (
 
 var (
 	cluster *harness.Cluster
+	// core reaches what the cluster's client cannot: the proxy to pods and Services.
+	core rest.Interface
 	// certletTarballs are certlet's images, one for each architecture that a node has.
 	certletTarballs []string
 )
@@ -55,6 +59,9 @@ func prepare(t harness.T) {
 		t.Fatalf("LOAD_IMAGE is not set; want a command that loads an image tarball, such as: kind load image-archive")
 	}
 	cluster = harness.Attach(t)
+	typed, err := corev1client.NewForConfig(cluster.Config)
+	harness.Must(t, err)
+	core = typed.RESTClient()
 	for _, object := range installation() {
 		if cluster.Exists(t, object) {
 			t.Fatalf("the cluster has %q, which these tests would delete; want a cluster without certlet and cert-manager", object.GetName())

@@ -5,9 +5,11 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,28 +58,31 @@ func startAnnotatedOperator(t *testing.T) operator {
 }
 
 // startSelfSignedOperator starts an operator that ships cert-manager's manifests.
-func startSelfSignedOperator(t *testing.T) operator {
+func startSelfSignedOperator(t *testing.T, traits ...trait) operator {
 	t.Helper()
 	o := operator{newNamespace(t)}
 	cluster.Apply(t, o.namespace, testdata(t, "selfsigned.yaml"))
-	o.start(t, map[string]string{"cert-manager.io/inject-ca-from": o.namespace + "/tls"})
+	o.start(t, map[string]string{"cert-manager.io/inject-ca-from": o.namespace + "/tls"}, traits...)
 	return o
 }
 
-func (o operator) start(t *testing.T, annotations map[string]string) {
+func (o operator) start(t *testing.T, annotations map[string]string, traits ...trait) {
 	t.Helper()
 	configuration := harness.Decode(t, strings.ReplaceAll(testdata(t, "configmap-webhook.yaml"), "$NAMESPACE", o.namespace))[0]
 	configuration.SetAnnotations(annotations)
 	cluster.ApplyObjects(t, o.namespace, configuration)
-	o.startPods(t)
+	o.startPods(t, traits...)
 	harness.Eventually(t, "the operator's first admission", o.call)
 }
 
-func (o operator) startPods(t *testing.T) {
+func (o operator) startPods(t *testing.T, traits ...trait) {
 	t.Helper()
-	cluster.Apply(t, o.namespace, testdata(t, "operator.yaml"))
+	service, deployment := loadServer(t, "operator.yaml", o.namespace, traits...)
+	cluster.Create(t, service, deployment)
 	awaitRollout(t, o.namespace, "webhook")
 }
+
+func (o operator) workload() workload { return workload{o.namespace, "webhook"} }
 
 // served makes the API server call the webhook, and returns the serial number
 // of the certificate that the pod which answered has.
@@ -99,6 +104,8 @@ func (o operator) call() error {
 	return err
 }
 
+func (o operator) route() route { return route{"the API server to " + o.namespace, o.call} }
+
 func (o operator) keepCalling(t *testing.T) *harness.Caller {
 	t.Helper()
 	return harness.KeepCalling(t, 100*time.Millisecond, o.call)
@@ -118,15 +125,38 @@ func (o operator) roots(t *testing.T) []*x509.Certificate {
 	return roots
 }
 
-// awaitReplaced waits until no pod serves old any more. The Service picks a pod
-// at random, so that takes a long run of other answers.
+// awaitDropped waits until root has left the webhook's caBundle.
+func (o operator) awaitDropped(t *testing.T, root *x509.Certificate) {
+	t.Helper()
+	harness.Within(t, mountLag+harness.Patience, "the old root to be dropped", func() error {
+		if slices.ContainsFunc(o.roots(t), root.Equal) {
+			return errors.New("it is in the caBundle")
+		}
+		return nil
+	})
+}
+
+// awaitReplaced waits until no pod serves old any more.
 func (o operator) awaitReplaced(t *testing.T, old *x509.Certificate) {
+	t.Helper()
+	o.awaitSerials(t, func(serial string) bool { return serial != old.SerialNumber.String() })
+}
+
+// awaitServing waits until every pod serves leaf.
+func (o operator) awaitServing(t *testing.T, leaf *x509.Certificate) {
+	t.Helper()
+	o.awaitSerials(t, func(serial string) bool { return serial == leaf.SerialNumber.String() })
+}
+
+// awaitSerials waits until every pod serves a wanted certificate. The Service picks a pod
+// at random, so that takes a long run of such answers.
+func (o operator) awaitSerials(t *testing.T, wanted func(serial string) bool) {
 	t.Helper()
 	harness.Within(t, 2*mountLag+harness.Patience, "the pods to serve a new certificate", func() error {
 		for range 20 {
 			if serial, err := o.served(); err != nil {
 				return err
-			} else if serial == old.SerialNumber.String() {
+			} else if !wanted(serial) {
 				return fmt.Errorf("one still serves serial %s", serial)
 			}
 		}

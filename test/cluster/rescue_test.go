@@ -20,13 +20,10 @@ import (
 // now its own pod cannot be created. The way out is that of docs/runbooks.md.
 func TestRunOnceRescuesTheCluster(t *testing.T) {
 	installChart(t)
-	scale := func(replicas int32) {
-		harness.Update(t, cluster, "certlet", "certlet", func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
-	}
 	operator := operator{newNamespace(t)}
 	cluster.Apply(t, operator.namespace, testdata(t, "selfsigned.yaml"))
 	cluster.WaitReady(t, operator.namespace, "tls")
-	scale(0)
+	scaleCertlet(t, 0)
 	awaitNoCertletPod(t)
 
 	// No Certificate may last less than an hour, so the expiry is planted.
@@ -46,7 +43,7 @@ func TestRunOnceRescuesTheCluster(t *testing.T) {
 		}
 		return nil
 	})
-	scale(1)
+	scaleCertlet(t, 1)
 	harness.Await(t, cluster, "certlet", "certlet", func(d *appsv1.Deployment) error {
 		for _, condition := range d.Status.Conditions {
 			if condition.Type == appsv1.DeploymentReplicaFailure && strings.Contains(condition.Message, "expired") {
@@ -57,8 +54,7 @@ func TestRunOnceRescuesTheCluster(t *testing.T) {
 	})
 
 	cluster.CLI(t, "run", "--once").Must(t)
-	// A change to a pod makes the kubelet refresh its mounts now, not within 90 seconds.
-	cluster.Kubectl(t, "annotate", "pods", "--all", "--overwrite", "--namespace", operator.namespace, "refresh=1").Must(t)
+	operator.workload().syncMounts(t)
 	harness.Within(t, 2*mountLag+harness.Patience, "certlet's pod to be admitted", func() error {
 		if status := harness.Get[appsv1.Deployment](t, cluster, "certlet", "certlet").Status; status.ReadyReplicas != 1 {
 			return fmt.Errorf("got %+v", status)

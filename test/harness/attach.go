@@ -9,7 +9,7 @@ import (
 
 // Attach returns the running cluster that KUBECONFIG names. There is no default,
 // so that no test lands in a developer's everyday cluster. The methods that start
-// or stop programs, or read the audit log, are not for such a cluster.
+// or stop the control plane, or read its audit log, are not for such a cluster.
 func Attach(t T) *Cluster {
 	t.Helper()
 	silenceClientLog()

@@ -1,103 +1,66 @@
-// Command sample-operator is the webhook server that the cluster tests run in pods.
+// Command sample-operator is the server that the cluster tests run in pods: a webhook
+// or, with --peer-address, one side of a pair in mutual TLS.
 //
-// It admits everything. Every request needs a full handshake, so no open
-// connection can hide a TLS fault.
+// Every request needs a full handshake, so no open connection can hide a TLS fault.
 package main
 
 import (
 	"crypto/tls"
-	"encoding/json"
 	"flag"
-	"fmt"
 	"log"
 	"net/http"
-	"path/filepath"
 	"time"
 )
 
-// review is the part of an AdmissionReview that is needed. Kubernetes' own types
-// would make the image ten times slower to build.
-type review struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Request    *struct {
-		UID string `json:"uid"`
-	} `json:"request,omitempty"`
-	Response *response `json:"response,omitempty"`
-}
-
-type response struct {
-	UID       string `json:"uid"`
-	Allowed   bool   `json:"allowed"`
-	PatchType string `json:"patchType,omitempty"`
-	Patch     []byte `json:"patch,omitempty"`
-}
-
 func main() {
-	dir := flag.String("cert-dir", "/tls", "directory of the mounted Secret")
-	reload := flag.Bool("reload", true, "read the certificate for each handshake, not only at the start")
+	var files mount
+	var other peer
+	flag.StringVar(&files.dir, "cert-dir", "/tls", "directory of tls.crt, tls.key and, for a peer, ca.crt")
+	reload := flag.Bool("reload", true, "read the files for each handshake, not only at the start")
+	flag.StringVar(&other.address, "peer-address", "", "HOST:PORT of the peer to call")
+	flag.StringVar(&other.name, "peer-name", "", "DNS name that the peer must have as a server")
+	flag.StringVar(&other.identity, "peer-identity", "", "DNS name or URI that the peer must have as a client")
 	flag.Parse()
+	mutual := other.address != ""
+	files.withRoots = mutual
 
-	load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		// The kubelet swaps this link, so what is read through it is one version of the Secret.
-		current, err := filepath.EvalSymlinks(filepath.Join(*dir, "..data"))
-		if err != nil {
-			return nil, err
-		}
-		pair, err := tls.LoadX509KeyPair(filepath.Join(current, "tls.crt"), filepath.Join(current, "tls.key"))
-		return &pair, err
-	}
-	first, err := load(nil)
+	first, err := files.read()
 	if err != nil {
 		log.Fatal(err)
 	}
-	certificate := func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		if !*reload {
-			return first, nil
-		}
-		if pair, err := load(hello); err == nil {
-			return pair, nil
-		}
-		return load(hello) // the version that the link led to has just been removed
+	current := files.read
+	if !*reload {
+		current = func() (*credentials, error) { return first, nil }
 	}
 
-	http.HandleFunc("POST /validate", admit(func() ([]byte, error) { return nil, nil }))
-	http.HandleFunc("POST /mutate", admit(func() ([]byte, error) {
-		pair, err := certificate(nil)
+	var busy traffic
+	secure := newServer(":8443", webhook(current))
+	secure.TLSConfig = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		busy.note()
+		held, err := current()
 		if err != nil {
 			return nil, err
 		}
-		return fmt.Appendf(nil, `[{"op": "add", "path": "/data", "value": {"serial": "%s"}}]`, pair.Leaf.SerialNumber), nil
-	}))
-	server := &http.Server{
-		Addr:              ":8443",
-		ReadHeaderTimeout: time.Minute,
-		Protocols:         new(http.Protocols),
-		TLSConfig:         &tls.Config{GetCertificate: certificate, SessionTicketsDisabled: true},
+		config := &tls.Config{Certificates: []tls.Certificate{held.pair}, SessionTicketsDisabled: true}
+		if mutual {
+			config.ClientAuth, config.ClientCAs, config.VerifyConnection = tls.RequireAndVerifyClientCert, held.roots, other.recognize
+		}
+		return config, nil
+	}}
+	servers := []*http.Server{secure}
+	if mutual {
+		secure.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+		// First, so that it listens by the time that the readiness probe finds the other port open.
+		servers = []*http.Server{newServer(":8080", other.console(current, &busy)), secure}
 	}
-	server.Protocols.SetHTTP1(true)
-	server.SetKeepAlivesEnabled(false)
-	log.Fatal(server.ListenAndServeTLS("", ""))
+	if err := serve(&busy, servers...); err != nil {
+		log.Fatal(err)
+	}
 }
 
-// admit allows a request, with a JSON patch if patch returns one.
-func admit(patch func() ([]byte, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var in review
-		err := json.NewDecoder(r.Body).Decode(&in)
-		if err != nil || in.Request == nil {
-			http.Error(w, "want an AdmissionReview", http.StatusBadRequest)
-			return
-		}
-		answer := &response{UID: in.Request.UID, Allowed: true}
-		if answer.Patch, err = patch(); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		if answer.Patch != nil {
-			answer.PatchType = "JSONPatch"
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(review{APIVersion: in.APIVersion, Kind: in.Kind, Response: answer}) // the caller reports a broken connection
-	}
+func newServer(address string, handler http.Handler) *http.Server {
+	server := &http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.SetKeepAlivesEnabled(false)
+	return server
 }

@@ -21,7 +21,6 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: webhook}
     spec:
-      terminationGracePeriodSeconds: 1
       containers:
         - name: webhook
           image: sample-operator:dev
