@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/podcert"
+	"github.com/certlet/certlet/internal/published"
 )
 
 var certManagerGroup = cmapi.SchemeGroupVersion.Group
@@ -101,7 +102,7 @@ func madeByCertlet(kind string, object client.Object) bool {
 	case "Secret":
 		return authority.IsSecretName(name) || podcert.IsRecordName(name)
 	case "ConfigMap":
-		return strings.HasPrefix(name, certletv1.RestartRecordPrefix)
+		return strings.HasPrefix(name, certletv1.RestartRecordPrefix) || published.IssuerOf(object) != ""
 	case trustBundleKind.Kind:
 		return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return name == podcert.BundleName(owner.Name) })
 	default:

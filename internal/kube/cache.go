@@ -104,6 +104,9 @@ func slimMetadata(in any) (any, error) {
 	if len(obj.Annotations) > 0 {
 		slim.Annotations = obj.Annotations
 	}
+	if obj.Kind == "Namespace" {
+		slim.Labels = obj.Labels // for selectors
+	}
 	obj.ObjectMeta = slim
 	return obj, nil
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -56,21 +57,29 @@ func (s *Secrets) AddOwner(ctx context.Context, desired *corev1ac.SecretApplyCon
 	return nil
 }
 
-// ConfirmOwner returns a conflict if secret, which may be nil, lacks a reference to
+// ConfirmOwner is [Cluster.ConfirmOwner] for a Secret that may be nil.
+func (s *Secrets) ConfirmOwner(ctx context.Context, secret *corev1.Secret, owner client.Object) error {
+	if secret == nil {
+		return nil
+	}
+	return s.cluster.ConfirmOwner(ctx, secret, owner)
+}
+
+// ConfirmOwner returns a conflict if obj lacks a reference to
 // owner and the API server shows owner as deleted or being deleted. Call it before
 // adding that reference. Deleting owner with --cascade=orphan removes the reference,
-// possibly before the cache shows the deletion, and putting it back would get the Secret
+// possibly before the cache shows the deletion, and putting it back would get obj
 // garbage-collected.
-func (s *Secrets) ConfirmOwner(ctx context.Context, secret *corev1.Secret, owner client.Object) error {
-	if secret == nil || HasOwner(secret.OwnerReferences, owner.GetUID()) {
+func (c *Cluster) ConfirmOwner(ctx context.Context, obj, owner client.Object) error {
+	if HasOwner(obj.GetOwnerReferences(), owner.GetUID()) {
 		return nil
 	}
 	live := Metadata(owner)
-	if err := s.cluster.Live.Get(ctx, client.ObjectKeyFromObject(owner), live); client.IgnoreNotFound(err) != nil {
+	if err := c.Live.Get(ctx, client.ObjectKeyFromObject(owner), live); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if live.UID != owner.GetUID() || live.DeletionTimestamp != nil {
-		return apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, errors.New("its owner has been deleted"))
+		return apierrors.NewConflict(schema.GroupResource{Resource: kindOf(obj)}, obj.GetName(), errors.New("its owner has been deleted"))
 	}
 	return nil
 }

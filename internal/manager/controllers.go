@@ -22,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/controller/misplaced"
 	"github.com/certlet/certlet/internal/controller/podcertificate"
 	"github.com/certlet/certlet/internal/controller/podrecord"
+	"github.com/certlet/certlet/internal/controller/publish"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
 	"github.com/certlet/certlet/internal/controller/restart"
@@ -65,8 +66,9 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{}, &certificatesv1.PodCertificateRequest{})
 	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle})
 	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: podRequests, MayListPods: o.Restarts})
+	configMapPublisher, configMaps := publish.New(publish.Options{Cluster: cluster, Authorities: authorities, TrustSettle: o.TrustSettle})
 	// Each kind of reader that rotations wait for is listed here.
-	readers := []trust.Reader{targetIndex, bundles, pods}
+	readers := []trust.Reader{targetIndex, configMaps, bundles, pods}
 	var restarter []kube.Loop
 	var workloads func() []workload.State
 	if o.Restarts {
@@ -92,6 +94,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			importer,
 			publisher,
 			recorder,
+			configMapPublisher,
 			podcertificate.New(cluster, podRequests, resolver),
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),

@@ -32,6 +32,12 @@ func (k Keystore) PKCS12(profile cmapi.PKCS12Profile, stored KeystoreFiles) (fil
 	return files, err
 }
 
+// PasswordlessTruststore returns a PKCS#12 file of roots with no encryption and no MAC. Java opens
+// it with any password or none, and the same roots always give the same bytes.
+func PasswordlessTruststore(roots Certificates) ([]byte, error) {
+	return pkcs12.Passwordless.EncodeTrustStoreEntries(Keystore{Roots: roots}.pkcs12Roots(), "")
+}
+
 func pkcs12Encoder(profile cmapi.PKCS12Profile) (*pkcs12.Encoder, error) {
 	switch profile {
 	case "", cmapi.LegacyRC2PKCS12Profile:

@@ -37,10 +37,15 @@ func (s *Surveyor) HeldBySecrets(ctx context.Context, namespace string, matters 
 			files.Insert(string(tlssecret.FilesOf(secret).CAPEM))
 		}
 	}
+	return RootsIn(files), nil
+}
+
+// RootsIn lists the sound certificates in some PEM files.
+func RootsIn(files sets.Set[string]) pki.Certificates {
 	var held pki.Certificates
 	for _, file := range sets.List(files) {
 		roots, _ := pki.ParseCertificates([]byte(file))
 		held = append(held, roots...)
 	}
-	return held, nil
+	return held
 }

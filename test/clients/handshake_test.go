@@ -48,10 +48,12 @@ const (
 	fromJKS       trustSource = "truststore.jks"
 	fromPKCS12    trustSource = "truststore.p12"
 	fromConfigMap trustSource = "ConfigMap"
+	// fromConfigMapPKCS12 is the truststore of a published ConfigMap.
+	fromConfigMapPKCS12 trustSource = "ConfigMap's truststore.p12"
 )
 
 // A peer is a runtime with the place that it takes its roots from. One that reads a
-// truststore takes its own certificate from the keystore of the same format.
+// PKCS#12 or JKS truststore takes its own certificate from the keystore of the same format.
 type peer struct {
 	name    string
 	runtime runtime
@@ -77,6 +79,8 @@ type result struct{ server, client outcome }
 type lab struct {
 	// secretPeers take their roots from the Secret, and configMapPeers from the ConfigMap.
 	secretPeers, configMapPeers []peer
+	// publishedPeer joins configMapPeers where the ConfigMap is a published one.
+	publishedPeer peer
 	// presenter shows its certificate whichever issuers the server asks for, so that the
 	// server has one to reject. Java would show none.
 	presenter peer
@@ -99,6 +103,7 @@ func newLab(t *testing.T) *lab {
 	l := &lab{
 		secretPeers:    append(readingPEM(fromCACert), peer{"Java", java, fromJKS}, peer{"Java", java, fromPKCS12}),
 		configMapPeers: readingPEM(fromConfigMap),
+		publishedPeer:  peer{"Java", java, fromConfigMapPKCS12},
 		presenter:      peer{"Python", python, fromCACert},
 		results:        map[handshake]result{},
 	}

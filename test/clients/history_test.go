@@ -24,7 +24,7 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-// A moment is the leaf's Secret and the injected ConfigMap as they stood together.
+// A moment is the leaf's Secret and the injected or published ConfigMap as they stood together.
 type moment struct {
 	secret    *corev1.Secret
 	configMap *corev1.ConfigMap
@@ -48,15 +48,18 @@ func (v volume) mount(t *testing.T, p peer, certificate, trust moment) end {
 	case fromJKS:
 		files.certificate = fromSecret(certificate, cmapi.JKSSecretKey)
 		files.key = files.certificate
-	case fromPKCS12:
+	case fromPKCS12, fromConfigMapPKCS12:
 		files.certificate = fromSecret(certificate, cmapi.PKCS12SecretKey)
 		files.key = files.certificate
 	case fromCACert, fromConfigMap:
 		files.certificate, files.key = fromSecret(certificate, corev1.TLSCertKey), fromSecret(certificate, corev1.TLSPrivateKeyKey)
 	}
-	if p.source == fromConfigMap {
+	switch p.source {
+	case fromConfigMap:
 		files.trust = v.write(t, cmmeta.TLSCAKey, []byte(trust.configMap.Data[cmmeta.TLSCAKey]))
-	} else {
+	case fromConfigMapPKCS12:
+		files.trust = v.write(t, cmapi.PKCS12TruststoreKey, trust.configMap.BinaryData[cmapi.PKCS12TruststoreKey])
+	default:
 		files.trust = fromSecret(trust, string(p.source))
 	}
 	return end{p, files}

@@ -18,6 +18,15 @@ type judge struct {
 	volume
 	dnsName    string
 	selfSigned bool
+	published  bool
+}
+
+// onConfigMap lists the peers that take their roots from the scenario's ConfigMap.
+func (j judge) onConfigMap() []peer {
+	if j.published {
+		return append(slices.Clone(j.configMapPeers), j.publishedPeer)
+	}
+	return j.configMapPeers
 }
 
 // wantOwnAccepted checks each moment's certificate against the same moment's roots.
@@ -46,7 +55,7 @@ func (j judge) wantAccepted(t *testing.T, certificates, trusts []moment) {
 // certificate, so a handshake tries it as a server's and as a client's.
 func (j judge) meet(t *testing.T, faults faults, certificate, trust moment) {
 	t.Helper()
-	groups := [][]peer{j.configMapPeers}
+	groups := [][]peer{j.onConfigMap()}
 	if !j.selfSigned || bytes.Equal(certificate.secret.Data[corev1.TLSCertKey], trust.secret.Data[corev1.TLSCertKey]) {
 		groups = append(groups, j.secretPeers)
 	}
@@ -73,7 +82,7 @@ func (j judge) wantRejected(t *testing.T, certificate, trust moment) {
 	t.Helper()
 	// The stranger trusts its peer, so that only the peer has cause to reject.
 	stranger := j.mount(t, j.presenter, certificate, trust)
-	for _, p := range slices.Concat(j.secretPeers, j.configMapPeers) {
+	for _, p := range slices.Concat(j.secretPeers, j.onConfigMap()) {
 		verifier := j.mount(t, p, trust, trust)
 		if got := j.run(t, handshake{stranger, verifier, j.dnsName}); got.client.verdict != rejected {
 			t.Errorf("%s as client did not reject the server: the client %v, the server %v", p, got.client, got.server)
@@ -88,7 +97,7 @@ func (j judge) wantRejected(t *testing.T, certificate, trust moment) {
 func (j judge) wantNameChecked(t *testing.T, m moment) {
 	t.Helper()
 	server := j.mount(t, j.presenter, m, m)
-	for _, p := range slices.Concat(j.secretPeers, j.configMapPeers) {
+	for _, p := range slices.Concat(j.secretPeers, j.onConfigMap()) {
 		if got := j.run(t, handshake{server, j.mount(t, p, m, m), "other-" + j.dnsName}); got.client.verdict != rejected {
 			t.Errorf("%s did not reject a certificate for another name: %v", p, got.client)
 		}

@@ -17,7 +17,7 @@ func TestRotation(t *testing.T) {
 			t.Parallel()
 			s := stage{Cluster: cluster, t: t, namespace: cluster.Namespace(t)}
 			p := scenario(s)
-			checkPromises(t, judge{lab: lab, volume: volume(t.TempDir()), dnsName: s.dnsName(), selfSigned: p.selfSigned}, s.follow(p))
+			checkPromises(t, judge{lab: lab, volume: volume(t.TempDir()), dnsName: s.dnsName(), selfSigned: p.selfSigned, published: p.published}, s.follow(p))
 		})
 	}
 }

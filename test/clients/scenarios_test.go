@@ -33,6 +33,8 @@ type plan struct {
 	distrust func(old *x509.Certificate)
 	// selfSigned says that the Secret's roots are only ever its own certificate.
 	selfSigned bool
+	// published says that the ConfigMap is a published one, with a truststore.
+	published bool
 }
 
 // Each scenario issues the leaf. Between them they have both kinds of key, a leaf with and
@@ -46,6 +48,7 @@ var scenarios = map[string]func(stage) plan{
 	"intermediate with own key": underIntermediateThatKeepsItsKey,
 	"CertletIssuer":             underCertletIssuer,
 	"CertletClusterIssuer":      underDefaultIssuer,
+	"published":                 underPublishingIssuer,
 }
 
 func selfSignedLeaf(s stage) plan {
@@ -109,6 +112,16 @@ func underDefaultIssuer(s stage) plan {
 		configMap.Annotations[certletv1.InjectAnnotation] = "true"
 	})
 	return s.rotating(issuer.Kind, harness.Get[certletv1.CertletClusterIssuer](s.t, s.Cluster, "", issuer.Name))
+}
+
+// Here the issuer makes the ConfigMap.
+func underPublishingIssuer(s stage) plan {
+	issuer := s.CreatePublisher(s.t, s.namespace, certletv1.Publish{ConfigMap: bundle, NamespaceSelector: harness.SelectorOf(s.namespace), PKCS12: true})
+	s.AwaitPublished(s.t, issuer.Name, s.namespace)
+	s.issueCertificate(cmmeta.IssuerReference{Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind, Name: issuer.Name})
+	p := s.rotating(certletv1.ClusterIssuerKind, issuer)
+	p.published = true
+	return p
 }
 
 // These name a CA's Certificate, Secret, Issuer and subject.

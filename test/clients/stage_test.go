@@ -26,7 +26,7 @@ import (
 const (
 	// leaf names the Certificate and Secret that both ends of a handshake use.
 	leaf = "app"
-	// bundle names the ConfigMap that its roots are injected into.
+	// bundle names the ConfigMap that its roots are injected into, or published in.
 	bundle = "roots"
 	// password is also in testdata/Peer.java.
 	password = "changeit"
@@ -63,6 +63,15 @@ func (s stage) dnsName() string { return leaf + "." + s.namespace + ".svc" }
 // issueLeaf makes the leaf in every format, and a ConfigMap that follows it.
 func (s stage) issueLeaf(issuer cmmeta.IssuerReference, edits ...func(*cmapi.CertificateSpec)) {
 	s.t.Helper()
+	s.Create(s.t, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Namespace: s.namespace, Name: bundle, Annotations: map[string]string{certletv1.InjectAnnotation: leaf},
+	}})
+	s.issueCertificate(issuer, edits...)
+}
+
+// issueCertificate is issueLeaf without the ConfigMap.
+func (s stage) issueCertificate(issuer cmmeta.IssuerReference, edits ...func(*cmapi.CertificateSpec)) {
+	s.t.Helper()
 	certificate := harness.NewCertificate(s.namespace, leaf)
 	spec := &certificate.Spec
 	spec.IssuerRef = issuer
@@ -75,9 +84,7 @@ func (s stage) issueLeaf(issuer cmmeta.IssuerReference, edits ...func(*cmapi.Cer
 	for _, edit := range edits {
 		edit(spec)
 	}
-	s.Create(s.t, certificate, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Namespace: s.namespace, Name: bundle, Annotations: map[string]string{certletv1.InjectAnnotation: leaf},
-	}})
+	s.Create(s.t, certificate)
 	s.WaitReady(s.t, s.namespace, leaf)
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,37 +19,46 @@ import (
 // Never is the lag of a server that reads its certificate only when it starts.
 const Never time.Duration = math.MaxInt64
 
-// A Mount is a Secret as a pod sees it: the first content at once, each later
-// one after a lag, and the last one still when the Secret is deleted.
+// A Mount is a Secret or ConfigMap as a pod sees it: the first content at once, each later
+// one after a lag, and the last one still when the object is deleted.
 type Mount struct {
 	name string
 	lag  time.Duration
 
 	mu       sync.Mutex
-	versions []secretVersion
+	versions []mountedVersion
 }
 
-type secretVersion struct {
+type mountedVersion struct {
 	seen time.Time
 	data map[string][]byte
 }
 
 // MountSecret follows a Secret, which need not exist yet, until t ends.
 func (c *Cluster) MountSecret(t T, namespace, name string, lag time.Duration) *Mount {
+	return c.mount(t, &corev1.SecretList{}, namespace, name, lag)
+}
+
+// MountConfigMap is [Cluster.MountSecret] for the text keys of a ConfigMap.
+func (c *Cluster) MountConfigMap(t T, namespace, name string, lag time.Duration) *Mount {
+	return c.mount(t, &corev1.ConfigMapList{}, namespace, name, lag)
+}
+
+func (c *Cluster) mount(t T, kind client.ObjectList, namespace, name string, lag time.Duration) *Mount {
 	mount := &Mount{name: namespace + "/" + name, lag: lag}
 	ctx, stop := context.WithCancel(background)
 	t.Cleanup(stop)
 	// Each new watch starts with the current state, so an outage loses nothing.
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		watcher, err := c.Client.Watch(ctx, &corev1.SecretList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name})
+		watcher, err := c.Client.Watch(ctx, kind, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name})
 		if err != nil {
 			return
 		}
 		defer watcher.Stop()
 		for event := range watcher.ResultChan() {
-			if secret, ok := event.Object.(*corev1.Secret); ok && event.Type != watch.Deleted && len(secret.Data) > 0 {
+			if files := filesOf(event.Object); event.Type != watch.Deleted && len(files) > 0 {
 				mount.mu.Lock()
-				mount.versions = append(mount.versions, secretVersion{time.Now(), secret.Data})
+				mount.versions = append(mount.versions, mountedVersion{time.Now(), files})
 				mount.mu.Unlock()
 			}
 		}
@@ -56,7 +66,20 @@ func (c *Cluster) MountSecret(t T, namespace, name string, lag time.Duration) *M
 	return mount
 }
 
-// Data returns what the pod would read now; nil until the Secret has had data.
+func filesOf(object runtime.Object) map[string][]byte {
+	files := map[string][]byte{}
+	switch object := object.(type) {
+	case *corev1.Secret:
+		files = object.Data
+	case *corev1.ConfigMap:
+		for key, text := range object.Data {
+			files[key] = []byte(text)
+		}
+	}
+	return files
+}
+
+// Data returns what the pod would read now; nil until the object has had data.
 func (m *Mount) Data() map[string][]byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -89,10 +89,5 @@ func (r *Index) Holding(_ context.Context, scope trust.Scope) pki.Certificates {
 		}
 	}
 	r.mu.Unlock()
-	var held pki.Certificates
-	for _, bundle := range sets.List(bundles) {
-		roots, _ := pki.ParseCertificates([]byte(bundle))
-		held = held.With(roots...)
-	}
-	return held
+	return trust.RootsIn(bundles)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/published"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
@@ -43,7 +44,7 @@ type mounted struct {
 	presents, trusts bool
 	// blocksStart tells that no pod can have started with it as it is.
 	blocksStart bool
-	// origin is where a Secret or ClusterTrustBundle gets its roots from. The injector knows a ConfigMap's.
+	// origin is where it gets its roots from. Only the injector knows that of an injected ConfigMap.
 	origin trust.Origin
 	// signer is set for a pod certificate from a certlet issuer that has a CA.
 	signer *podSigner
@@ -120,8 +121,12 @@ func (r *reconciler) readSecret(ctx context.Context, key client.ObjectKey, u use
 }
 
 func (r *reconciler) readConfigMap(ctx context.Context, key client.ObjectKey, u uses, m *mounted) (exists bool, err error) {
-	if err := r.Cluster.Get(ctx, key, kube.Metadata(&corev1.ConfigMap{})); err != nil {
+	cached := kube.Metadata(&corev1.ConfigMap{})
+	if err := r.Cluster.Get(ctx, key, cached); err != nil {
 		return false, client.IgnoreNotFound(err)
+	}
+	if issuer := published.IssuerOf(cached); issuer != "" {
+		return r.readPublished(ctx, key, issuer, u, m)
 	}
 	t, err := r.Targets.Get(ctx, target.Key{Kind: target.ConfigMap, Namespace: key.Namespace, Name: key.Name})
 	if t == nil {
@@ -135,6 +140,16 @@ func (r *reconciler) readConfigMap(ctx context.Context, key client.ObjectKey, u 
 	m.Roots = rootsOf(roots)
 	awaited := m.trusts && len(roots) == 0 && slices.ContainsFunc(u, func(use workload.Mount) bool { return use.Listed })
 	return !awaited, nil
+}
+
+func (r *reconciler) readPublished(ctx context.Context, key client.ObjectKey, issuer string, u uses, m *mounted) (exists bool, err error) {
+	configMap, err := r.Cluster.ConfigMap(ctx, key, nil)
+	if configMap == nil {
+		return false, err
+	}
+	m.Roots, m.trusts = rootsOf(published.Roots(configMap)), u.see(published.Keys(configMap)...)
+	m.origin = trust.FromSecret(r.Authorities.SecretKey(authority.NewIssuer(client.ObjectKey{Name: issuer})))
+	return true, nil
 }
 
 func (r *reconciler) readTrustBundle(ctx context.Context, name string, u uses, m *mounted) (exists bool, err error) {

@@ -196,7 +196,7 @@ func (r *reconciler) read(ctx context.Context, pass *pass, w workload.Workload, 
 	if in.mounts, err = r.readMounts(ctx, w); err != nil {
 		return in, err
 	}
-	stored, err := r.readStored(ctx, pass.Key, m.stored)
+	stored, err := r.Cluster.ConfigMap(ctx, recordKeyOf(pass.Key), m.stored)
 	if err != nil {
 		return in, err
 	}

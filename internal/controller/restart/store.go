@@ -43,24 +43,6 @@ func isRecord(configMap *corev1.ConfigMap) bool {
 	return configMap.Labels[certletv1.ManagedByLabel] == certletv1.ManagedBy
 }
 
-// readStored returns the ConfigMap of key's record, or nil. known is how it was last read or
-// written, and is returned unless the cache shows that it has changed since.
-func (r *reconciler) readStored(ctx context.Context, key kube.Key, known *corev1.ConfigMap) (*corev1.ConfigMap, error) {
-	stored := new(corev1.ConfigMap)
-	cached := kube.Metadata(stored)
-	err := r.Cluster.Get(ctx, recordKeyOf(key), cached)
-	if err == nil && known != nil && known.ResourceVersion == cached.ResourceVersion {
-		return known, nil
-	}
-	if err == nil || known != nil && client.IgnoreNotFound(err) == nil {
-		err = r.Cluster.Live.Get(ctx, recordKeyOf(key), stored)
-	}
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return stored, nil
-}
-
 // recordIn takes nil for no ConfigMap. A damaged record reads as empty, as for a new annotation.
 func recordIn(stored *corev1.ConfigMap) record {
 	var rec record
@@ -107,7 +89,7 @@ func (r *reconciler) store(ctx context.Context, pass *pass, w workload.Workload,
 
 // dropRecord is for a workload that no longer asks for restarts. If it asks again, it starts afresh.
 func (r *reconciler) dropRecord(ctx context.Context, key kube.Key) error {
-	stored, err := r.readStored(kube.Untracked(ctx), key, nil)
+	stored, err := r.Cluster.ConfigMap(kube.Untracked(ctx), recordKeyOf(key), nil)
 	if stored == nil || !isRecord(stored) {
 		return err
 	}
