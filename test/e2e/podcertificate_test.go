@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -53,27 +52,9 @@ func spiffeID(namespace, account string) string {
 func mutualHandshake(server, client tls.Certificate, serverName string, bundle []byte) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(bundle)
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{server}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = listener.Close() }()
-	served := make(chan error, 1)
-	go func() {
-		conn, err := listener.Accept()
-		if err == nil {
-			err = conn.(*tls.Conn).Handshake()
-			_ = conn.Close()
-		}
-		served <- err
-	}()
-	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: time.Minute}, "tcp", listener.Addr().String(),
+	return handshakeBetween(
+		&tls.Config{Certificates: []tls.Certificate{server}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert},
 		&tls.Config{Certificates: []tls.Certificate{client}, RootCAs: roots, ServerName: serverName})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	return <-served
 }
 
 func wantPodNames(t *testing.T, leaf *x509.Certificate, want ...string) {

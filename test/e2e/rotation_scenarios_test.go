@@ -289,6 +289,11 @@ func shakeHands(namespace string, pairs, cas map[string]*harness.Mount) error {
 			ServerName: "webhook." + namespace + ".svc", SessionTicketsDisabled: true,
 		}
 	}
+	return handshakeBetween(configs["webhook"], configs["client"])
+}
+
+// handshakeBetween fails if either side refuses the other.
+func handshakeBetween(server, client *tls.Config) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -298,11 +303,11 @@ func shakeHands(namespace string, pairs, cas map[string]*harness.Mount) error {
 	go func() {
 		conn, err := listener.Accept()
 		if err == nil {
-			err = errors.Join(tls.Server(conn, configs["webhook"]).Handshake(), conn.Close())
+			err = errors.Join(tls.Server(conn, server).Handshake(), conn.Close())
 		}
 		served <- err
 	}()
-	conn, err := tls.Dial("tcp", listener.Addr().String(), configs["client"])
+	conn, err := tls.Dial("tcp", listener.Addr().String(), client)
 	if err != nil {
 		return err
 	}
