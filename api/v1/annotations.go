@@ -39,6 +39,10 @@ const (
 	// digits are enough. A root goes once nothing needs it, or at a deadline.
 	DistrustAnnotation = "certlet.dev/distrust"
 
+	// CARequestAnnotation, on a certlet issuer, asks for a new key and its CSR whenever its
+	// value changes. `certlet ca request` sets it.
+	CARequestAnnotation = "certlet.dev/ca-request"
+
 	// RestartAnnotation set to "true", on a Deployment, StatefulSet or DaemonSet,
 	// rolls its pods when the TLS material that they mount has changed. It needs
 	// --restarts.

@@ -15,8 +15,8 @@ const (
 
 // IssuerSpec describes a CA. With an empty spec, it creates and rotates itself.
 type IssuerSpec struct {
-	// Root describes the root certificates. An edit starts a rotation. It has no
-	// effect beside CA.
+	// Root describes the root certificates. An edit starts a rotation. Beside CA
+	// it only describes the key that `certlet ca request` makes.
 	// +optional
 	Root RootSpec `json:"root,omitzero"`
 
@@ -188,7 +188,7 @@ type IssuerStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready and, during a rotation, Rotating.
+	// Conditions are Ready and, while they apply, Rotating, CAUsable and CAExpiring.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -202,6 +202,35 @@ type IssuerStatus struct {
 	// +listType=atomic
 	// +optional
 	Roots []RootStatus `json:"roots,omitempty"`
+
+	// CA describes the supplied CA that signs now, if one does.
+	// +optional
+	CA *SuppliedCAStatus `json:"ca,omitempty"`
+
+	// Request is that of `certlet ca request`, until its answer signs.
+	// +optional
+	Request *CARequestStatus `json:"request,omitempty"`
+
+	// SecretNamespace is where the Secret of spec.ca must be. It is set beside CA and Request.
+	// +optional
+	SecretNamespace string `json:"secretNamespace,omitempty"`
+}
+
+// SuppliedCAStatus describes a supplied CA.
+type SuppliedCAStatus struct {
+	Subject string `json:"subject"`
+	// NotAfter is when the first certificate of its chain expires.
+	NotAfter metav1.Time `json:"notAfter"`
+	// Chain holds its certificate and those above it, as PEM.
+	Chain []byte `json:"chain"`
+}
+
+// CARequestStatus is a key that waits for a CA certificate.
+type CARequestStatus struct {
+	// ID is the value of the annotation certlet.dev/ca-request that the key was made for.
+	ID string `json:"id"`
+	// CSR asks for the certificate, as PEM.
+	CSR []byte `json:"csr"`
 }
 
 // RootStatus describes one root.
@@ -234,6 +263,11 @@ const (
 	// ConditionRenewable is on a Certificate only while it is False: its issuer's policy
 	// would refuse the next renewal.
 	ConditionRenewable = "Renewable"
+	// ConditionCAUsable is on an issuer only while it is False: the CA in spec.ca cannot be put to use.
+	ConditionCAUsable = "CAUsable"
+	// ConditionCAExpiring is on an issuer only while it is True: the supplied CA that signs is
+	// in the last third of its life.
+	ConditionCAExpiring = "CAExpiring"
 )
 
 // CertletIssuer is a self-rotating CA for one namespace.

@@ -2,6 +2,7 @@ package authority
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -11,12 +12,12 @@ import (
 // WithRequests returns the CA with a distrust request for each of its roots that the
 // issuer's annotation names. Once stored, a request outlives the annotation and the issuer.
 func (s State) WithRequests(issuer Issuer, now time.Time) State {
-	return s.withHistory(s.History().WithRequests(rotation.DistrustAnnotationIn(issuer.GetAnnotations()), s.Signing.Cert(), now))
+	return s.withHistory(s.History().WithRequests(rotation.DistrustAnnotationIn(issuer.GetAnnotations()), s.Signing.Root(), now))
 }
 
 // WithOrphans returns the CA with those of the published roots that it has no record of.
 func (s State) WithOrphans(published pki.Certificates, now time.Time) State {
-	return s.withHistory(s.History().WithOrphans(published, s.Signing.Cert(), now))
+	return s.withHistory(s.History().WithOrphans(published, s.Signing.Root(), now))
 }
 
 // maxRootDER is well above the size of any root that certlet makes.
@@ -27,9 +28,13 @@ func CouldHaveMade(issuer Issuer, root *x509.Certificate) bool {
 	return len(root.Raw) <= maxRootDER && len(root.Subject.Names) == 1 && root.Subject.CommonName == rootCommonName(issuer) && root.KeyUsage == rootKeyUsage
 }
 
-func (s State) distrusting() bool { return s.keyless.Requested.Has(s.Signing.Cert()) }
+func (s State) distrusting() bool { return s.keyless.Distrusts().Rejects(s.Signing.Root()) }
 
-// announcement has all of the CA's distrusts, since it knows no roots but its own.
+// announcement has the distrusts of the CA's own roots. A company's root that it has only been
+// under is not its to take from the other issuers in its reach.
 func (s State) announcement() rotation.Distrusts {
-	return s.keyless.Distrusts().Announcement(s.Signing.Cert())
+	own := func(all rotation.DistrustedRoots) rotation.DistrustedRoots {
+		return slices.DeleteFunc(slices.Clone(all), func(entry rotation.DistrustedRoot) bool { return slices.Contains(s.foreign, entry.Fingerprint) })
+	}
+	return rotation.Distrusts{Requested: own(s.keyless.Requested), Distrusted: own(s.keyless.Distrusted)}.Announcement(s.Signing.Root())
 }

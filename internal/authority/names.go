@@ -2,6 +2,7 @@ package authority
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,16 +11,27 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// The names of CA Secrets and ties start with these.
+// The names of CA Secrets, ties and accepted answers start with these.
 const (
 	secretPrefix        = "certlet-ca-"
 	clusterSecretPrefix = "certlet-cluster-ca-"
 	tiePrefix           = "certlet-tie-"
+	answerPrefix        = "certlet-signed-"
+	clusterAnswerPrefix = "certlet-cluster-signed-"
 )
 
-// IsSecretName reports whether name is one that a certlet issuer's CA Secret or tie may have.
+// IsSecretName reports whether name is one that a certlet issuer's CA Secret, tie or accepted answer may have.
 func IsSecretName(name string) bool {
-	return strings.HasPrefix(name, secretPrefix) || strings.HasPrefix(name, clusterSecretPrefix) || strings.HasPrefix(name, tiePrefix)
+	return slices.ContainsFunc([]string{secretPrefix, clusterSecretPrefix, tiePrefix, answerPrefix, clusterAnswerPrefix},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// AnswerName names the Secret in which `certlet ca accept` puts the signed chain.
+func AnswerName(issuer Issuer) string {
+	if issuer.GetNamespace() == "" {
+		return kube.Shortened(clusterAnswerPrefix + issuer.GetName())
+	}
+	return kube.Shortened(answerPrefix + issuer.GetName())
 }
 
 // SecretKey is a fixed function of the issuer's name, so that a restored or

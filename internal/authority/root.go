@@ -36,11 +36,11 @@ func rootCommonName(issuer Issuer) string {
 	return cmp.Or(issuer.GetSpec().Root.CommonName, name[:min(len(name), maxCommonName)])
 }
 
-func newRoot(issuer Issuer, now time.Time) (Root, error) {
+func newRoot(issuer Issuer, now time.Time) (CA, error) {
 	spec := issuer.GetSpec().Root
 	key, err := newRootKey(spec.KeyAlgorithm)
 	if err != nil {
-		return Root{}, err
+		return CA{}, err
 	}
 	chain, err := pki.SelfSign(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: rootCommonName(issuer)},
@@ -51,7 +51,7 @@ func newRoot(issuer Issuer, now time.Time) (Root, error) {
 		BasicConstraintsValid: true,
 		KeyUsage:              rootKeyUsage,
 	}, key)
-	return Root{pki.KeyPair{Key: key, Chain: chain}, now}, err
+	return CA{KeyPair: pki.KeyPair{Key: key, Chain: chain}, since: now}, err
 }
 
 func newRootKey(algorithm certletv1.KeyAlgorithm) (crypto.Signer, error) {
@@ -65,16 +65,16 @@ func newRootKey(algorithm certletv1.KeyAlgorithm) (crypto.Signer, error) {
 	}
 }
 
-// fits reports whether the root is what issuer's spec asks for.
-func (r Root) fits(issuer Issuer) bool {
+// fits reports whether c is a root of certlet's own, as issuer's spec.root asks for.
+func (c CA) fits(issuer Issuer) bool {
 	spec := issuer.GetSpec().Root
-	return r.Cert().Subject.CommonName == rootCommonName(issuer) &&
-		r.Cert().PublicKeyAlgorithm.String() == string(cmp.Or(spec.KeyAlgorithm, certletv1.ECDSA)) &&
-		r.life() == rootDuration(spec)
+	return !c.Supplied && c.Cert().Subject.CommonName == rootCommonName(issuer) &&
+		c.Cert().PublicKeyAlgorithm.String() == string(cmp.Or(spec.KeyAlgorithm, certletv1.ECDSA)) &&
+		c.life() == rootDuration(spec)
 }
 
-func (r Root) life() time.Duration {
-	return r.Cert().NotAfter.Sub(r.Cert().NotBefore) - pki.ClockSkew
+func (c CA) life() time.Duration {
+	return c.Cert().NotAfter.Sub(c.Cert().NotBefore) - pki.ClockSkew
 }
 
-func (r Root) halfLife() time.Time { return r.Cert().NotAfter.Add(-r.life() / 2) }
+func (c CA) halfLife() time.Time { return c.Cert().NotAfter.Add(-c.life() / 2) }

@@ -36,7 +36,7 @@ func (l *life) until(t *testing.T, done func() bool) time.Duration {
 	began := l.now
 	for range 1000 {
 		timing := rotation.Timing{Settle: 3 * time.Minute, Started: testNow}
-		l.state = must(l.state.WithRequests(l.issuer, l.now).WithNextRoot(l.issuer, l.now))
+		l.state = must(l.state.WithRequests(l.issuer, l.now).WithNext(l.issuer, Supply{}, l.now))
 		state := l.state.Rotation(l.issuer, timing.Settle, l.now)
 		seen := rotation.Observation{Timing: timing, Readers: []rotation.Progress{l.readers}, Peers: l.readers, Users: map[string]rotation.Progress{}}
 		for _, root := range state.Questions().Leaving {
@@ -130,7 +130,7 @@ func TestFormat1Opens(t *testing.T) {
 	if s.Next == nil || len(s.keyless.Previous) != 1 || len(s.keyless.Distrusted) != 1 || !bytes.Equal(must(s.encode()), stored) {
 		t.Errorf("it opens as %+v", s)
 	}
-	if _, err := decodeState(bytes.Replace(stored, []byte(`"version":1`), []byte(`"version":2`), 1)); err == nil || !strings.Contains(err.Error(), "newer certlet") {
+	if _, err := decodeState(bytes.Replace(stored, []byte(`"version":1`), []byte(`"version":3`), 1)); err == nil || !strings.Contains(err.Error(), "newer certlet") {
 		t.Errorf("a later format gives %v", err)
 	}
 }

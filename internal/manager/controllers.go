@@ -96,7 +96,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			recorder,
 			configMapPublisher,
 			podcertificate.New(cluster, podRequests, resolver),
-			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
+			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
 			deletesecret.New(cluster, secrets, current),

@@ -19,6 +19,8 @@ var (
 	chainExpiry    = describe("certlet_certificate_chain_expiration_timestamp_seconds", "When the first certificate in a Certificate's chain expires.", "namespace", "name")
 	authorityReady = describe("certlet_issuer_ready", "1 if a certlet issuer is Ready, else 0.", objectLabels...)
 	rotating       = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
+	caExpiring     = describe("certlet_issuer_ca_expiring", "1 while a certlet issuer's supplied CA is in the last third of its life, else 0.", objectLabels...)
+	caUnusable     = describe("certlet_issuer_ca_unusable", "1 while a certlet issuer cannot put the CA in its spec to use, else 0.", objectLabels...)
 	bundleExpiry   = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
 	targetInSync   = describe("certlet_target_in_sync", "1 if a target holds the CA bundles that it asks for, else 0.", objectLabels...)
 	workloadInSync = describe("certlet_workload_in_sync", "1 if all pods of a workload that asks for restarts have its present TLS material, else 0.", objectLabels...)
@@ -67,6 +69,12 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 func (p page) authority(status certletv1.IssuerStatus, labels ...string) {
 	p.flag(authorityReady, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionReady), labels...)
 	p.flag(rotating, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionRotating), labels...)
+	p.flag(caExpiring, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionCAExpiring), labels...)
+	p.flag(caUnusable, meta.IsStatusConditionFalse(status.Conditions, certletv1.ConditionCAUsable), labels...)
+	if status.CA != nil {
+		p.gauge(caExpiry, float64(status.CA.NotAfter.Unix()), labels...)
+		return
+	}
 	for _, root := range status.Roots {
 		if root.State == certletv1.RootSigning {
 			// One at most, whatever a status says: a repeated series fails the scrape.

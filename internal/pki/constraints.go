@@ -27,7 +27,7 @@ func (c Chain) CheckConstraints(usages []x509.ExtKeyUsage) error {
 	}
 	for i, ca := range c[1:] {
 		below := c[:i+1]
-		if err := cmp.Or(checkSigning(ca, below), checkUsages(ca, c.Leaf(), usages), checkDirectoryNames(ca, below)); err != nil {
+		if err := cmp.Or(checkSigning(ca, i), checkUsages(ca, c.Leaf(), usages), checkDirectoryNames(ca, below)); err != nil {
 			return fmt.Errorf("CA certificate %q %w", ca.Subject, err)
 		}
 	}
@@ -51,8 +51,9 @@ func (c Chain) forbidding(usage x509.ExtKeyUsage) *x509.Certificate {
 	return nil
 }
 
-func checkSigning(ca *x509.Certificate, below Chain) error {
-	switch intermediates := len(below) - 1; {
+// checkSigning is for a CA with that many intermediates below it.
+func checkSigning(ca *x509.Certificate, intermediates int) error {
+	switch {
 	case ca.KeyUsage != 0 && ca.KeyUsage&x509.KeyUsageCertSign == 0:
 		return errors.New("lacks the key usage for signing certificates")
 	case ca.BasicConstraintsValid && ca.MaxPathLen >= 0 && intermediates > ca.MaxPathLen:
@@ -122,9 +123,7 @@ func directoryNames(subtrees []subtree) []pkix.RDNSequence {
 // checkAlternativeNames has crypto/x509 apply the other name constraints, and those on policies. That
 // verifies signatures, so it is left out for the many chains that have no such constraint.
 func (c Chain) checkAlternativeNames() error {
-	constrained := Certificates(c[1:]).Without(func(ca *x509.Certificate) bool {
-		return extension(ca, oidNameConstraints).Id == nil && extension(ca, oidPolicyConstraints).Id == nil
-	})
+	constrained := Certificates(c[1:]).Without(func(ca *x509.Certificate) bool { return !constrainsNames(ca) })
 	if len(constrained) == 0 {
 		return nil
 	}

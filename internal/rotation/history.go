@@ -42,6 +42,12 @@ func (h RootHistory) all(own *x509.Certificate) pki.Certificates {
 	return pki.Certificates{}.With(own).With(roots(slices.Concat(h.Pending, h.Previous, h.Orphaned))...)
 }
 
+// Knows reports whether the root of that fingerprint is own, is in the root history, or is remembered as distrusted.
+func (h RootHistory) Knows(fingerprint string, own *x509.Certificate) bool {
+	return h.Distrusted.names(pki.FingerprintPrefix(fingerprint)) ||
+		slices.ContainsFunc(h.all(own), func(root *x509.Certificate) bool { return pki.Fingerprint(root) == fingerprint })
+}
+
 // DatedRoot is a root, and when it became previous or pending.
 type DatedRoot struct {
 	Root  *x509.Certificate

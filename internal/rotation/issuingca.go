@@ -22,8 +22,10 @@ type IssuingCA struct {
 	Settle time.Duration
 }
 
-// Roots lists the CA's trusted roots, the signing one first.
-func (ca *IssuingCA) Roots() pki.Certificates { return ca.History.CA(ca.Chain.Root()) }
+// Roots lists the CA's trusted roots, the signing one first, or pki.NoRoot if all are distrusted.
+func (ca *IssuingCA) Roots() pki.Certificates {
+	return ca.History.Distrusted.Remove(ca.History.CA(ca.Chain.Root()))
+}
 
 // Presented is what the server of leaf sends.
 func (ca *IssuingCA) Presented(leaf *x509.Certificate) pki.Certificates {

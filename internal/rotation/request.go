@@ -59,8 +59,13 @@ func (a DistrustAnnotation) Fault(d Distrusts) *problem.Problem {
 // WithRequests returns the root history with a distrust request for each of its roots
 // that asked names, and for own, the Secret's present root, which may be nil.
 func (h RootHistory) WithRequests(asked DistrustAnnotation, own *x509.Certificate, now time.Time) RootHistory {
+	return h.Requesting(asked.Names, own, now)
+}
+
+// Requesting is WithRequests for any choice of roots.
+func (h RootHistory) Requesting(chosen func(*x509.Certificate) bool, own *x509.Certificate, now time.Time) RootHistory {
 	for _, root := range h.all(own).Unexpired(now) {
-		if asked.Names(root) && !h.Distrusts().Rejects(root) {
+		if chosen(root) && !h.Distrusts().Rejects(root) {
 			h.Requested = h.Requested.With(root)
 			h.Requested[len(h.Requested)-1].Since = now.UTC().Truncate(time.Millisecond)
 		}

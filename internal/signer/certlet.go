@@ -25,6 +25,9 @@ func (r *Resolver) resolveCertlet(ctx context.Context, namespace string, ref cmm
 	if err != nil {
 		return nil, err
 	}
+	if root := state.Signing.Root(); state.History().Distrusted.Has(root) {
+		return nil, UnderDistrustedRoot("The CA of "+authority.Describe(issuer), root)
+	}
 	return r.forCertlet(issuer, state), nil
 }
 
@@ -32,20 +35,20 @@ func (r *Resolver) forCertlet(issuer authority.Issuer, state authority.State) *S
 	return &Signer{
 		Issuer: authority.Describe(issuer), Secret: r.Authorities.SecretKey(issuer), caKey: state.Signing.Key,
 		CA:      state.IssuingCA(issuer, r.TrustSettle),
-		profile: certletProfile{issuer: issuer, root: state.Signing.Chain, clusterDomain: r.ClusterDomain},
+		profile: certletProfile{issuer: issuer, chain: state.Signing.Chain, clusterDomain: r.ClusterDomain},
 	}
 }
 
-// certletProfile signs what the issuer's policy allows, for no longer than its root lasts.
+// certletProfile signs what the issuer's policy allows, for no longer than its chain lasts.
 type certletProfile struct {
 	issuer        authority.Issuer
-	root          pki.Chain
+	chain         pki.Chain
 	clusterDomain string
 }
 
 func (p certletProfile) apply(template *x509.Certificate, request Request, now time.Time) (*x509.Certificate, error) {
-	if err := p.root.CheckDates(now); err != nil {
-		return nil, problem.New("IssuerNotReady", "The root of %s cannot sign: %v. See the issuer's status", authority.Describe(p.issuer), err)
+	if err := p.chain.CheckDates(now); err != nil {
+		return nil, problem.New("IssuerNotReady", "The CA of %s cannot sign: %v. See the issuer's status", authority.Describe(p.issuer), err)
 	}
 	if request.PodIdentity != nil {
 		return p.applyForPod(template, request, now)
@@ -54,7 +57,7 @@ func (p certletProfile) apply(template *x509.Certificate, request Request, now t
 	if err != nil {
 		return nil, err
 	}
-	if end := p.root.End(); template.NotAfter.After(end) {
+	if end := p.chain.End(); template.NotAfter.After(end) {
 		template.NotAfter = end
 	}
 	template.NotBefore = validFrom(request.Certificate, template.NotAfter, now)

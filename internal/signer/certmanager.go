@@ -157,9 +157,13 @@ func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (stored
 		return storedCA{}, err
 	}
 	if secret == nil {
-		return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s does not exist; create it, or correct spec.ca.secretName", key)
+		return storedCA{}, missingCA(key)
 	}
 	return r.cas.Of(secret, func() (storedCA, error) { return readCA(secret) })
+}
+
+func missingCA(secret client.ObjectKey) *problem.Problem {
+	return problem.New(reasonGetKeyPair, "CA Secret %s does not exist; create it, or correct spec.ca.secretName", secret)
 }
 
 // readCA returns a Problem for a Secret that holds no CA, whatever its dates.
@@ -177,7 +181,7 @@ func readCA(secret *corev1.Secret) (storedCA, error) {
 		}
 		ca.unread = problem.New("UnreadCertificate", "A part of CA Secret %s is left out: %v", key, err)
 	}
-	if cert := content.Chain.Leaf(); !cert.IsCA || cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0 {
+	if cert := content.Chain.Leaf(); !pki.MaySign(cert) {
 		return storedCA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
 	return ca, nil

@@ -29,9 +29,9 @@ func (p certletProfile) applyForPod(template *x509.Certificate, request Request,
 		return nil, err
 	}
 	var longEnough bool
-	if template.NotBefore, template.NotAfter, longEnough = podcert.Validity(now, request.Duration, p.root.End()); !longEnough {
-		return nil, problem.New("IssuerNotReady", "The root of %s ends at %s, and a pod certificate must last an hour. Its next root will sign; if this recurs, raise the issuer's spec.root.duration",
-			authority.Describe(p.issuer), p.root.End().UTC().Format(time.RFC3339))
+	if template.NotBefore, template.NotAfter, longEnough = podcert.Validity(now, request.Duration, p.chain.End()); !longEnough {
+		return nil, problem.New("IssuerNotReady", "The CA of %s ends at %s, and a pod certificate must last an hour. Its next CA will sign; supply one, or if this recurs raise the issuer's spec.root.duration",
+			authority.Describe(p.issuer), p.chain.End().UTC().Format(time.RFC3339))
 	}
 	return template, nil
 }

@@ -266,8 +266,8 @@ spec:
                 type: object
               root:
                 description: |-
-                  Root describes the root certificates. An edit starts a rotation. It has no
-                  effect beside CA.
+                  Root describes the root certificates. An edit starts a rotation. Beside CA
+                  it only describes the key that `certlet ca request` makes.
                 properties:
                   commonName:
                     description: CommonName defaults to one made from the issuer's
@@ -299,13 +299,34 @@ spec:
             description: IssuerStatus shows an issuer's roots. It is rebuilt from
               the CA Secret.
             properties:
+              ca:
+                description: CA describes the supplied CA that signs now, if one does.
+                properties:
+                  chain:
+                    description: Chain holds its certificate and those above it, as
+                      PEM.
+                    format: byte
+                    type: string
+                  notAfter:
+                    description: NotAfter is when the first certificate of its chain
+                      expires.
+                    format: date-time
+                    type: string
+                  subject:
+                    type: string
+                required:
+                - chain
+                - notAfter
+                - subject
+                type: object
               caBundle:
                 description: CABundle holds every trusted root as PEM, the signing
                   one first.
                 format: byte
                 type: string
               conditions:
-                description: Conditions are Ready and, during a rotation, Rotating.
+                description: Conditions are Ready and, while they apply, Rotating,
+                  CAUsable and CAExpiring.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -370,6 +391,22 @@ spec:
                   until the controller has seen the issuer.
                 format: int64
                 type: integer
+              request:
+                description: Request is that of `certlet ca request`, until its answer
+                  signs.
+                properties:
+                  csr:
+                    description: CSR asks for the certificate, as PEM.
+                    format: byte
+                    type: string
+                  id:
+                    description: ID is the value of the annotation certlet.dev/ca-request
+                      that the key was made for.
+                    type: string
+                required:
+                - csr
+                - id
+                type: object
               roots:
                 description: Roots describes the roots of CABundle, in its order,
                   and then the orphaned ones.
@@ -398,6 +435,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              secretNamespace:
+                description: SecretNamespace is where the Secret of spec.ca must be.
+                  It is set beside CA and Request.
+                type: string
             type: object
         type: object
     served: true

@@ -54,7 +54,21 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} is not Ready."
 
-      # certlet's own issuers are left out: they rotate by themselves.
+      - alert: CertletSuppliedCAExpiring
+        expr: max by (kind, namespace, name) (certlet_issuer_ca_expiring) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The supplied CA of {{ $labels.kind }} {{ $labels.name }} is in the last third of its life.
+
+      - alert: CertletSuppliedCAUnusable
+        expr: max by (kind, namespace, name) (certlet_issuer_ca_unusable) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.name }} cannot use the CA in its spec."
+
+      # certlet's issuers are left out: they rotate by themselves, or have the two alerts above.
       - alert: CertletCAExpiring
         expr: max by (kind, namespace, name) (certlet_ca_expiration_timestamp_seconds{kind=~"Issuer|ClusterIssuer"}) < time() + 14 * 86400
         for: 1h

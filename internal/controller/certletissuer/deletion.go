@@ -61,7 +61,7 @@ func (r *reconciler) withoutIssuer(ctx context.Context, pass *pass, gone authori
 	case authority.Deleted:
 		deleted, err := r.Authorities.Delete(ctx, gone, ca)
 		if deleted {
-			log.FromContext(ctx).Info("deleted CA", "issuer", authority.Describe(gone), "root", pki.Fingerprint(state.Signing.Cert()))
+			log.FromContext(ctx).Info("deleted CA", "issuer", authority.Describe(gone), "root", pki.Fingerprint(state.Signing.Root()))
 		}
 		return err
 	case authority.Kept:

@@ -13,6 +13,25 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
+// newCA is for an issuer with no CA Secret. It also returns earlierRoots. An issuer with
+// spec.ca gets no root of its own, which would stay in the bundles for years.
+func (r *reconciler) newCA(ctx context.Context, pass *pass, issuer authority.Issuer, supply authority.Supply) (state authority.State, earlier pki.Certificates, err error) {
+	if supply.Fault != nil {
+		return state, nil, supply.Fault
+	}
+	if key := r.Authorities.SecretKey(issuer); pass.RepairDelay(key.Name) > 0 {
+		return state, nil, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
+	}
+	if earlier, err = r.earlierRoots(ctx, issuer); err != nil {
+		return state, nil, err
+	}
+	if supply.CA != nil {
+		return authority.NewSuppliedState(*supply.CA, pass.Now), earlier.Without(supply.CA.Root().Equal), nil
+	}
+	state, err = authority.NewState(issuer, pass.Now)
+	return state, earlier, err
+}
+
 // earlierRoots lists the roots that show that an issuer with no CA Secret has had a CA: those
 // in its status or, as a restore drops the status, those of the leaves that it has issued.
 func (r *reconciler) earlierRoots(ctx context.Context, issuer authority.Issuer) (pki.Certificates, error) {
@@ -34,8 +53,9 @@ func caLost(secret client.ObjectKey, earlier pki.Certificates) *problem.Problem 
 }
 
 func (r *reconciler) reportNewCA(ctx context.Context, issuer authority.Issuer, state authority.State, earlier pki.Certificates) {
-	root := state.Signing.Cert()
-	log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
+	if root := state.Signing.Root(); !state.Signing.Supplied {
+		log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
+	}
 	if lost := caLost(r.Authorities.SecretKey(issuer), earlier); lost != nil {
 		log.FromContext(ctx).Info("replaced a lost CA", "issuer", authority.Describe(issuer), "root", pki.Fingerprint(earlier[0]), "message", lost.Message)
 		r.Cluster.Events.Warn(issuer, lost)

@@ -32,6 +32,8 @@ type memory struct {
 	indexed time.Time
 	// searchedUnder is the signing root as of the last such search.
 	searchedUnder *x509.Certificate
+	// trial is the last comparison of a supplied CA with the leaves.
+	trial trial
 }
 
 // searched notes a search whose result has been stored. It returns when to search again, or zero.
@@ -54,7 +56,7 @@ func (r *reconciler) findOrphans(ctx context.Context, m *memory, issuer authorit
 	shown, _ := pki.ParseCertificates(issuer.GetStatus().CABundle)
 	asked := rotation.DistrustAnnotationIn(issuer.GetAnnotations())
 	unmatched := asked.Unmatched(state.WithRequests(issuer, now).History().Distrusts())
-	if state.Signing.Cert().Equal(m.searchedUnder) && len(unmatched) == 0 {
+	if state.Signing.Root().Equal(m.searchedUnder) && len(unmatched) == 0 {
 		return shown, nil
 	}
 	held, err := r.Surveyor.HeldBySecrets(ctx, issuer.GetNamespace(), func(secret *corev1.Secret) bool {
@@ -66,7 +68,7 @@ func (r *reconciler) findOrphans(ctx context.Context, m *memory, issuer authorit
 	}
 	held = append(held, r.Surveyor.HeldByReaders(ctx, trust.OfCA(r.Authorities.SecretKey(issuer)))...)
 	held = held.Without(func(root *x509.Certificate) bool {
-		return !authority.CouldHaveMade(issuer, root) || root.Equal(state.Signing.Cert()) || shown.Contains(root)
+		return !authority.CouldHaveMade(issuer, root) || root.Equal(state.Signing.Root()) || shown.Contains(root)
 	})
 	if len(held) == 0 {
 		return shown, nil

@@ -20,6 +20,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/trust"
 )
 
@@ -27,6 +28,7 @@ import (
 type Options struct {
 	Cluster     *kube.Cluster
 	Authorities *authority.Store
+	Resolver    *signer.Resolver
 	Surveyor    *trust.Surveyor
 	TrustSettle time.Duration
 }
@@ -60,6 +62,10 @@ type outcome struct {
 	// state is what the CA Secret holds now. It is empty if that is not known.
 	state    authority.State
 	rotation rotation.Result
+	// unusable says why the CA in spec.ca is not taken up, or is nil.
+	unusable *problem.Problem
+	// secretNamespace is that of the CA Secret.
+	secretNamespace string
 }
 
 func (o outcome) canSign(now time.Time) bool {
@@ -118,24 +124,27 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	if err != nil {
 		return outcome{}, err
 	}
-	state := stored
-	var earlier pki.Certificates
-	if secret == nil {
-		if pass.RepairDelay(key.Name) > 0 {
-			return outcome{}, problem.New("Contested", "Something keeps deleting CA Secret %s; find it and exempt the Secret", key)
-		}
-		if earlier, err = r.earlierRoots(ctx, issuer); err != nil {
-			return outcome{}, err
-		}
-		if state, err = authority.NewState(issuer, now); err != nil {
-			return outcome{}, err
-		}
-	}
-	orphans, err := r.findOrphans(ctx, pass.Recall(issuer.GetUID()), issuer, state, now)
+	m := pass.Recall(issuer.GetUID())
+	supply, err := r.readSupply(ctx, pass, m, issuer, stored)
 	if err != nil {
 		return outcome{state: stored}, err
 	}
-	if state, err = state.WithOrphans(orphans, now).WithRequests(issuer, now).WithNextRoot(issuer, now); err != nil {
+	state := stored
+	var earlier pki.Certificates
+	if secret == nil {
+		if state, earlier, err = r.newCA(ctx, pass, issuer, supply); err != nil {
+			return outcome{}, err
+		}
+	}
+	orphans, err := r.findOrphans(ctx, m, issuer, state, now)
+	if err != nil {
+		return outcome{state: stored}, err
+	}
+	state = state.WithOrphans(orphans, now).WithRequests(issuer, now).Heeding(supply.Told, now)
+	if state, err = state.WithNext(issuer, supply, now); err != nil {
+		return outcome{}, err
+	}
+	if state, err = state.WithRequest(issuer); err != nil {
 		return outcome{}, err
 	}
 
@@ -143,12 +152,13 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	if err != nil {
 		return outcome{state: stored}, err
 	}
+	o.unusable, o.secretNamespace = supply.Fault, key.Namespace
 	if secret == nil {
 		r.reportNewCA(ctx, issuer, o.state, earlier)
 	}
-	pass.WakeAt(pass.Recall(issuer.GetUID()).searched(o.state.Signing.Cert(), now))
-	pass.Warn(issuer, rotation.DistrustAnnotationIn(issuer.GetAnnotations()).Fault(o.state.History().Distrusts()))
-	pass.WakeAt(o.state.NextRotation())
+	r.reportSupplied(ctx, issuer, stored, o.state)
+	pass.Warn(issuer, supply.Fault, expiring(o.state.Signing, now), o.state.UnmetRequest(issuer), unmatchedDistrust(issuer, o.state))
+	pass.WakeAt(m.searched(o.state.Signing.Root(), now), o.state.NextRotation(), nextWarning(o.state.Signing, now))
 	return o, r.tie(ctx, pass, issuer)
 }
 
@@ -169,7 +179,7 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 	r.report(ctx, issuer).Waiting(result.Waiting)
 	pass.Warn(issuer, result.Waiting.Fault(now))
 	pass.WakeAt(result.Wake)
-	return outcome{state, result}, nil
+	return outcome{state: state, rotation: result}, nil
 }
 
 func (r *reconciler) report(ctx context.Context, issuer authority.Issuer) rotation.Report {

@@ -77,7 +77,7 @@ func home(key string, p place) (where string, here bool) {
 		return "on a Certificate or CertificateImport", p.is(cmapi.CertificateKind, certletv1.CertificateImportKind) || p.isApplicant() && p.GetAnnotations()[key] == "true"
 	case certletv1.FollowCAAnnotation:
 		return "on a Certificate", p.is(cmapi.CertificateKind)
-	case certletv1.RotateAnnotation:
+	case certletv1.RotateAnnotation, certletv1.CARequestAnnotation:
 		return "on a CertletIssuer or CertletClusterIssuer", p.isCertletIssuer()
 	case certletv1.DistrustAnnotation:
 		return "on a CertletIssuer, a CertletClusterIssuer or a Certificate", p.isCertletIssuer() || p.is(cmapi.CertificateKind)

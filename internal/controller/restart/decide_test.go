@@ -1,7 +1,6 @@
 package restart
 
 import (
-	"crypto/x509"
 	"testing"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/workload"
 )
 
@@ -105,22 +104,14 @@ func TestGatheringWaitsForTheRestOfAStep(t *testing.T) {
 
 func TestAPodCertificateIsReplacedBeforeItEnds(t *testing.T) {
 	const hour = 3600
-	lasting := &x509.Certificate{NotAfter: t0.AddDate(1, 0, 0)}
-	previous := func(until, end int) rotation.RootHistory {
-		return rotation.RootHistory{Previous: []rotation.DatedRoot{{Root: &x509.Certificate{NotAfter: after(end)}, Since: after(until)}}}
-	}
-	for name, c := range map[string]struct {
-		history rotation.RootHistory
-		want    int
-	}{
-		"a whole day":                    {want: 16 * hour},
-		"under a root that ends sooner":  {previous(1, 3*hour), 2 * hour},
-		"after that root stopped in use": {previous(-1, 3*hour), 16 * hour},
-		"under a root in its last hour":  {previous(1, 1), hour * 2 / 3},
+	for name, c := range map[string]struct{ chainEnd, want int }{
+		"a whole day":                    {1000 * hour, 16 * hour},
+		"under a chain that ends sooner": {3 * hour, 2 * hour},
+		"under a chain in its last hour": {1, hour * 2 / 3},
 	} {
 		in := owed(0, 100)
 		in.record.Owed, in.mounts = nil, []mounted{holding(podIssuer, "", "A")}
-		in.mounts[0].signer = &podSigner{signing: lasting, history: c.history, lifetime: 24 * time.Hour}
+		in.mounts[0].signer = &podSigner{signing: pki.Chain{{NotAfter: after(c.chainEnd)}}, lifetime: 24 * time.Hour}
 		before := decide(in)
 		if in.now = before.wake; before.phase != phaseCurrent || !in.now.Equal(after(c.want)) || decide(in).phase != phaseGathering {
 			t.Errorf("%s: got %+v and then %+v, want a change after %d s", name, before, decide(in), c.want)

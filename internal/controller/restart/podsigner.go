@@ -1,7 +1,6 @@
 package restart
 
 import (
-	"crypto/x509"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ const switchMargin = 2 * time.Second
 // podSigner is the CA behind a workload's pod certificates. No object holds those, so what a
 // pod has loaded is worked out from when it was created.
 type podSigner struct {
-	signing  *x509.Certificate
+	signing  pki.Chain
 	history  rotation.RootHistory
 	lifetime time.Duration
 }
@@ -28,7 +27,7 @@ type podSigner struct {
 // usableRoots lists the roots that a pod's certificate may stay under. One with a distrust
 // request counts while it signs, since a new pod would get no other.
 func (s *podSigner) usableRoots() pki.Certificates {
-	roots := pki.Certificates{s.signing}
+	roots := pki.Certificates{s.signing.Root()}.Without(s.history.Distrusted.Has)
 	for _, previous := range s.history.Previous {
 		if !s.history.Requested.Has(previous.Root) {
 			roots = append(roots, previous.Root)
@@ -49,13 +48,8 @@ func (s *podSigner) signedUntil(fingerprint string, now time.Time) time.Time {
 
 // firstRefresh is when the kubelet replaces the certificate that a pod has started with.
 func (s *podSigner) firstRefresh(created time.Time) time.Time {
-	end := schedule.Earliest(created.Add(s.lifetime), s.signing.NotAfter)
-	for _, previous := range s.history.Previous {
-		if previous.Since.After(created) {
-			end = schedule.Earliest(end, previous.Root.NotAfter)
-		}
-	}
-	return podcert.RefreshAt(created, created.Add(max(end.Sub(created), time.Hour))) // the API server allows no less
+	end := schedule.Earliest(created.Add(s.lifetime), s.signing.End())
+	return podcert.RefreshAt(created, created.Add(max(end.Sub(created), podcert.MinLifetime)))
 }
 
 // withRefreshes owes a new certificate once the kubelet has refreshed that of the oldest pod,

@@ -180,8 +180,8 @@ func (r *reconciler) readSigner(ctx context.Context, key client.ObjectKey, u use
 		return false, err
 	}
 	shortest := slices.MinFunc(u, func(a, b workload.Mount) int { return cmp.Compare(a.Lifetime, b.Lifetime) })
-	m.signer = &podSigner{signing: ca.Signing.Cert(), history: ca.History(), lifetime: shortest.Lifetime}
-	m.Roots, m.presents = rootsOf(m.signer.usableRoots()), u.see()
+	m.signer = &podSigner{signing: ca.Signing.Chain, history: ca.History(), lifetime: shortest.Lifetime}
+	m.Roots, m.Ends, m.presents = rootsOf(m.signer.usableRoots()), ca.Signing.Chain.End().UTC(), u.see()
 	return true, nil
 }
 

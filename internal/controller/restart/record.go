@@ -30,6 +30,8 @@ type content struct {
 	Under string `json:"under,omitempty"`
 	// Roots are those to trust or, for a signer, those that a pod's certificate may be under.
 	Roots []root `json:"roots,omitempty"`
+	// Ends is when a signer's present chain does, and so at the latest a certificate under it.
+	Ends time.Time `json:"ends,omitzero"`
 }
 
 type root struct {
@@ -127,6 +129,10 @@ func (m mounted) changesSince(before content, now time.Time) []change {
 	var changes []change
 	if m.presents && m.Chain != before.Chain {
 		changes = append(changes, change{Material: m.Material, What: newCertificate, Root: before.Under})
+	}
+	if m.signer != nil && m.presents && !before.Ends.IsZero() && before.Ends.Before(m.Ends) && before.Ends.Before(now.Add(m.signer.lifetime)) {
+		// The former chain has cut the pods' certificates shorter than their age suggests.
+		changes = append(changes, change{Material: m.Material, What: newCertificate})
 	}
 	for _, r := range m.Roots {
 		if m.trusts && !before.holds(r.Fingerprint) {

@@ -46,6 +46,11 @@ func TestOnlyANeededChangeCounts(t *testing.T) {
 	keyPairOnly.trusts = false
 	rootsOnly := holding(tls, "renewed", "A")
 	rootsOnly.presents = false
+	ending := func(hours int) mounted {
+		m := holding(podIssuer, "", "A")
+		m.Ends, m.signer = after(hours*3600), &podSigner{lifetime: 24 * time.Hour}
+		return m
+	}
 	absent := mounted{content: content{Material: tls}, blocksStart: true}
 	for name, c := range map[string]struct {
 		versions []mounted
@@ -59,6 +64,8 @@ func TestOnlyANeededChangeCounts(t *testing.T) {
 		"a leaf that is not seen": {versions: []mounted{holding(tls, "leaf", "A"), rootsOnly}},
 		"wiped and repaired":      {versions: []mounted{holding(bundle, "", "A"), holding(bundle, ""), holding(bundle, "", "A")}},
 		"a signer's next root":    {versions: []mounted{holding(podIssuer, "", "A"), holding(podIssuer, "", "B", "A")}},
+		"a signer's timely CA":    {versions: []mounted{ending(25), ending(1000)}},
+		"a signer's late CA":      {[]mounted{ending(2), ending(1000)}, []change{{Material: podIssuer, What: newCertificate}}},
 		"a renewal": {
 			[]mounted{holding(tls, "leaf", "A"), holding(tls, "renewed", "A")}, []change{{Material: tls, What: newCertificate, Root: "A"}},
 		},
