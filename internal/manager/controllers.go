@@ -114,7 +114,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		ingress.New(cluster, current, o.DefaultIssuer),
 		certificate.New(certificate.Options{
 			Cluster: cluster, Mode: current, Secrets: secrets, Resolver: resolver, Surveyor: surveyor,
-			OwnerReferences: o.OwnerReferences, Backoff: o.Backoff, Backlog: issuing, EarlyEnds: earlyEnds,
+			OwnerReferences: o.OwnerReferences, KeepCandidates: o.Restarts, Backoff: o.Backoff, Backlog: issuing, EarlyEnds: earlyEnds,
 			Direct: func(namespace string, ref cmmeta.IssuerReference) bool {
 				return o.CertificateRequests != requestsAlways && o.ApproveSigners.Approves(namespace, ref)
 			},

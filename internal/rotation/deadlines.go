@@ -17,7 +17,7 @@ import (
 //
 // Trust ends when the overlap has passed and every reader has had its load time.
 // A reader that still lacks the root at the deadline counts as getting it then. The
-// deadline waits for certlet's own backlog and, unless the old root is being
+// deadline waits for certlet's own backlog and rollouts and, unless the old root is being
 // distrusted, for a reader that would reject the server after the Switch.
 // Whatever the readers do, Trust ends by the last safe moment.
 

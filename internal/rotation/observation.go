@@ -78,7 +78,7 @@ type Progress struct {
 	LoadTime time.Duration
 	// Mounted tells that those that hold the root need the Handover's Settle to load it.
 	Mounted bool
-	// BackloggedSince is since when some straggler has waited for nothing but certlet, or zero.
+	// BackloggedSince is since when some straggler has waited for nothing but certlet or its rollouts, or zero.
 	BackloggedSince time.Time
 	// Refusing tells that a straggler calls the very server that is to change its chain, and
 	// that certlet has yet to succeed in giving it the root. RefusedUntil is when that last

@@ -3,6 +3,7 @@ package rotation
 import (
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,8 +113,9 @@ func (w Wait) Detail() string {
 }
 
 func (w Wait) stragglerNames() string {
-	names := strings.Join(w.Stragglers[:min(len(w.Stragglers), namedStragglers)], ", ")
-	if more := len(w.Stragglers) - namedStragglers; more > 0 {
+	all := slices.Compact(slices.Sorted(slices.Values(w.Stragglers))) // a Secret's own reader is among its peers' readers too
+	names := strings.Join(all[:min(len(all), namedStragglers)], ", ")
+	if more := len(all) - namedStragglers; more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
 	}
 	return names

@@ -41,7 +41,7 @@ type Lag struct {
 	// Mounted tells that pods read a member as a file. A certlet issuer's Trust step then gives
 	// it as long to load a root as it gives the ca.crt of its leaves.
 	Mounted bool
-	// Backlogged tells that a straggler waits for nothing but certlet.
+	// Backlogged tells that a straggler waits for nothing but certlet, or a rollout that certlet has started.
 	Backlogged bool
 	// Refusing tells that a straggler calls the scope's own server, and that certlet is to
 	// give it the root. A Switch would fail every one of those calls.

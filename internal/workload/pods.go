@@ -31,15 +31,16 @@ func (w Workload) Pods(ctx context.Context, reader client.Reader) ([]metav1.Part
 
 // isAnothers is for selectors that overlap, as a Deployment's does with that of its canary or of a Job.
 func (w Workload) isAnothers(pod metav1.Object) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
+	owner, hash := metav1.GetControllerOfNoCopy(pod), pod.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]
 	switch {
 	case owner == nil:
-		return false // it is about to be adopted
+		// It is about to be adopted, unless it lacks the label that a ReplicaSet also selects by.
+		return w.Kind == Deployment && hash == ""
 	case w.Kind != Deployment:
 		return owner.UID != w.GetUID()
 	}
 	// A Deployment's ReplicaSets have its name, cut short if need be, and the template's hash.
-	deployment := strings.TrimSuffix(owner.Name, "-"+pod.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey])
+	deployment := strings.TrimSuffix(owner.Name, "-"+hash)
 	cut := len(owner.Name) == validation.DNS1123SubdomainMaxLength && strings.HasPrefix(w.GetName(), deployment)
 	return owner.Kind != "ReplicaSet" || deployment != w.GetName() && !cut
 }

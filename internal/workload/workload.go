@@ -93,7 +93,7 @@ func From(obj client.Object) Workload {
 	case *appsv1.StatefulSet:
 		spec, status := &obj.Spec, obj.Status
 		w.Kind, w.Template, w.Selector, w.Desired, minReady = StatefulSet, &spec.Template, spec.Selector, ptr.Deref(spec.Replicas, 1), spec.MinReadySeconds
-		observed, existing, updated, available = status.ObservedGeneration, status.Replicas, status.UpdatedReplicas, status.ReadyReplicas
+		observed, existing, updated, available = status.ObservedGeneration, status.Replicas, status.UpdatedReplicas, status.ReadyReplicas // as `kubectl rollout status` has it
 		if spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 			w.Manual = onDelete
 		}

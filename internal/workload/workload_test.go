@@ -86,6 +86,9 @@ func TestPodsOfOverlappingSelectors(t *testing.T) {
 	long := strings.Repeat("a", 253)
 	deployment := func(name string) Workload { return From(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}}) }
 	set := From(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "own"}})
+	if bare := new(metav1.ObjectMeta); !deployment("web").isAnothers(bare) || set.isAnothers(bare) {
+		t.Error("a pod with no owner is not a Deployment's, and a StatefulSet adopts it")
+	}
 	for _, c := range []struct {
 		w          Workload
 		kind, name string

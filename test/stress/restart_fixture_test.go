@@ -174,3 +174,18 @@ func (f *fleet) wantWarning(name string, parts ...string) {
 	f.Helper()
 	f.c.WaitEvent(f, string(f.kinds[name]), f.namespace, name, append(parts, "Warning")...)
 }
+
+// hasRoots checks how many roots the ConfigMap "roots" holds.
+func (f *fleet) hasRoots(count int) func() error {
+	return func() error {
+		if held, _ := harness.ParseCertificates([]byte(harness.Get[corev1.ConfigMap](f, f.c, f.namespace, "roots").Data["ca.crt"])); len(held) != count {
+			return fmt.Errorf("it has %d roots", len(held))
+		}
+		return nil
+	}
+}
+
+func (f *fleet) awaitRoots(count int) {
+	f.Helper()
+	harness.Eventually(f, "the ConfigMap's roots", f.hasRoots(count))
+}

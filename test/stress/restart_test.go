@@ -101,15 +101,7 @@ func (f *fleet) inStep(want string) func() error {
 func stepsWaitForRollouts(f *fleet) {
 	f.c.Apply(f, f.namespace, `{apiVersion: v1, kind: ConfigMap, metadata: {name: roots, annotations: {certlet.dev/inject: tls}}}`)
 	old := rootOf(f.T, f.c, f.namespace, "tls")
-	bundleHas := func(count int) func() error {
-		return func() error {
-			if held, _ := harness.ParseCertificates([]byte(harness.Get[corev1.ConfigMap](f, f.c, f.namespace, "roots").Data["ca.crt"])); len(held) != count {
-				return fmt.Errorf("it has %d roots", len(held))
-			}
-			return nil
-		}
-	}
-	harness.Eventually(f, "the ConfigMap to be injected", bundleHas(1))
+	f.awaitRoots(1)
 	f.start(app{name: "client", volume: "configMap: {name: roots}"}, app{name: "server", container: keyPairOnly}, app{name: "peer"})
 
 	releaseClient, releaseServer := f.kubelet.Hold(f.namespace, "client"), f.kubelet.Hold(f.namespace, "server")
@@ -119,7 +111,7 @@ func stepsWaitForRollouts(f *fleet) {
 
 	releaseClient()
 	harness.Eventually(f, "those who present to roll", f.are(rollouts{"client": 1, "peer": 2, "server": 1}))
-	harness.Consistently(f, pastDeadline, "the old root waits for the server", bundleHas(2))
+	harness.Consistently(f, pastDeadline, "the old root waits for the server", f.hasRoots(2))
 
 	releaseServer()
 	f.wantRollouts(rollouts{"client": 2, "peer": 3, "server": 1})
@@ -192,7 +184,7 @@ func otherWritersShow(f *fleet) {
 		harness.Update(f, f.c, f.namespace, "undone", func(d *appsv1.Deployment) { d.Spec.Template.Annotations = nil })
 	}
 	f.wantWarning("undone", "RestartStuck", "another writer")
-	harness.Must(f, f.are(rollouts{"taken": 1, "undone": 2})())
+	f.wantRollouts(rollouts{"taken": 1, "undone": 2})
 	if now := harness.Get[corev1.ConfigMap](f, f.c, f.namespace, theirs.Name); now.ResourceVersion != theirs.ResourceVersion {
 		f.Errorf("another's ConfigMap was changed to %v", now.Data)
 	}
@@ -252,4 +244,56 @@ func TestRestartsForWhatCertManagerRenewedMeanwhile(t *testing.T) {
 	f.replacePods("newer")
 	certlet.Start(t)
 	f.wantRollouts(rollouts{"older": 1})
+}
+
+const selfSigned = `
+{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: issuer}, spec: {selfSigned: {}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: roots, annotations: {certlet.dev/inject: tls}}}
+`
+
+// stripper takes the stamp out of each update of the Deployment "stripped".
+const stripper = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: stripper}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments], resourceNames: [stripped]}]
+  matchConditions: [{name: stamped, expression: has(object.spec.template.metadata.annotations)}]
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch: {expression: "[JSONPatch{op: 'remove', path: '/spec/template/metadata/annotations'}]"}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: stripper}, spec: {policyName: stripper}}
+`
+
+func TestRestartsForASelfSignedRenewalThroughACrash(t *testing.T) {
+	t.Parallel()
+	c, kubelet := startWithRestarts(t, "--concurrent-restarts=1")
+	f := newFleet(t, c, kubelet)
+	c.Apply(t, f.namespace, selfSigned+"---"+stripper)
+	c.Create(t, harness.NewCertificate(f.namespace, "tls"))
+	before := c.WaitReady(t, f.namespace, "tls")
+	fromConfigMap := "configMap: {name: roots, items: [{key: ca.crt, path: ca.crt}]}"
+	f.awaitRoots(1)
+	f.start(app{name: "client", volume: fromConfigMap}, app{name: "server"}, app{name: "stripped"})
+
+	release := kubelet.Hold(f.namespace, "client")
+	c.CLI(t, "renew", "tls", "--namespace", f.namespace).Must(t)
+	harness.Eventually(t, "the client to roll", f.are(rollouts{"client": 1}))
+	c.Certlet.Restart(t)
+	f.wantRollouts(rollouts{"client": 1})
+	if now := harness.Get[corev1.Secret](t, c, f.namespace, "tls"); !harness.Leaf(t, now).Equal(harness.Leaf(t, before)) {
+		t.Error("the certificate was replaced before its client had rolled")
+	}
+
+	release()
+	f.wantWarning("stripped", "RestartStuck", "another writer")
+	f.wantRollouts(rollouts{"client": 1, "server": 1, "stripped": 2})
+	f.awaitRoots(2)
+	if left := c.Kubectl(t, "get", "secrets", "--namespace", f.namespace, "--output=name").Must(t); strings.TrimSpace(left) != "secret/tls" {
+		t.Errorf("the Secrets are %q, want no key left behind", left)
+	}
 }

@@ -34,11 +34,13 @@ type attempt struct {
 type candidate struct {
 	tlssecret.Content
 	signed time.Time
+	// keptIn names the Secret that holds a self-signed one meanwhile, if any does.
+	keptIn string
 }
 
 // newCandidate returns a Problem for an issuer's answer that must not be stored.
 func (p *pass) newCandidate(files tlssecret.Files) (*candidate, *problem.Problem) {
-	c := &candidate{tlssecret.Parse(files), p.Now}
+	c := &candidate{Content: tlssecret.Parse(files), signed: p.Now}
 	if p.signer != nil {
 		c.Content = c.UnderFirstRoot()
 	}

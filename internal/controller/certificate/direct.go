@@ -12,12 +12,17 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// signDirectly is the direct path. A self-signed candidate that has to wait for
-// Trust stays in memory only: after a crash its root is withdrawn, and another is made.
-func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
+// signDirectly is the direct path. A self-signed candidate that has to wait for Trust stays in
+// memory. Unless it is kept as well, a crash withdraws its root, and another is made.
+func (p *pass) signDirectly(ctx context.Context) (_ attempt, err error) {
 	selfSigned := p.signer.CA == nil
+	if selfSigned && p.memory.candidate == nil {
+		if p.memory.candidate, err = p.keptCandidate(ctx); err != nil {
+			return attempt{}, err
+		}
+	}
 	if c := p.memory.candidate; c != nil && selfSigned && p.stillFits(c) {
-		return attempt{candidate: c}, nil
+		return attempt{candidate: c, keySecret: c.keptIn}, nil
 	}
 	key, err := p.nextKey()
 	if key == nil {
@@ -43,9 +48,10 @@ func (p *pass) signDirectly(ctx context.Context) (attempt, error) {
 		return failed(fault)
 	}
 	if selfSigned {
+		p.keep(ctx, c)
 		p.memory.candidate = c
 	}
-	return attempt{candidate: c}, nil
+	return attempt{candidate: c, keySecret: c.keptIn}, nil
 }
 
 // stillFits reports whether a self-signed candidate from an earlier pass may yet be stored.

@@ -41,7 +41,9 @@ type Options struct {
 	// OwnerReferences makes each Certificate the owner of its Secret, so that both are
 	// deleted together.
 	OwnerReferences bool
-	Backoff         schedule.Backoff
+	// KeepCandidates has a self-signed certificate that is in Trust outlive a crash.
+	KeepCandidates bool
+	Backoff        schedule.Backoff
 	// Backlog is kept up to date for the Surveyor.
 	Backlog *kube.Backlog
 	// EarlyEnds is kept up to date with the end of each chain that comes before its leaf's.

@@ -54,17 +54,23 @@ func (p *pass) requestKey(ctx context.Context, revision int) (crypto.Signer, str
 	if err != nil {
 		return nil, "", err
 	}
-	desired := corev1ac.Secret(name, p.crt.Namespace).
-		WithLabels(map[string]string{cmapi.IsNextPrivateKeySecretLabelKey: "true", cmapi.PartOfCertManagerControllerLabelKey: "true"}).
-		WithData(map[string][]byte{corev1.TLSPrivateKeyKey: keyPEM})
-	if err := p.Cluster.Secrets.AddOwner(ctx, desired, secret, p.crt, kube.AsController); err != nil {
+	if err := p.storeKey(ctx, corev1ac.Secret(name, p.crt.Namespace).WithData(map[string][]byte{corev1.TLSPrivateKeyKey: keyPEM}), secret); err != nil {
 		return nil, "", err
-	}
-	if _, err := p.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, secret); err != nil {
-		return nil, "", fmt.Errorf("cannot store the next private key: %w", err)
 	}
 	p.memory.dropKey()
 	return key, name, nil
+}
+
+// storeKey writes a key Secret over current, which may be nil.
+func (p *pass) storeKey(ctx context.Context, desired *corev1ac.SecretApplyConfiguration, current *corev1.Secret) error {
+	desired.WithLabels(map[string]string{cmapi.IsNextPrivateKeySecretLabelKey: "true", cmapi.PartOfCertManagerControllerLabelKey: "true"})
+	if err := p.Cluster.Secrets.AddOwner(ctx, desired, current, p.crt, kube.AsController); err != nil {
+		return err
+	}
+	if _, err := p.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, current); err != nil {
+		return fmt.Errorf("cannot store the next private key: %w", err)
+	}
+	return nil
 }
 
 func keySecretName(crt *cmapi.Certificate, revision int) string {

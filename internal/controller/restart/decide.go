@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/workload"
 )
 
@@ -35,10 +36,11 @@ const (
 	reasonStuck = "RestartStuck"
 
 	// Pods are not watched, and the last old one goes with no change in the workload's status.
-	pollRolling, pollStuck = time.Second, time.Minute
+	// Nor does anything mark the moment when another's turn lapses.
+	pollRolling, pollWaiting = time.Second, time.Minute
 	// minPatience keeps a short --trust-settle from making every rollout stuck.
 	minPatience = time.Minute
-	// maxOwnTime bounds what a workload's own settings add, so that no tenant can keep a turn.
+	// maxOwnTime bounds what a workload's own settings add, so that a stuck rollout shows in time.
 	maxOwnTime = 10 * time.Minute
 )
 
@@ -65,37 +67,44 @@ type plan struct {
 
 func decide(in inputs) plan {
 	w := in.workload
-	if len(in.record.Owed) > 0 && !in.record.latest().After(workload.StampOf(w.Template)) {
-		if p := in.followRollout(); p.phase != phaseCurrent {
-			return p
+	var nextRefresh time.Time
+	in.record, nextRefresh = in.withRefreshes()
+	p := in.settleOwed()
+	if p.phase == phaseDue && w.Manual != "" {
+		p = in.stuck(p.record, w.Manual)
+	} else if p.phase == phaseDue {
+		if until := p.record.gatheredBy(in.mounts, workload.StampOf(w.Template)); in.now.Before(until) {
+			p.phase, p.wake = phaseGathering, until
 		}
-		in.record.Owed = nil
+	}
+	p.wake = schedule.Earliest(p.wake, nextRefresh)
+	return p
+}
+
+// settleOwed drops the changes that all pods have. Whatever is left is being rolled out, or is due.
+func (in inputs) settleOwed() plan {
+	rec := in.record
+	if len(rec.Owed) > 0 && !rec.latest().After(workload.StampOf(in.workload.Template)) {
+		return in.followRollout()
 	}
 	// An empty list, where there should be pods, is no proof that they are new.
-	if len(in.pods) > 0 || w.Desired == 0 {
-		in.record.Owed = slices.DeleteFunc(slices.Clone(in.record.Owed), func(c change) bool { return in.lacking(c.At) == 0 })
+	if len(in.pods) > 0 || in.workload.Desired == 0 {
+		rec.Owed = slices.DeleteFunc(slices.Clone(rec.Owed), func(c change) bool { return in.lacking(c.At) == 0 })
 	}
-	rec, nextRefresh := in.record.withRefreshes(in.mounts, in.pods, w, in.now)
 	if len(rec.Owed) == 0 {
-		return plan{phase: phaseCurrent, record: rec, wake: nextRefresh}
+		return plan{phase: phaseCurrent, record: rec}
 	}
-	if w.Manual != "" {
-		return in.stuck(rec, w.Manual)
-	}
-	if until := rec.gatheredBy(in.mounts, workload.StampOf(w.Template)); in.now.Before(until) {
-		return plan{phase: phaseGathering, record: rec, wake: until}
-	}
-	return plan{phase: phaseDue, record: rec}
+	return plan{phase: phaseDue, record: rec, wake: in.now.Add(pollWaiting)}
 }
 
 // followRollout is for a template that has the stamp of all that is owed.
 func (in inputs) followRollout() plan {
 	w, stamp := in.workload, in.record.latest()
-	old := in.lacking(stamp)
+	old, done := in.lacking(stamp), plan{phase: phaseCurrent, record: record{Seen: in.record.Seen}}
 	if old == 0 && w.Remaining == 0 {
-		return plan{phase: phaseCurrent}
+		return done
 	}
-	progress := in.progress.advance(stamp, old+int(w.Remaining), in.now)
+	progress := in.progress.advance(stamp, old, w, in.now)
 	p := plan{phase: phaseRolling, record: in.record, wake: progress.since.Add(in.patience())}
 	switch {
 	case w.Manual != "":
@@ -106,14 +115,14 @@ func (in inputs) followRollout() plan {
 		p.wake = in.now.Add(pollRolling)
 	}
 	if p.phase == phaseStuck && old == 0 && len(in.pods) > 0 {
-		return plan{phase: phaseCurrent} // whatever ails the workload, every pod has the change
+		return done // whatever ails the workload, every pod has the change
 	}
 	p.progress = progress
 	return p
 }
 
 func (in inputs) stuck(rec record, why string) plan {
-	return plan{phase: phaseStuck, record: rec, fault: cannotRoll(in.workload, rec, why), wake: in.now.Add(pollStuck)}
+	return plan{phase: phaseStuck, record: rec, fault: cannotRoll(in.workload, rec, why), wake: in.now.Add(pollWaiting)}
 }
 
 func cannotRoll(w workload.Workload, rec record, why string) *problem.Problem {
@@ -121,15 +130,19 @@ func cannotRoll(w workload.Workload, rec record, why string) *problem.Problem {
 		w.Kind, w.GetNamespace(), w.GetName(), rec.Owed[0], why)
 }
 
-// lacking counts the pods that may have started without a change that was made at. Both times
-// are in whole seconds, so a pod of the same second counts.
+// lacking counts the pods that may have started without a change that was made at.
 func (in inputs) lacking(at time.Time) (count int) {
 	for _, pod := range in.pods {
-		if !pod.CreationTimestamp.After(at) && workload.StampOf(&pod).Before(at) {
+		if lacks(&pod, at) {
 			count++
 		}
 	}
 	return count
+}
+
+// lacks holds for a pod of the same second too, as both times are in whole seconds.
+func lacks(pod metav1.Object, at time.Time) bool {
+	return !pod.GetCreationTimestamp().After(at) && workload.StampOf(pod).Before(at)
 }
 
 // patience is how long the replacement of one pod may take.
@@ -143,15 +156,24 @@ func (in inputs) patience() time.Duration {
 // restart of certlet, a stuck rollout gets its patience once more.
 type progress struct {
 	stamp time.Time
-	// fewest is the least work that has been left, and since when. A pod that crashes and
-	// recovers again and again thus makes no progress.
-	fewest int
-	since  time.Time
+	// old and remaining are the fewest that there have been of old pods, and of Workload.Remaining
+	// in this generation. A pod that crashes and recovers again and again thus makes no progress.
+	old        int
+	remaining  int32
+	generation int64
+	// since is when either last fell.
+	since time.Time
 }
 
-func (p progress) advance(stamp time.Time, left int, now time.Time) progress {
-	if !p.stamp.Equal(stamp) || left < p.fewest {
-		return progress{stamp, left, now}
+func (p progress) advance(stamp time.Time, old int, w workload.Workload, now time.Time) progress {
+	if !p.stamp.Equal(stamp) {
+		return progress{stamp, old, w.Remaining, w.GetGeneration(), now}
+	}
+	if p.generation != w.GetGeneration() { // scaling up or a new template adds work, which is neither progress nor its end
+		p.remaining, p.generation = w.Remaining, w.GetGeneration()
+	}
+	if old < p.old || w.Remaining < p.remaining {
+		p.old, p.remaining, p.since = min(old, p.old), min(w.Remaining, p.remaining), now
 	}
 	return p
 }

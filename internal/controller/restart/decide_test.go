@@ -37,7 +37,7 @@ func TestPhases(t *testing.T) {
 	rolling := func(remaining int32, then func(*inputs)) func(*inputs) {
 		return func(in *inputs) {
 			stamp(&in.workload.Template.ObjectMeta)
-			in.workload.Remaining, in.progress = remaining, progress{t0, 2, after(5)}
+			in.workload.Remaining, in.progress = remaining, progress{stamp: t0, old: 1, remaining: 1, since: after(5)}
 			if then != nil {
 				then(in)
 			}
@@ -64,7 +64,7 @@ func TestPhases(t *testing.T) {
 		"no progress":                   {owed(-1), rolling(1, late), phaseStuck},
 		"slow progress":                 {owed(-1), rolling(0, late), phaseRolling},
 		"no progress, a long settle":    {owed(-1), rolling(1, func(in *inputs) { late(in); in.settle = time.Hour }), phaseRolling},
-		"no progress, and no older pod": {owed(6), rolling(2, late), phaseCurrent},
+		"no progress, and no older pod": {owed(6), rolling(2, func(in *inputs) { late(in); in.progress.old = 0 }), phaseCurrent},
 		"a second change meanwhile": {owed(-1, 6), rolling(1, func(in *inputs) {
 			in.record = in.record.owing(renewal, after(9), t0, after(9))
 		}), phaseGathering},
@@ -122,14 +122,46 @@ func TestAPodCertificateIsReplacedBeforeItEnds(t *testing.T) {
 func TestTurnsGoToTheNamespaceWithFewestRollouts(t *testing.T) {
 	a1, a2, a3, b1 := kube.NewKey("a", "1"), kube.NewKey("a", "2"), kube.NewKey("a", "3"), kube.NewKey("b", "1")
 	line := newTurns(2)
-	if !line.take(a1) || !line.take(a2) || line.take(a3) || line.take(b1) {
+	if !line.take(a1, t0) || !line.take(a2, t0) || line.take(a3, t0) || line.take(b1, t0) {
 		t.Fatal("want the first two to get turns, and no other")
 	}
 	line.leave(a1)
-	if next, _ := line.called(); next != b1 || line.take(a3) {
+	if next, _ := line.called(t0); next != b1 || line.take(a3, t0) {
 		t.Errorf("%s is next, want %s", next, b1)
 	}
-	if line.stepAside(b1); !line.take(a3) {
+	if line.stepAside(b1); !line.take(a3, t0) {
 		t.Error("the line stands behind a workload that has stepped aside")
+	}
+	if line.take(b1, t0.Add(maxTurn-time.Second)) || !line.take(b1, t0.Add(maxTurn)) {
+		t.Error("want the others' turns to lapse, and no sooner")
+	}
+}
+
+func TestScalingUpHidesNoProgress(t *testing.T) {
+	w := workload.From(&appsv1.Deployment{})
+	var p progress
+	for second, step := range []struct {
+		generation int64
+		remaining  int32
+		since      int
+	}{{1, 2, 0}, {2, 22, 0}, {2, 20, 2}, {2, 21, 2}, {2, 20, 2}} {
+		w.SetGeneration(step.generation)
+		w.Remaining = step.remaining
+		if p = p.advance(t0, 2, w, after(second)); !p.since.Equal(after(step.since)) {
+			t.Errorf("at second %d the last progress was after %s, want %d s", second, p.since.Sub(t0), step.since)
+		}
+	}
+}
+
+func TestALingeringPodStopsNoRefresh(t *testing.T) {
+	in := owed(-1, 6)
+	stamp(&in.workload.Template.ObjectMeta)
+	in.mounts = []mounted{holding(podIssuer, "", "A")}
+	in.mounts[0].signer = &podSigner{signing: pki.Chain{{NotAfter: t0.AddDate(1, 0, 0)}}, lifetime: 24 * time.Hour}
+	in.now = t0.Add(17 * time.Hour)
+	first := decide(in)
+	in.record, in.now = first.record, first.wake
+	if next := decide(in); next.phase != phaseDue || len(next.record.Owed) != 2 {
+		t.Errorf("got %+v, want one more change, for the pod that runs", next)
 	}
 }

@@ -1,10 +1,7 @@
 package restart
 
 import (
-	"slices"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
@@ -52,23 +49,27 @@ func (s *podSigner) firstRefresh(created time.Time) time.Time {
 	return podcert.RefreshAt(created, created.Add(max(end.Sub(created), podcert.MinLifetime)))
 }
 
-// withRefreshes owes a new certificate once the kubelet has refreshed that of the oldest pod,
-// which a server that reads it once would go on presenting until it ended. It also returns
-// when that is next so, or zero.
-func (r record) withRefreshes(mounts []mounted, pods []metav1.PartialObjectMetadata, w workload.Workload, now time.Time) (_ record, next time.Time) {
-	for _, m := range mounts {
-		if m.signer == nil || !m.presents || slices.ContainsFunc(r.Owed, func(c change) bool { return c.Material == m.Material }) {
+// withRefreshes owes a new certificate once the kubelet has refreshed that of a pod, which a
+// server that reads it once would go on presenting until it ended. It also returns when that
+// is next so, or zero. A pod that is owed a change already does not count: it may linger for
+// ever on a node that is gone.
+func (in inputs) withRefreshes() (rec record, next time.Time) {
+	rec = in.record
+	for _, m := range in.mounts {
+		if m.signer == nil || !m.presents {
 			continue
 		}
 		var due time.Time
-		for _, pod := range pods {
-			due = schedule.Earliest(due, m.signer.firstRefresh(pod.CreationTimestamp.Time))
+		for _, pod := range in.pods {
+			if len(rec.Owed) == 0 || !lacks(&pod, rec.latest()) {
+				due = schedule.Earliest(due, m.signer.firstRefresh(pod.CreationTimestamp.Time))
+			}
 		}
-		if due.IsZero() || now.Before(due) {
+		if due.IsZero() || in.now.Before(due) {
 			next = schedule.Earliest(next, due)
 		} else {
-			r = r.owing(change{Material: m.Material, What: newCertificate}, due, workload.StampOf(w.Template), now)
+			rec = rec.owing(change{Material: m.Material, What: newCertificate}, due, workload.StampOf(in.workload.Template), in.now)
 		}
 	}
-	return r, next
+	return rec, next
 }

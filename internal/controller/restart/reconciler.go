@@ -111,7 +111,7 @@ func annotationFault(w workload.Workload) *problem.Problem {
 
 func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	defer func() {
-		if next, ok := r.turns.called(); ok {
+		if next, ok := r.turns.called(pass.Now); ok {
 			pass.Enqueue(next)
 		}
 	}()
@@ -145,7 +145,7 @@ func (r *reconciler) keepUp(ctx context.Context, pass *pass, w workload.Workload
 	m.record, m.progress = &p.record, p.progress
 	pass.WakeAt(p.wake)
 	pass.Warn(w.Object, p.fault)
-	r.enter(pass.Key, p.phase)
+	r.enter(pass, p.phase)
 	r.index.update(pass.Key, func(e *entry) { e.mounts, e.record, e.unread = in.mounts, p.record, false })
 
 	// The record is stored before the stamp, and the stamp follows from the record. So a certlet
@@ -157,18 +157,18 @@ func (r *reconciler) keepUp(ctx context.Context, pass *pass, w workload.Workload
 		return errors.Join(r.failed(pass, m, err), notStored)
 	}
 	m.failingSince = time.Time{}
-	r.enter(pass.Key, p.phase)
+	r.enter(pass, p.phase)
 	return notStored
 }
 
 // enter tells the turns and the rotations of a workload's phase.
-func (r *reconciler) enter(key kube.Key, phase phase) {
+func (r *reconciler) enter(pass *pass, phase phase) {
 	if phase == phaseRolling {
-		r.turns.keep(key)
+		r.turns.keep(pass.Key, pass.Now)
 	} else if !phase.underWay() {
-		r.turns.leave(key)
+		r.turns.leave(pass.Key)
 	}
-	r.index.update(key, func(e *entry) { e.phase = phase })
+	r.index.update(pass.Key, func(e *entry) { e.phase = phase })
 }
 
 // failed passes err on. A brief fault changes nothing for the rotations, which would otherwise
@@ -181,7 +181,7 @@ func (r *reconciler) failed(pass *pass, m *memory, err error) error {
 	if pass.Now.Sub(m.failingSince) < minPatience {
 		r.index.update(pass.Key, func(e *entry) { e.phase = phaseDue })
 	} else {
-		r.enter(pass.Key, phaseStuck)
+		r.enter(pass, phaseStuck)
 	}
 	return err
 }

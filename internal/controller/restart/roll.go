@@ -42,7 +42,7 @@ func (r *reconciler) roll(ctx context.Context, pass *pass, w workload.Workload, 
 		}
 		m.stamped = time.Time{} // the repair is counted, even if it has to wait for a turn
 	}
-	if !r.turns.take(pass.Key) {
+	if !r.turns.take(pass.Key, pass.Now) {
 		return phaseDue, nil
 	}
 
@@ -55,6 +55,11 @@ func (r *reconciler) roll(ctx context.Context, pass *pass, w workload.Workload, 
 		return phaseDue, err
 	}
 	m.stamped = stamp
+	pass.WakeAt(pass.Now.Add(pollRolling)) // if admission has taken the stamp out, the write changed nothing and no event follows
+	if !workload.StampOf(workload.From(w.Object).Template).Equal(stamp) {
+		r.turns.leave(pass.Key)
+		return phaseDue, nil
+	}
 	r.index.update(pass.Key, func(e *entry) { e.restarts++ })
 	log.FromContext(ctx).Info("restarted", "causes", causes)
 	r.Cluster.Events.Normal(w.Object, "Restarted", "Rolling the pods for "+strings.Join(causes, ", "))
