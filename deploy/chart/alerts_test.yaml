@@ -26,6 +26,10 @@ tests:
       - {series: 'certlet_issuer_ready{name="good"}', values: 1x13}
       - {series: 'certlet_target_in_sync{name="bad"}', values: 0x13}
       - {series: 'certlet_target_in_sync{name="repaired"}', values: 1x10 0 1 1}
+      - {series: 'certlet_issuer_ca_expiring{name="bad"}', values: 1x13}
+      - {series: 'certlet_issuer_ca_expiring{name="renewed"}', values: 1x2 0x10}
+      - {series: 'certlet_issuer_ca_unusable{name="bad"}', values: 1x13}
+      - {series: 'certlet_issuer_ca_unusable{name="good"}', values: 0x13}
       - {series: 'certlet_import_ready{name="bad"}', values: 0x13}
       - {series: 'certlet_import_ready{name="good"}', values: 1x13}
     promql_expr_test:
@@ -34,6 +38,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="CertletCertificateNotReady", name="bad"}', value: 1}
           - {labels: '{alertname="CertletIssuerNotReady", name="bad"}', value: 1}
+          - {labels: '{alertname="CertletSuppliedCAExpiring", name="bad"}', value: 1}
+          - {labels: '{alertname="CertletSuppliedCAUnusable", name="bad"}', value: 1}
           - {labels: '{alertname="CertletTargetOutOfSync", name="bad"}', value: 1}
           - {labels: '{alertname="CertletImportNotReady", name="bad"}', value: 1}
 

@@ -27,6 +27,13 @@ func NewIssuer(key client.ObjectKey) Issuer {
 	return &certletv1.CertletIssuer{ObjectMeta: meta}
 }
 
+// NewDefault returns the default issuer, as it is created on first use.
+func NewDefault() Issuer {
+	issuer := NewIssuer(client.ObjectKey{Name: issuerref.Default.Name})
+	issuer.SetLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy})
+	return issuer
+}
+
 // IsNamedBy reports whether ref, in a namespace that issuer serves, refers to it.
 func IsNamedBy(issuer Issuer, ref cmmeta.IssuerReference) bool {
 	return issuerref.IsCertlet(ref) && ref.Name == issuer.GetName() && (ref.Kind == certletv1.ClusterIssuerKind) == (issuer.GetNamespace() == "")

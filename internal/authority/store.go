@@ -31,9 +31,7 @@ func (s *Store) EnsureDefault(ctx context.Context) error {
 	if err := s.Cluster.Get(ctx, key, NewIssuer(key), client.UnsafeDisableDeepCopy); !apierrors.IsNotFound(err) {
 		return err
 	}
-	issuer := NewIssuer(key)
-	issuer.SetLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy})
-	return client.IgnoreAlreadyExists(s.Cluster.Create(ctx, issuer))
+	return client.IgnoreAlreadyExists(s.Cluster.Create(ctx, NewDefault()))
 }
 
 // Open returns the issuer that ref names from namespace and its CA, or a Problem.

@@ -11,10 +11,6 @@ import (
 	"github.com/certlet/certlet/internal/rotation"
 )
 
-// IntermediateDistrust is said wherever the distrust of an intermediate is asked for.
-const IntermediateDistrust = "Distrusting an intermediate does not stop clients that trust its root: " +
-	"have that root's keepers revoke it and give the issuer another, or move to another root and distrust the old one"
-
 // Supply is what the Secret in spec.ca offers. The zero value is that of an issuer with no spec.ca.
 type Supply struct {
 	// CA is nil if Fault says why there is none to use.

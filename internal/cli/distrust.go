@@ -15,6 +15,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/rotation"
 )
 
 // distrustDeadline ends the help of each command that distrusts.
@@ -35,6 +36,9 @@ has asked.
 
 ISSUER is as for rotate. FINGERPRINT is one of the issuer's status.roots, as
 certlet or openssl prints it; the first 12 digits of the SHA-256 are enough.
+
+Only a root can be distrusted. Distrusting an intermediate would not stop the
+clients that trust its root.
 
 ` + distrustDeadline,
 		Example: "  certlet distrust default 3f2a9c1b7d40",
@@ -63,7 +67,7 @@ certlet or openssl prints it; the first 12 digits of the SHA-256 are enough.
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace of a CertletIssuer (default: the context's)")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", issuerNamespaceUsage)
 	return cmd
 }
 
@@ -81,13 +85,19 @@ func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, pre
 		for _, root := range issuer.GetStatus().Roots {
 			known = append(known, fmt.Sprintf("%.12s (%s)", root.Fingerprint, root.State))
 		}
-		return "", fmt.Errorf("%s has no root %s: its roots are %s", authority.Describe(issuer), prefix, cmp.Or(strings.Join(known, ", "), "yet to be made"))
+		err := fmt.Errorf("%s has no root %s: its roots are %s", authority.Describe(issuer), prefix, cmp.Or(strings.Join(known, ", "), "yet to be made"))
+		if len(presentChain(issuer.GetStatus())) > 1 {
+			err = fmt.Errorf("%w. %s", err, rotation.IntermediateDistrust)
+		}
+		return "", err
 	}
 	if err := annotate(ctx, c, issuer, map[string]string{certletv1.DistrustAnnotation: withDistrusts(issuer, root.Fingerprint)}); err != nil {
 		return "", err
 	}
 	first := ""
-	if root.State == certletv1.RootSigning {
+	if root.State == certletv1.RootSigning && issuer.GetSpec().CA != nil && issuer.GetStatus().CA != nil {
+		first = " It is the root of the supplied CA, and signs until you supply a CA under another."
+	} else if root.State == certletv1.RootSigning {
 		first = " It is the signing root, so a new one is made first."
 	}
 	return fmt.Sprintf("Asked for the distrust of root %.12s.%s It goes once nothing needs it, or at a deadline. Follow that with: %s", root.Fingerprint, first, watchCommand(issuer)), nil

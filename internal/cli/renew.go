@@ -17,6 +17,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -98,7 +99,9 @@ func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, er
 	if own = root != nil && slices.IndexFunc(c.Certificates(), root.Equal) == 0; own || root != nil && len(c.History.Pending) > 0 {
 		fingerprints = append(fingerprints, pki.Fingerprint(root))
 	}
-	if len(fingerprints) == 0 {
+	if leaf := c.Leaf(); len(fingerprints) == 0 && leaf != nil && leaf.IsCA {
+		return nil, false, fmt.Errorf("the certificate in Secret %q is an intermediate. %s", secret.Name, rotation.IntermediateDistrust)
+	} else if len(fingerprints) == 0 {
 		return nil, false, fmt.Errorf("the only root of Secret %q is its issuer's: distrust that with `certlet rotate --distrust`, or by renewing the CA's own Certificate with --distrust", secret.Name)
 	}
 	return fingerprints, own, nil

@@ -67,6 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.renewCommand(),
 		a.rotateCommand(),
 		a.distrustCommand(),
+		a.caCommand(),
 		versionCommand(),
 	)
 	return root

@@ -12,7 +12,10 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/rotation"
 )
+
+const issuerNamespaceUsage = "the namespace of a CertletIssuer (default: the context's)"
 
 func (a *app) rotateCommand() *cobra.Command {
 	var namespace string
@@ -27,6 +30,9 @@ means the CertletIssuer of the namespace if there is one, and otherwise the
 CertletClusterIssuer.
 
 With --distrust, all present roots are distrusted, rather than left to expire.
+
+An issuer with spec.ca makes no roots. There this only shortens the overlap of a
+move to the root of that CA.
 
 ` + distrustDeadline,
 		Example: "  certlet rotate default",
@@ -54,7 +60,7 @@ With --distrust, all present roots are distrusted, rather than left to expire.
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace of a CertletIssuer (default: the context's)")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", issuerNamespaceUsage)
 	cmd.Flags().BoolVar(&distrust, "distrust", false, distrustFlagUsage)
 	return cmd
 }
@@ -64,6 +70,14 @@ func watchCommand(issuer authority.Issuer) string {
 		return "kubectl get --watch certletclusterissuer " + issuer.GetName()
 	}
 	return fmt.Sprintf("kubectl get --watch certletissuer -n %s %s", issuer.GetNamespace(), issuer.GetName())
+}
+
+// argumentFor names issuer as a command's ISSUER.
+func argumentFor(issuer authority.Issuer) string {
+	if issuer.GetNamespace() == "" {
+		return certletv1.ClusterIssuerKind + "/" + issuer.GetName()
+	}
+	return fmt.Sprintf("-n %s %s/%s", issuer.GetNamespace(), certletv1.IssuerKind, issuer.GetName())
 }
 
 func findIssuer(ctx context.Context, c client.Client, namespace, arg string) (authority.Issuer, error) {
@@ -89,19 +103,36 @@ func findIssuer(ctx context.Context, c client.Client, namespace, arg string) (au
 	return nil, fmt.Errorf("there is no issuer %q for namespace %q: list them with `kubectl get certlet -A`", arg, namespace)
 }
 
-// rotationRequest returns the annotations that ask for a rotation. With distrust they
-// list the next root too, since its key was in the same Secret as the signing key.
-func rotationRequest(issuer authority.Issuer, distrust bool) (map[string]string, error) {
-	annotations := map[string]string{}
-	var all []string
+// signingRoot is the fingerprint that the issuer's status shows, or empty.
+func signingRoot(issuer authority.Issuer) string {
 	for _, root := range issuer.GetStatus().Roots {
-		all = append(all, root.Fingerprint)
 		if root.State == certletv1.RootSigning {
-			annotations[certletv1.RotateAnnotation] = root.Fingerprint
+			return root.Fingerprint
 		}
 	}
-	if len(annotations) == 0 {
+	return ""
+}
+
+// rotationRequest returns the annotations that ask for a rotation. With distrust they list the
+// next root too, since its key was in the same Secret as the signing key, unless it is a supplied one.
+func rotationRequest(issuer authority.Issuer, distrust bool) (map[string]string, error) {
+	annotations := map[string]string{certletv1.RotateAnnotation: signingRoot(issuer)}
+	if signingRoot(issuer) == "" {
 		return nil, fmt.Errorf("issuer %q has no root yet: check that certlet is running", issuer.GetName())
+	}
+	supplied, moving := issuer.GetSpec().CA != nil, false
+	var all []string
+	for _, root := range issuer.GetStatus().Roots {
+		if moving = moving || root.State == certletv1.RootNext; !supplied || root.State != certletv1.RootNext {
+			all = append(all, root.Fingerprint)
+		}
+	}
+	if supplied && !moving && issuer.GetStatus().CA != nil {
+		advice := "Put a new CA in its Secret, or run `certlet ca request`"
+		if distrust && len(presentChain(issuer.GetStatus())) > 1 {
+			advice = rotation.IntermediateDistrust
+		}
+		return nil, fmt.Errorf("%s signs with a supplied CA, which cannot renew itself. %s", authority.Describe(issuer), advice)
 	}
 	if distrust {
 		annotations[certletv1.DistrustAnnotation] = withDistrusts(issuer, all...)

@@ -12,12 +12,17 @@ import (
 func explainUsage(root *cobra.Command) {
 	root.SetFlagErrorFunc(withHelpHint)
 	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
+	explainArguments(root)
+}
+
+func explainArguments(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
 		switch check := cmd.Args; {
 		case cmd.HasSubCommands():
 			// By default `certlet completion` with no known shell prints its help and
 			// succeeds, and that help may be redirected into the user's shell profile.
 			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, wantSubcommand
+			explainArguments(cmd)
 		case check != nil:
 			cmd.Args = func(cmd *cobra.Command, args []string) error {
 				if check(cmd, args) == nil {

@@ -14,6 +14,10 @@ import (
 // ReasonDistrustNotApplied is the reason of the Warning for a distrust request that certlet cannot carry out.
 const ReasonDistrustNotApplied = "DistrustNotApplied"
 
+// IntermediateDistrust is said wherever the distrust of an intermediate may have been asked for.
+const IntermediateDistrust = "Distrusting an intermediate does not stop clients that trust its root: " +
+	"have that root's keepers revoke it and use another, or move to another root and distrust the old one"
+
 // DistrustAnnotation is certlet.dev/distrust, as a user wrote it. A root that it names
 // gets a distrust request in the root history, which then no longer needs the annotation.
 type DistrustAnnotation struct {
@@ -43,15 +47,20 @@ func (a DistrustAnnotation) Unmatched(d Distrusts) []pki.FingerprintPrefix {
 	})
 }
 
-// Fault reports the words of the annotation that have led to none of d, or is nil.
-func (a DistrustAnnotation) Fault(d Distrusts) *problem.Problem {
+// Fault reports the words of the annotation that have led to none of d, or is nil. chain
+// is the annotated object's, and may be nil.
+func (a DistrustAnnotation) Fault(d Distrusts, chain pki.Chain) *problem.Problem {
 	if len(a.invalid) > 0 {
 		return problem.New(ReasonDistrustNotApplied, "%s holds %.70q, which is no fingerprint; give at least the first 12 hex digits of a root's SHA-256",
 			certletv1.DistrustAnnotation, a.invalid[:min(len(a.invalid), namedStragglers)])
 	}
 	if unmatched := a.Unmatched(d); len(unmatched) > 0 {
-		return problem.New(ReasonDistrustNotApplied, "%s holds %q, which is the SHA-256 of no unexpired root that this object has published; correct or remove it",
-			certletv1.DistrustAnnotation, unmatched[:min(len(unmatched), namedStragglers)])
+		hint := ""
+		if len(chain) > 1 && chain[len(chain)-2].IsCA {
+			hint = ". " + IntermediateDistrust
+		}
+		return problem.New(ReasonDistrustNotApplied, "%s holds %q, which is the SHA-256 of no unexpired root that this object has published; correct or remove it%s",
+			certletv1.DistrustAnnotation, unmatched[:min(len(unmatched), namedStragglers)], hint)
 	}
 	return nil
 }

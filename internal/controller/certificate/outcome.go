@@ -49,9 +49,13 @@ func (o *outcome) failedWith(err error, stable func(*problem.Problem) *problem.P
 
 // problems lists all that is worth a Warning. Entries may be nil.
 func (o *outcome) problems(crt *cmapi.Certificate, now time.Time) []*problem.Problem {
+	var chain pki.Chain
+	if o.current != nil {
+		chain = o.current.Chain
+	}
 	return []*problem.Problem{
 		o.configErr, o.issuanceErr, o.transientErr, o.distrustedRoot(), o.waiting.Fault(now),
-		rotation.DistrustAnnotationIn(crt.Annotations).Fault(o.distrusts), o.requestFault, o.hastySchedule, o.renewalRefusal,
+		rotation.DistrustAnnotationIn(crt.Annotations).Fault(o.distrusts, chain), o.requestFault, o.hastySchedule, o.renewalRefusal,
 	}
 }
 

@@ -157,7 +157,8 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 		r.reportNewCA(ctx, issuer, o.state, earlier)
 	}
 	r.reportSupplied(ctx, issuer, stored, o.state)
-	pass.Warn(issuer, supply.Fault, expiring(o.state.Signing, now), o.state.UnmetRequest(issuer), unmatchedDistrust(issuer, o.state))
+	pass.Warn(issuer, supply.Fault, expiring(o.state.Signing, now), o.state.UnmetRequest(issuer))
+	pass.Warn(issuer, rotation.DistrustAnnotationIn(issuer.GetAnnotations()).Fault(o.state.History().Distrusts(), o.state.Signing.Chain))
 	pass.WakeAt(m.searched(o.state.Signing.Root(), now), o.state.NextRotation(), nextWarning(o.state.Signing, now))
 	return o, r.tie(ctx, pass, issuer)
 }

@@ -135,12 +135,3 @@ func nextWarning(ca authority.CA, now time.Time) time.Time {
 	}
 	return time.Time{}
 }
-
-// unmatchedDistrust reports what the distrust annotation names that is no root of the issuer's.
-func unmatchedDistrust(issuer authority.Issuer, state authority.State) *problem.Problem {
-	fault := rotation.DistrustAnnotationIn(issuer.GetAnnotations()).Fault(state.History().Distrusts())
-	if fault != nil && len(state.Signing.Chain) > 1 {
-		return problem.New(fault.Reason, "%s. %s", fault.Message, authority.IntermediateDistrust)
-	}
-	return fault
-}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/pki"
+)
+
+// answerIn finds the chain that certifies one of the issuer's keys, and checks it.
+func answerIn(file []byte, status *certletv1.IssuerStatus, now time.Time) (pki.Paths, error) {
+	certs, err := pki.ParseCertificates(file)
+	if err != nil {
+		return nil, err
+	}
+	present := presentChain(status)
+	var keys [][]byte
+	if status.Request != nil {
+		block, _ := pem.Decode(status.Request.CSR)
+		if block == nil {
+			return nil, errors.New("the issuer's status.request is damaged; run `certlet ca request --new-key`")
+		}
+		csr, err := x509.ParseCertificateRequest(block.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, csr.RawSubjectPublicKeyInfo)
+	}
+	if len(present) > 0 {
+		keys = append(keys, present[0].RawSubjectPublicKeyInfo)
+	}
+	if len(keys) == 0 {
+		return nil, errors.New("the issuer has no request that waits for an answer; run `certlet ca request`")
+	}
+
+	known, _ := pki.ParseCertificates(status.CABundle)
+	for _, key := range keys {
+		starts := certs.Without(func(cert *x509.Certificate) bool { return !bytes.Equal(cert.RawSubjectPublicKeyInfo, key) })
+		if len(starts) == 0 {
+			continue
+		}
+		paths, err := pki.FindPaths(starts, certs.With(present...), known)
+		if err != nil {
+			return nil, err
+		}
+		chain := paths.At(now)
+		if !pki.SelfSigned(chain.Root()) {
+			return nil, fmt.Errorf("its chain ends at %q, and nothing in it has signed that as %q; add the certificates up to the root", chain.Root().Subject, chain.Root().Issuer)
+		}
+		return paths.Preferring(chain.Root()), chain.CheckCA(now)
+	}
+	return nil, errors.New("it is for another key than the issuer's request; have the CSR from `certlet ca request` signed")
+}
+
+func presentChain(status *certletv1.IssuerStatus) (chain pki.Certificates) {
+	if status.CA != nil {
+		chain, _ = pki.ParseCertificates(status.CA.Chain)
+	}
+	return chain
+}
+
+// acceptCA supplies the issuer with a signed answer, and returns what to tell the user.
+func acceptCA(ctx context.Context, c client.Client, issuer authority.Issuer, file []byte) (string, error) {
+	paths, err := answerIn(file, issuer.GetStatus(), time.Now())
+	if err != nil {
+		return "", fmt.Errorf("the answer is refused: %w", err)
+	}
+	chain := paths.At(time.Now())
+	presented := chain.Presented().With(paths.CrossCertificates(chain, time.Now())...)
+	answer := corev1ac.Secret(authority.AnswerName(issuer), issuer.GetStatus().SecretNamespace).
+		WithType(certletv1.AuthoritySecretType). // so that a backup of the CAs has it
+		WithLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy}).
+		WithData(map[string][]byte{corev1.TLSCertKey: presented.PEM(), cmmeta.TLSCAKey: pki.PEM(chain.Root())})
+	if issuer.GetNamespace() != "" {
+		answer.WithNamespace(issuer.GetNamespace())
+	}
+	if err := c.Apply(ctx, answer, client.FieldOwner(kube.FieldManager), client.ForceOwnership); err != nil {
+		return "", err
+	}
+
+	root := pki.Fingerprint(chain.Root())
+	patch := client.MergeFrom(issuer.DeepCopyObject().(client.Object))
+	issuer.GetSpec().CA = &certletv1.SuppliedCA{SecretName: *answer.Name}
+	if signing := signingRoot(issuer); signing != "" && signing != root {
+		// Somebody is waiting for this rotation, so the default overlap does not apply.
+		issuer.SetAnnotations(labels.Merge(issuer.GetAnnotations(), map[string]string{certletv1.RotateAnnotation: signing}))
+	}
+	if err := c.Patch(ctx, issuer, patch); err != nil {
+		return "", err
+	}
+	return awaitTakenUp(ctx, c, issuer, chain)
+}
+
+// refusalGrace is how long a refusal must stand to be about this answer, and not the one before it.
+const refusalGrace = 3 * time.Second
+
+// awaitTakenUp is needed since only the controller can tell whether the CA suits the issuer's leaves.
+func awaitTakenUp(ctx context.Context, c client.Client, issuer authority.Issuer, chain pki.Chain) (outcome string, err error) {
+	var refusal error
+	began := time.Now()
+	err = awaitStatus(ctx, c, issuer, "taken the answer up", func(status *certletv1.IssuerStatus) bool {
+		switch unusable := meta.FindStatusCondition(status.Conditions, certletv1.ConditionCAUsable); {
+		case status.ObservedGeneration < issuer.GetGeneration():
+		case presentChain(status).Contains(chain.Leaf()):
+			outcome = fmt.Sprintf("%s signs with the new CA, which lasts until %s.", authority.Describe(issuer), chain.End().UTC().Format(time.DateOnly))
+		case unusable != nil && time.Since(began) > refusalGrace:
+			refusal = fmt.Errorf("the answer is stored, but the present CA goes on signing: %s", unusable.Message)
+		case unusable == nil && slices.ContainsFunc(status.Roots, func(root certletv1.RootStatus) bool {
+			return root.State == certletv1.RootNext && root.Fingerprint == pki.Fingerprint(chain.Root())
+		}):
+			outcome = fmt.Sprintf("The new CA signs once root %s is trusted. Follow the rotation with: %s", pki.ShortFingerprint(chain.Root()), watchCommand(issuer))
+		}
+		return outcome != "" || refusal != nil
+	})
+	return outcome, errors.Join(err, refusal)
+}
