@@ -329,8 +329,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA. With an empty spec, it creates
-              and rotates itself.
+            description: Spec may be null, as a server-side apply leaves it when its
+              last field goes.
+            nullable: true
             properties:
               allow:
                 description: |-
@@ -779,8 +780,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA. With an empty spec, it creates
-              and rotates itself.
+            description: Spec may be null, as a server-side apply leaves it when its
+              last field goes.
+            nullable: true
             properties:
               allow:
                 description: |-

@@ -340,8 +340,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA. With an empty spec, it creates
-              and rotates itself.
+            description: Spec may be null, as a server-side apply leaves it when its
+              last field goes.
+            nullable: true
             properties:
               allow:
                 description: |-
@@ -790,8 +791,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: IssuerSpec describes a CA. With an empty spec, it creates
-              and rotates itself.
+            description: Spec may be null, as a server-side apply leaves it when its
+              last field goes.
+            nullable: true
             properties:
               allow:
                 description: |-

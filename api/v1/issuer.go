@@ -285,6 +285,8 @@ type CertletIssuer struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +kubebuilder:validation:XValidation:rule="!has(self.publish)",message="only a CertletClusterIssuer can publish; for one namespace, annotate a ConfigMap with certlet.dev/inject",fieldPath=".publish",reason=FieldValueForbidden
+	// Spec may be null, as a server-side apply leaves it when its last field goes.
+	// +nullable
 	// +optional
 	Spec IssuerSpec `json:"spec,omitzero"`
 	// +kubebuilder:default={"observedGeneration":-1}
@@ -306,6 +308,8 @@ type CertletClusterIssuer struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec may be null, as a server-side apply leaves it when its last field goes.
+	// +nullable
 	// +optional
 	Spec IssuerSpec `json:"spec,omitzero"`
 	// +kubebuilder:default={"observedGeneration":-1}

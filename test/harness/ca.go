@@ -25,14 +25,18 @@ type KeyPair struct {
 // NewCA returns a root that expires after lifetime.
 func NewCA(t T, commonName string, lifetime time.Duration) *KeyPair {
 	t.Helper()
-	return Sign(t, nil, &x509.Certificate{
+	return Sign(t, nil, caTemplate(commonName, lifetime))
+}
+
+func caTemplate(commonName string, lifetime time.Duration) *x509.Certificate {
+	return &x509.Certificate{
 		Subject:               pkix.Name{CommonName: commonName},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(lifetime),
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
-	})
+	}
 }
 
 // Issue returns a server and client certificate for DNS names or IP addresses,
@@ -60,6 +64,21 @@ func (p *KeyPair) Issue(t T, names ...string) *KeyPair {
 // issuer would, and returns the certificate as PEM.
 func (p *KeyPair) Answer(t T, request []byte) []byte {
 	t.Helper()
+	return p.answer(t, request, func(csr *x509.CertificateRequest) *x509.Certificate {
+		return &x509.Certificate{DNSNames: csr.DNSNames, NotBefore: p.Certificate.NotBefore, NotAfter: p.Certificate.NotAfter}
+	})
+}
+
+// AnswerAsCA is [KeyPair.Answer] with a CA certificate that expires after lifetime.
+func (p *KeyPair) AnswerAsCA(t T, request []byte, lifetime time.Duration) []byte {
+	t.Helper()
+	return p.answer(t, request, func(csr *x509.CertificateRequest) *x509.Certificate {
+		return caTemplate(csr.Subject.CommonName, lifetime)
+	})
+}
+
+func (p *KeyPair) answer(t T, request []byte, templateFor func(*x509.CertificateRequest) *x509.Certificate) []byte {
+	t.Helper()
 	block, _ := pem.Decode(request)
 	if block == nil {
 		t.Fatalf("no certificate request in %.40q", request)
@@ -67,8 +86,7 @@ func (p *KeyPair) Answer(t T, request []byte) []byte {
 	}
 	csr, err := x509.ParseCertificateRequest(block.Bytes)
 	Must(t, err)
-	template := &x509.Certificate{DNSNames: csr.DNSNames, NotBefore: p.Certificate.NotBefore, NotAfter: p.Certificate.NotAfter}
-	der, err := x509.CreateCertificate(rand.Reader, template, p.Certificate, csr.PublicKey, p.key)
+	der, err := x509.CreateCertificate(rand.Reader, templateFor(csr), p.Certificate, csr.PublicKey, p.key)
 	Must(t, err)
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
@@ -139,4 +157,21 @@ func Verify(chain, bundle []byte, dnsName string) error {
 	options.Intermediates.AppendCertsFromPEM(chain)
 	_, err = certificates[0].Verify(options)
 	return err
+}
+
+// Intermediate returns a CA under p that expires after lifetime, as edits leave it.
+func (p *KeyPair) Intermediate(t T, commonName string, lifetime time.Duration, edits ...func(*x509.Certificate)) *KeyPair {
+	t.Helper()
+	template := caTemplate(commonName, lifetime)
+	for _, edit := range edits {
+		edit(template)
+	}
+	return Sign(t, p, template)
+}
+
+// DataUnder is [KeyPair.Data] with root as ca.crt.
+func (p *KeyPair) DataUnder(root *KeyPair) map[string][]byte {
+	data := p.Data()
+	data["ca.crt"] = root.CertPEM
+	return data
 }
