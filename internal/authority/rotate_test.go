@@ -137,6 +137,7 @@ func TestFormat1Opens(t *testing.T) {
 
 func FuzzDecodeState(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/format-1.json")))
+	f.Add(must(os.ReadFile("testdata/format-2.json")))
 	f.Add([]byte(`{"version":1,"signing":{},"retiring":[null]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s, err := decodeState(data); err == nil {

@@ -17,10 +17,15 @@ import (
 //
 // Nothing verifies under it. It has expired, it is no CA, and its public key is the hash
 // of its name, to which nobody has the private key. Its bytes are always the same.
-var NoRoot = sync.OnceValue(func() *x509.Certificate {
+var NoRoot = sync.OnceValue(func() *x509.Certificate { return placeholder(false) })
+
+// NoRootCA is NoRoot for a ClusterTrustBundle, which takes only CA certificates.
+var NoRootCA = sync.OnceValue(func() *x509.Certificate { return placeholder(true) })
+
+func placeholder(isCA bool) *x509.Certificate {
 	const name = "certlet: every root is distrusted"
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, SerialNumber: big.NewInt(1), BasicConstraintsValid: true,
+		Subject: pkix.Name{CommonName: name}, SerialNumber: big.NewInt(1), BasicConstraintsValid: true, IsCA: isCA,
 		NotBefore: time.Unix(0, 0), NotAfter: time.Unix(1, 0),
 	}
 	public := sha256.Sum256([]byte(name))
@@ -30,4 +35,4 @@ var NoRoot = sync.OnceValue(func() *x509.Certificate {
 	cert, err := x509.ParseCertificate(der)
 	utilruntime.Must(err)
 	return cert
-})
+}

@@ -1,6 +1,7 @@
 package podrecord
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -35,6 +36,18 @@ type rootID string
 
 func idOf(keyID []byte) rootID { return rootID(hex.EncodeToString(keyID)) }
 
+// rootOf passes over cross-certificates, which follow a supplied CA's chain and lead elsewhere. It is
+// empty if the chain's top has no authority key identifier.
+func rootOf(presented pki.Certificates) rootID {
+	top := presented[0]
+	for _, next := range presented[1:] {
+		if bytes.Equal(top.RawIssuer, next.RawSubject) {
+			top = next
+		}
+	}
+	return idOf(top.AuthorityKeyId)
+}
+
 // slot is a place for one certificate in a pod, which a refresh fills again. A request does not say
 // which volume it is for, so a slot is the pod's UID and a hash of what the volume asks for.
 type slot string
@@ -66,7 +79,7 @@ func certificateIn(request *certificatesv1.PodCertificateRequest) (slot, certifi
 	spec, leaf := request.Spec, chain[0]
 	asked := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", leaf.PublicKeyAlgorithm, ptr.Deref(spec.MaxExpirationSeconds, 0), spec.UnverifiedUserAnnotations[certletv1.ServicesAnnotation]))
 	return slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
-		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: idOf(chain[len(chain)-1].AuthorityKeyId), From: leaf.NotBefore, Until: leaf.NotAfter}, true
+		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: rootOf(chain), From: leaf.NotBefore, Until: leaf.NotAfter}, true
 }
 
 // decode reads a damaged record as empty. The roots do not depend on it, only the names in a distrust.
@@ -135,11 +148,11 @@ func (r *record) end() time.Time {
 	return slices.MaxFunc(ends, time.Time.Compare)
 }
 
-// under names the pods that have a certificate under root at now.
+// under names the pods that have a certificate under root at now, or under one that they do not identify.
 func (r *record) under(root rootID, now time.Time) []string {
 	var pods []string
 	for _, c := range r.Named {
-		if c.Root == root && now.Before(c.Until) {
+		if (c.Root == root || c.Root == "") && now.Before(c.Until) {
 			pods = append(pods, "Pod/"+c.Pod)
 		}
 	}
