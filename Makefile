@@ -7,10 +7,14 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,clients,cluster,gateway,stress,upgrade
+TAGS := acm,clients,cluster,fips,gateway,stress,upgrade
 # The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
 RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights)
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
+# The end-to-end tests that between them run every standalone controller.
+MAIN_TESTS := ^Test(Corpus|Import|Ingress|Injection|Request|RotationFailsNoCall|Serving)
+# "certified" is the Go release's own name for its validated module.
+FIPS_MODULE := $(if $(FIPS),$(if $(filter 1,$(FIPS)),certified,$(error got FIPS=$(FIPS), want FIPS=1 or nothing)))
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 # Every module that holds our own code; the others under tools/ only pin versions.
 MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
@@ -22,8 +26,10 @@ CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/stand
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-20s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-build: ## Build bin/certlet; VERSION=v1.2.3 names the release
-	go build $(if $(VERSION),-ldflags '-X github.com/certlet/certlet/internal/version.version=$(VERSION)') -o bin/certlet ./cmd/certlet
+# A FIPS build recompiles every package, so it takes the image's settings and shares its cache.
+build: OUTPUT ?= bin/certlet
+build: ## Build bin/certlet; VERSION=v1.2.3 names the release, FIPS=1 links Go's validated module
+	$(if $(FIPS_MODULE),GOFIPS140=$(FIPS_MODULE) CGO_ENABLED=0 go build -trimpath,go build) $(if $(VERSION),-ldflags '-X github.com/certlet/certlet/internal/version.version=$(VERSION)') -o $(OUTPUT) ./cmd/certlet
 
 # 1.34 is the newest release that need not be built from source.
 demo: export CERTLET_KUBERNETES ?= $(if $(KUBEBUILDER_ASSETS),,1.34)
@@ -36,11 +42,17 @@ test: tools ## Run the unit and end-to-end tests; TESTFLAGS=-v passes flags on
 	$(E2ETEST) ./...
 	cd tools/image && $(GOTEST) .
 
-# GOFLAGS, unlike a flag, reaches the harness's build of certlet. The default set runs every standalone controller.
-test-race: RUN ?= ^Test(Corpus|Import|Ingress|Injection|Request|RotationFailsNoCall|Serving)
+# GOFLAGS, unlike a flag, reaches the harness's build of certlet.
+test-race: RUN ?= $(MAIN_TESTS)
 test-race: tools ## Run the unit tests and the main end-to-end tests under the race detector; RUN=REGEXP picks others
 	$(GOTEST) -race ./internal/...
 	GOFLAGS="$$(go env GOFLAGS) -race" $(GOTEST) -parallel=3 ./test/e2e -run '$(RUN)'
+
+# One project in the corpus asks for JKS, so TestFIPSCorpus stands in for TestCorpus.
+test-fips: RUN ?= $(MAIN_TESTS)
+test-fips: tools ## Run the main end-to-end tests, and those of what FIPS mode forbids, with the FIPS binary; RUN=REGEXP picks others
+	@$(MAKE) --no-print-directory build FIPS=1 OUTPUT=bin/certlet-fips
+	CERTLET_BINARY=$(CURDIR)/bin/certlet-fips $(E2ETEST) -tags fips ./test/e2e -run '^TestFIPS|$(RUN)' -skip '^TestCorpus$$'
 
 test-soak: tools ## Run the rotation and guard tests at their full counts
 	CERTLET_SOAK=1 $(E2ETEST) ./test/e2e -run 'Soak|Rotation|Guard'
@@ -92,8 +104,8 @@ bench: ## Measure certlet beside cert-manager, whose programs are in CERT_MANAGE
 
 # Go gives a binary that is built from a clean release tag that version, so its image gets it too.
 image: VERSION ?= $(shell git describe --tags --exact-match --dirty --match 'v[0-9]*' 2>/dev/null | grep -v -e -)
-image: ## Build the image into dist/, without Docker; ARCH=arm64 for one only, PUSH=HOST/PATH to push it
-	@go run -C tools/image . $(if $(VERSION),-version='$(VERSION)') $(if $(ARCH),-arch='$(ARCH)') $(if $(PUSH),-push='$(PUSH)')
+image: ## Build the image into dist/, without Docker; ARCH=arm64 for one only, PUSH=HOST/PATH to push it, FIPS=1 for the FIPS one
+	@go run -C tools/image . $(if $(VERSION),-version='$(VERSION)') $(if $(ARCH),-arch='$(ARCH)') $(if $(PUSH),-push='$(PUSH)') $(addprefix -fips=,$(FIPS_MODULE))
 
 # cert-manager's API check wants a new request to name someone, so the CRD has a default for where no mutating
 # policy fills it in. It is not on uid, which cert-manager's webhook leaves empty for some users and holds immutable.
@@ -123,4 +135,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools

@@ -55,6 +55,25 @@ jobs:
           kind create cluster --wait 5m
           make test-cluster LOAD_IMAGE='kind load image-archive' TESTFLAGS=-v
 
+  fips:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v7
+        with:
+          go-version: 1.26.x
+          check-latest: true
+          cache-dependency-path: "**/*.sum"
+      - uses: actions/cache/restore@v6 # the job "checks" saves it
+        with:
+          path: ~/.cache/certlet/tools
+          key: tools-${{ hashFiles('tools/install', 'tools/**/go.mod') }}
+          restore-keys: tools-
+      - run: make test-fips TESTFLAGS=-v
+
   govulncheck:
     runs-on: ubuntu-24.04
     timeout-minutes: 20

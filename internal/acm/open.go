@@ -3,6 +3,7 @@ package acm
 import (
 	"cmp"
 	"context"
+	"crypto/fips140"
 	"errors"
 	"net/http"
 	"regexp"
@@ -23,6 +24,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/importsource"
+	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 )
 
@@ -45,6 +47,11 @@ var regionPattern = regexp.MustCompile(`^([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]{1,2
 
 // Open implements importsource.Store.
 func (s *Store) Open(ctx context.Context, imp *certletv1.CertificateImport, secret *corev1.Secret) (importsource.Source, error) {
+	// Refused here, since an export is billed even if its key cannot be read.
+	if fips140.Enforced() {
+		return nil, problem.New(pki.ReasonForbiddenByFIPS,
+			"ACM wraps an exported key with HMAC-SHA-1, which GODEBUG=fips140=only forbids. Run certlet with fips140=on, or delete the import.")
+	}
 	spec := imp.Spec.ACM
 	region, err := regionOf(spec)
 	if err != nil {

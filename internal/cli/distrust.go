@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/fips140"
 	"crypto/sha1" // only to recognise the fingerprint that openssl prints by default
 	"fmt"
 	"slices"
@@ -81,6 +82,9 @@ func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, pre
 		}) {
 			return fmt.Sprintf("The distrust of %.12s has been asked for already, and %s lists no such root.", prefix, authority.Describe(issuer)), nil
 		}
+		if fips140.Enabled() && len(prefix) == 2*sha1.Size {
+			return "", fmt.Errorf("%w a SHA-1 fingerprint: give the root's SHA-256, as in the issuer's status.roots", pki.ErrForbiddenByFIPS)
+		}
 		var known []string
 		for _, root := range issuer.GetStatus().Roots {
 			known = append(known, fmt.Sprintf("%.12s (%s)", root.Fingerprint, root.State))
@@ -103,11 +107,11 @@ func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, pre
 	return fmt.Sprintf("Asked for the distrust of root %.12s.%s It goes once nothing needs it, or at a deadline. Follow that with: %s", root.Fingerprint, first, watchCommand(issuer)), nil
 }
 
-// findRoot also takes a whole SHA-1 fingerprint, of a root that is in the status's bundle.
+// findRoot also takes a whole SHA-1 fingerprint, of a root that is in the status's bundle, except in FIPS mode.
 func findRoot(status *certletv1.IssuerStatus, prefix pki.FingerprintPrefix) (certletv1.RootStatus, bool) {
 	bundle, _ := pki.ParseCertificates(status.CABundle)
 	for _, root := range bundle {
-		if string(prefix) == fmt.Sprintf("%x", sha1.Sum(root.Raw)) {
+		if !fips140.Enabled() && string(prefix) == fmt.Sprintf("%x", sha1.Sum(root.Raw)) {
 			prefix = pki.FingerprintPrefix(pki.Fingerprint(root))
 		}
 	}

@@ -79,7 +79,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print certlet's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "certlet", version.String())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "certlet", version.Describe())
 			return err
 		},
 	}

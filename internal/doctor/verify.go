@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"crypto/fips140"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -139,7 +140,10 @@ func bestPath(chain, roots []*x509.Certificate, now time.Time) ([]*x509.Certific
 	for _, intermediate := range chain[1:] {
 		opts.Intermediates.AddCert(undated(intermediate))
 	}
-	paths, err := undated(chain[0]).Verify(opts)
+	// The question is what the API server accepts, whatever GODEBUG says in this process.
+	var paths [][]*x509.Certificate
+	var err error
+	fips140.WithoutEnforcement(func() { paths, err = undated(chain[0]).Verify(opts) })
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/go-logr/logr"
@@ -70,6 +71,10 @@ func newProcess(config *rest.Config, lock *lease.Lock, logger logr.Logger, o Opt
 	if err != nil {
 		return nil, err
 	}
-	logger.Info("starting", "version", version.String(), "mode", o.Mode.Mode)
+	started := []any{"version", version.String(), "mode", o.Mode.Mode}
+	if module, mode := version.FIPSModule(), version.CurrentFIPSMode(); module != "" || mode != version.FIPSOff {
+		started = append(started, "fips140", mode, "fipsModule", cmp.Or(module, "none"))
+	}
+	logger.Info("starting", started...)
 	return &process{mgr, cluster, monitor, ready}, nil
 }

@@ -122,7 +122,7 @@ func algorithmCaveats(cert *x509.Certificate) (s sentences) {
 	case SelfSigned(cert): // nobody checks a root's signature
 	case algorithm == x509.UnknownSignatureAlgorithm:
 		s = append(s, fmt.Sprintf("Go refuses it, as it does not know how %q is signed; have that certificate signed with another algorithm", cert.Subject))
-	case slices.Contains([]x509.SignatureAlgorithm{x509.MD5WithRSA, x509.SHA1WithRSA, x509.ECDSAWithSHA1}, algorithm):
+	case hasBrokenHash(algorithm):
 		s = append(s, fmt.Sprintf("Go, OpenSSL, Node and Python refuse it, as %q is signed with %s; have that certificate signed again", cert.Subject, algorithm))
 	}
 	key, isRSA := cert.PublicKey.(*rsa.PublicKey)

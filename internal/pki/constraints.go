@@ -2,6 +2,7 @@ package pki
 
 import (
 	"cmp"
+	"crypto/fips140"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -139,7 +140,10 @@ func (c Chain) checkAlternativeNames() error {
 	for _, intermediate := range c[1 : len(c)-1] {
 		options.Intermediates.AddCert(bare(intermediate))
 	}
-	_, err := bare(c.Leaf()).Verify(options)
+	// Under fips140=only a root's short RSA key would end the check before it got to the names.
+	// The verdict on signatures is not used.
+	var err error
+	fips140.WithoutEnforcement(func() { _, err = bare(c.Leaf()).Verify(options) })
 	invalid, ok := errors.AsType[x509.CertificateInvalidError](err)
 	if !ok {
 		return nil // as for a signature that Go finds too weak, which is a caveat

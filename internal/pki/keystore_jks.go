@@ -7,12 +7,16 @@ import (
 	"reflect"
 	"time"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 )
 
 // JKS returns the files for k, with the key under alias. Like PKCS12, it keeps each stored
 // file that is right already.
 func (k Keystore) JKS(alias string, stored KeystoreFiles, now time.Time) (files KeystoreFiles, err error) {
+	if err := forbidInFIPSMode("JKS, which rests on SHA-1; use PKCS#12 with the profile %s", cmapi.Modern2026PKCS12Profile); err != nil {
+		return files, err
+	}
 	key, err := x509.MarshalPKCS8PrivateKey(k.Key)
 	if err != nil {
 		return files, err

@@ -2,6 +2,8 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/fips140"
 	"crypto/rand"
 	"crypto/x509"
 	"fmt"
@@ -20,8 +22,10 @@ func (k Keystore) PKCS12(profile cmapi.PKCS12Profile, stored KeystoreFiles) (fil
 		return files, err
 	}
 	cas := k.pkcs12CAs()
-	files.Keys, err = keepOrEncode(stored.Keys, func(random io.Reader) ([]byte, error) {
-		return encoder.WithRand(random).Encode(k.Key, k.Presented[0], cas, k.Password)
+	files.Keys, err = keepOrEncode(stored.Keys, func(random io.Reader) (file []byte, err error) {
+		// The library pairs the key with its certificate by a label, which is that certificate's SHA-1.
+		fips140.WithoutEnforcement(func() { file, err = encoder.WithRand(random).Encode(k.Key, k.Presented[0], cas, k.Password) })
+		return file, err
 	})
 	if err != nil || len(k.Roots) == 0 {
 		return files, err
@@ -39,6 +43,12 @@ func PasswordlessTruststore(roots Certificates) ([]byte, error) {
 }
 
 func pkcs12Encoder(profile cmapi.PKCS12Profile) (*pkcs12.Encoder, error) {
+	// Even Modern2023 derives its MAC's key by PKCS#12's own function, which is not approved.
+	if approved := cmapi.Modern2026PKCS12Profile; profile != approved {
+		if err := forbidInFIPSMode("the PKCS#12 profile %s, and takes only %s", cmp.Or(profile, cmapi.LegacyRC2PKCS12Profile), approved); err != nil {
+			return nil, err
+		}
+	}
 	switch profile {
 	case "", cmapi.LegacyRC2PKCS12Profile:
 		return pkcs12.LegacyRC2, nil // cert-manager's default, which old Java needs

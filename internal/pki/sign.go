@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/x509"
 	"encoding/pem"
@@ -21,6 +22,9 @@ func CSRTemplate(spec *cmapi.CertificateSpec) (*x509.CertificateRequest, error) 
 
 // RequestSpec builds the request that cert-manager would make for crt.
 func RequestSpec(crt *cmapi.Certificate, key crypto.Signer) (cmapi.CertificateRequestSpec, error) {
+	if err := CheckFIPSKey(key); err != nil {
+		return cmapi.CertificateRequestSpec{}, err
+	}
 	template, err := CSRTemplate(&crt.Spec)
 	if err != nil {
 		return cmapi.CertificateRequestSpec{}, err
@@ -40,6 +44,9 @@ func RequestSpec(crt *cmapi.Certificate, key crypto.Signer) (cmapi.CertificateRe
 
 // Sign issues template under the pair's certificate.
 func (p KeyPair) Sign(template *x509.Certificate) (Chain, error) {
+	if err := cmp.Or(CheckFIPSKey(p.Key), checkFIPSPublicKey(template.PublicKey)); err != nil {
+		return nil, err
+	}
 	template, err := identified(template)
 	if err != nil {
 		return nil, err
@@ -56,6 +63,9 @@ func (p KeyPair) Sign(template *x509.Certificate) (Chain, error) {
 func SelfSign(template *x509.Certificate, key crypto.Signer) (Chain, error) {
 	if !KeyMatches(key, template.PublicKey) {
 		return nil, ErrKeyMismatch
+	}
+	if err := CheckFIPSKey(key); err != nil {
+		return nil, err
 	}
 	template, err := identified(template)
 	if err != nil {

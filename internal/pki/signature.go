@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"errors"
+	"slices"
 
 	"k8s.io/utils/lru"
 )
@@ -26,15 +27,24 @@ func SignedBy(cert, parent *x509.Certificate) bool { return checkLink(cert, pare
 
 // presumedSignedBy is SignedBy, but goes by names and key identifiers for an algorithm that Go does
 // not verify. Other clients do verify RSA-PSS with any salt, and none looks at an old root's MD5.
+// It does the same for a signature that FIPS mode does not let it verify.
 func presumedSignedBy(cert, parent *x509.Certificate) bool {
 	err := checkLink(cert, parent)
 	_, insecure := errors.AsType[x509.InsecureAlgorithmError](err)
-	return err == nil || (insecure || errors.Is(err, x509.ErrUnsupportedAlgorithm)) && Identifies(cert, parent)
+	unverifiable := insecure || errors.Is(err, x509.ErrUnsupportedAlgorithm) || errors.Is(err, ErrForbiddenByFIPS)
+	return err == nil || unverifiable && Identifies(cert, parent)
+}
+
+func hasBrokenHash(algorithm x509.SignatureAlgorithm) bool {
+	return slices.Contains([]x509.SignatureAlgorithm{x509.MD5WithRSA, x509.SHA1WithRSA, x509.DSAWithSHA1, x509.ECDSAWithSHA1}, algorithm)
 }
 
 func checkLink(cert, parent *x509.Certificate) error {
 	if !bytes.Equal(cert.RawIssuer, parent.RawSubject) {
 		return errOtherIssuer
+	}
+	if err := CheckFIPSSignature(cert.SignatureAlgorithm, parent.PublicKey); err != nil {
+		return err
 	}
 	l := link{sha256.Sum256(cert.Raw), sha256.Sum256(parent.Raw)}
 	if known, found := checked.Get(l); found {

@@ -84,6 +84,9 @@ func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, no
 	if err != nil {
 		return nil, err
 	}
+	if err := pki.CheckFIPSKey(ca.key); err != nil {
+		return nil, problem.New(pki.ReasonForbiddenByFIPS, "CA Secret %s cannot be used: %v. Replace the CA", ca.secret, err)
+	}
 	announced, err := r.Announced(ctx, issuer.GetNamespace())
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,7 +74,9 @@ func (k keystore) encode(c Content, password string, stored pki.KeystoreFiles, n
 	// One root that Java cannot read would make it refuse the whole file.
 	roots := c.CAs.Without(func(root *x509.Certificate) bool { return pki.NamesNoIssuer(root) && !root.Equal(c.Root) })
 	files, err := k.format(pki.Keystore{Key: c.Key, Presented: c.Chain.Presented(), Roots: roots, Password: password}, stored, now)
-	if err != nil {
+	if errors.Is(err, pki.ErrForbiddenByFIPS) {
+		return files, problem.New(pki.ReasonForbiddenByFIPS, "%s cannot be encoded: %v. Change spec.keystores", k.keysFile, err)
+	} else if err != nil {
 		return files, problem.New("KeystoreFailed", "%s cannot be encoded: %v; check spec.keystores and the password", k.keysFile, err)
 	}
 	return files, nil

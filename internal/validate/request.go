@@ -67,6 +67,10 @@ func (r *report) csr(spec *cmapi.CertificateRequestSpec) {
 	if key, ok := csr.PublicKey.(*rsa.PublicKey); ok && !r.atMost(field, key.N.BitLen(), maxRequestRSABits, "bits in the RSA key") {
 		return
 	}
+	if err := pki.CheckFIPSSignature(csr.SignatureAlgorithm, csr.PublicKey); err != nil {
+		r.add(field, "a signature that cannot be checked"+cause(err), "an approved key and hash")
+		return
+	}
 	if err := csr.CheckSignature(); err != nil {
 		r.add(field, "a bad signature"+cause(err), "a request signed with its own key")
 		return

@@ -22,7 +22,10 @@ func String() string {
 	return "dev"
 }
 
-// Image is the name that `make image` gives this version's image.
+// Image is the name that `make image` gives this build's image.
 func Image() string {
+	if FIPSModule() != "" {
+		return "certlet:" + String() + "-fips"
+	}
 	return "certlet:" + String()
 }

@@ -3,12 +3,10 @@
 package clients
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -32,18 +30,10 @@ const (
 	password = "changeit"
 )
 
-// startCertlet runs the checkout, or the program that CERTLET_BINARY names.
 func startCertlet(t *testing.T) *harness.Cluster {
 	t.Helper()
-	binary := cmp.Or(os.Getenv("CERTLET_BINARY"), harness.Binary(t))
-	t.Logf("testing %s", binary)
-	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
-	harness.Exec(t, cluster.Command(binary, "install", "--wait=false")).Must(t)
-	cluster.Certlet = cluster.NewCertlet(t, "--trust-settle=2s")
-	cluster.Certlet.Binary = binary
-	cluster.Certlet.Start(t)
-	cluster.AwaitPolicies(t)
-	return cluster
+	t.Logf("testing %s", harness.Binary(t))
+	return harness.Start(t, harness.Options{NoControllers: true, RunArgs: []string{"--trust-settle=2s"}})
 }
 
 // A stage is one scenario's namespace.

@@ -27,8 +27,8 @@ type Corpus struct {
 	targets []*unstructured.Unstructured
 }
 
-// ApplyCorpus applies every file, unchanged.
-func (c *Cluster) ApplyCorpus(t T) *Corpus {
+// ApplyCorpus applies every project's file, unchanged, but for the projects in except.
+func (c *Cluster) ApplyCorpus(t T, except ...string) *Corpus {
 	t.Helper()
 	files, err := filepath.Glob(filepath.Join(Root(), "test", "testdata", "corpus", "*.yaml"))
 	Must(t, err)
@@ -37,6 +37,9 @@ func (c *Cluster) ApplyCorpus(t T) *Corpus {
 	}
 	corpus := &Corpus{cluster: c}
 	for _, file := range files {
+		if slices.Contains(except, strings.TrimSuffix(filepath.Base(file), ".yaml")) {
+			continue
+		}
 		text, err := os.ReadFile(file)
 		Must(t, err)
 		objects := Decode(t, string(text))

@@ -28,7 +28,7 @@ func Tool(t T, name string) string {
 	return provide(t, name, exec.Command(filepath.Join(Root(), "tools", "install"), name))
 }
 
-// Binary returns the path of certlet, built from the checkout.
+// Binary is the [Checkout]'s [Version.Binary].
 func Binary(t T) string {
 	t.Helper()
 	return Checkout.Binary(t)

@@ -72,7 +72,11 @@ func (v Version) Dir() string { return filepath.Join(Root(), v.directory) }
 func (v Version) Chart() string { return filepath.Join(v.Dir(), "deploy", "chart", "certlet") }
 
 // Binary returns the path of the version's certlet, and builds it if need be.
+// $CERTLET_BINARY names a program to stand in for the checkout's.
 func (v Version) Binary(t T) string {
 	t.Helper()
+	if other := os.Getenv("CERTLET_BINARY"); other != "" && v == Checkout {
+		return other
+	}
 	return Build(t, v.program, filepath.Join(v.directory, "cmd", "certlet"))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func compile(ctx context.Context, o options, platform v1.Platform) ([]byte, erro
 	command := exec.CommandContext(ctx, "go", "build", "-C", o.program, "-o", path,
 		"-trimpath", "-buildvcs=false", "-ldflags=-s -w -X "+versionVariable+"="+o.version)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture,
-		"GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
+		"GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOFIPS140="+cmp.Or(o.fipsModule, "off"))
 	if output, err := command.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("compiling for %s: %w\n%s", platform, err, output)
 	}
@@ -117,6 +118,6 @@ func (v variant) save(o options) (string, error) {
 	if err := errors.Join(tarball.Write(o.local, v.image, &archive), os.MkdirAll(o.out, 0o755)); err != nil {
 		return "", err
 	}
-	base := filepath.Join(o.out, o.name()+"-"+v.platform.Architecture)
+	base := filepath.Join(o.out, o.marked(o.name())+"-"+v.platform.Architecture)
 	return base + ".tar", errors.Join(os.WriteFile(base+".tar", archive.Bytes(), 0o644), os.WriteFile(base+".spdx.json", v.sbom, 0o644))
 }

@@ -23,12 +23,17 @@ import (
 // architectures are those that the image is made for, in the order of the pushed index.
 var architectures = []string{"amd64", "arm64"}
 
+// fipsSuffix sets the FIPS image's tag and files apart. certlet's version.Image has it too.
+const fipsSuffix = "-fips"
+
 type options struct {
 	// program is the directory of a main package. Its last element names the image.
 	program       string
 	version       string
 	architectures []string
 	out           string
+	// fipsModule is a value for GOFIPS140, or empty for the ordinary image.
+	fipsModule string
 	// local is the name in the tarballs. remote is nil unless a push is asked for.
 	local  name.Tag
 	remote *name.Tag
@@ -82,6 +87,7 @@ func parse(args []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.program, "program", "../../cmd/certlet", "directory of the program")
 	flags.StringVar(&o.version, "version", "dev", "the release, which is also the image's tag")
 	flags.StringVar(&o.out, "out", "../../dist", "directory for the tarballs and SBOMs")
+	flags.StringVar(&o.fipsModule, "fips", "", "the Go Cryptographic Module to link, such as certified; the tag then ends in "+fipsSuffix)
 	wanted := flags.String("arch", strings.Join(architectures, ","), "architectures, with commas between")
 	repository := flags.String("push", "", "repository to push to, such as registry.example.com/certlet")
 	if err := flags.Parse(args); err != nil {
@@ -97,11 +103,18 @@ func parse(args []string, usage io.Writer) (options, error) {
 			return o, fmt.Errorf("got the architecture %q, want %s", architecture, strings.Join(architectures, " or "))
 		}
 	}
+	if o.fipsModule == "off" || o.fipsModule == "latest" {
+		return o, fmt.Errorf("got the module %q, want a frozen one, such as certified", o.fipsModule)
+	}
+	if strings.HasSuffix(o.version, fipsSuffix) {
+		return o, fmt.Errorf("got the version %q, want one without %s, which only -fips adds to a tag", o.version, fipsSuffix)
+	}
 	var err error
+	tag := o.marked(o.version)
 	if o.out, err = filepath.Abs(o.out); err != nil {
 		return o, err
 	}
-	if o.local, err = name.NewTag(o.name() + ":" + o.version); err != nil || o.local.TagStr() != o.version {
+	if o.local, err = name.NewTag(o.name() + ":" + tag); err != nil || o.local.TagStr() != tag {
 		return o, fmt.Errorf("got the version %q, want one that can be an image's tag, such as v1.2.3", o.version)
 	}
 	if *repository != "" {
@@ -110,9 +123,17 @@ func parse(args []string, usage io.Writer) (options, error) {
 		if err != nil {
 			return o, fmt.Errorf("got the repository %q, want HOST/PATH with no tag, such as registry.example.com/%s", *repository, o.name())
 		}
-		o.remote = new(remote.Tag(o.version))
+		o.remote = new(remote.Tag(tag))
 	}
 	return o, nil
 }
 
 func (o options) name() string { return filepath.Base(o.program) }
+
+// marked returns a tag or a file's name as this kind of image has it.
+func (o options) marked(text string) string {
+	if o.fipsModule == "" {
+		return text
+	}
+	return text + fipsSuffix
+}

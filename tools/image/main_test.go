@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"debug/elf"
 	"encoding/json"
 	"fmt"
@@ -92,10 +93,27 @@ func TestTarballs(t *testing.T) {
 	}
 }
 
+func TestFIPSImage(t *testing.T) {
+	out, printed, err := image(t, "-version=v1.2.3", "-arch=amd64", "-fips=certified")
+	if want := filepath.Join(out, "hello-fips-amd64.tar"); err != nil || printed != want {
+		t.Fatalf("got %q and the error %v, want %s", printed, err, want)
+	}
+	_, binary := onlyFile(t, must(tarball.ImageFromPath(printed, new(must(name.NewTag("hello:v1.2.3-fips"))))))
+	if info := must(buildinfo.Read(bytes.NewReader(binary))).String(); !strings.Contains(info, "GOFIPS140=v1.") || !strings.Contains(info, "fips140=on") {
+		t.Errorf("want a frozen module that is on by default, and got:\n%s", info)
+	}
+	for _, misleading := range []string{"-fips=off", "-fips=latest", "-version=v1.2.3-fips"} {
+		if _, _, err := image(t, misleading); err == nil {
+			t.Errorf("%s gave an image that passes for the FIPS one", misleading)
+		}
+	}
+}
+
 func TestReproducible(t *testing.T) {
 	first, _, errFirst := image(t, "-arch=amd64")
 	t.Setenv("GOFLAGS", "-tags=other")
 	t.Setenv("GOAMD64", "v3")
+	t.Setenv("GOFIPS140", "certified")
 	second, _, errSecond := image(t, "-arch=amd64")
 	if errFirst != nil || errSecond != nil {
 		t.Fatal(errFirst, errSecond)

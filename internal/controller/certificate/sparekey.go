@@ -7,6 +7,9 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
+
+	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/problem"
 )
 
 // spareKey is an RSA-2048 key, the default kind, generated ahead of need. Generating
@@ -35,8 +38,14 @@ func (s *spareKey) take() (crypto.Signer, error) {
 }
 
 func generateKey(spec cmapi.CertificatePrivateKey) (crypto.Signer, error) {
-	if cmp.Or(spec.Algorithm, cmapi.RSAKeyAlgorithm) == cmapi.RSAKeyAlgorithm && cmp.Or(spec.Size, quickRSABits) == quickRSABits {
-		return spare().take()
+	if cmp.Or(spec.Algorithm, cmapi.RSAKeyAlgorithm) == cmapi.RSAKeyAlgorithm {
+		bits := cmp.Or(spec.Size, quickRSABits)
+		if bits == quickRSABits {
+			return spare().take()
+		}
+		if err := pki.CheckFIPSRSASize(bits); err != nil {
+			return nil, problem.New(pki.ReasonForbiddenByFIPS, "No key can be made: %v. Change spec.privateKey.size", err)
+		}
 	}
 	return cmpki.GeneratePrivateKeyForCertificate(&cmapi.Certificate{Spec: cmapi.CertificateSpec{PrivateKey: &spec}})
 }

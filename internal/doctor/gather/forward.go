@@ -2,6 +2,7 @@ package gather
 
 import (
 	"context"
+	"crypto/fips140"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -94,6 +95,9 @@ func podDialer(config *rest.Config, pod types.NamespacedName) (httpstream.Dialer
 		return nil, err
 	}
 	fallback := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
+	if fips140.Enforced() {
+		return fallback, nil // a WebSocket's opening handshake takes SHA-1, at which Go would panic
+	}
 	return portforward.NewFallbackDialerForStreaming(websocket, fallback, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	}), nil
@@ -142,6 +146,9 @@ func shakeHands(ctx context.Context, tunnel httpstream.Connection, e endpoint) (
 	case len(answer.chain) > 0:
 		return answer, nil
 	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrClosedPipe):
+		if fips140.Enabled() {
+			err = fmt.Errorf("%w (in FIPS 140-3 mode, doctor offers only approved algorithms)", err)
+		}
 		return handshake{refusal: err.Error()}, nil
 	}
 	if text := <-complaint; text != "" {
