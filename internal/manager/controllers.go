@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/certlet/certlet/internal/acm"
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/controller/certificate"
 	"github.com/certlet/certlet/internal/controller/certimport"
@@ -84,9 +85,13 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		Mode: current, Secrets: secrets, Surveyor: surveyor, Store: acm.NewStore(), AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
 
+	server, servingMaker := serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations})
+	// Each controller that makes Certificates is listed here.
+	tracer := audit.Tracer{servingMaker, ingress.NewMaker(cluster, current, o.DefaultIssuer)}
+
 	caEnds, earlyEnds := new(metrics.Expiries), new(metrics.Expiries)
 	c := Controllers{
-		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor},
+		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor, Tracer: tracer},
 		importMetrics: importMetrics,
 		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: targetIndex.States, Workloads: workloads},
 		Loops: []kube.Loop{
@@ -98,7 +103,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			podcertificate.New(cluster, podRequests, resolver),
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
-			serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations}),
+			server,
 			deletesecret.New(cluster, secrets, current),
 			misplaced.New(misplaced.Options{Cluster: cluster, Targets: targets, OpenShift: o.OpenShiftAnnotations, Plugin: o.Mode.Mode == mode.Plugin}),
 			request.NewDenials(cluster, current),
@@ -113,7 +118,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		request.New(c.Answerer, current, o.ApproveSigners),
 		ingress.New(cluster, current, o.DefaultIssuer),
 		certificate.New(certificate.Options{
-			Cluster: cluster, Mode: current, Secrets: secrets, Resolver: resolver, Surveyor: surveyor,
+			Cluster: cluster, Mode: current, Secrets: secrets, Resolver: resolver, Surveyor: surveyor, Tracer: tracer,
 			OwnerReferences: o.OwnerReferences, KeepCandidates: o.Restarts, Backoff: o.Backoff, Backlog: issuing, EarlyEnds: earlyEnds,
 			Direct: func(namespace string, ref cmmeta.IssuerReference) bool {
 				return o.CertificateRequests != requestsAlways && o.ApproveSigners.Approves(namespace, ref)

@@ -105,6 +105,7 @@ func TestPodCertificatesMakeMutualTLS(t *testing.T) {
 	if lines := strings.Count(cluster.Certlet.Log(), pki.Serial(server.Leaf)); lines != 1 {
 		t.Errorf("%d log lines have the certificate's serial number, want 1", lines)
 	}
+	cluster.Certlet.WantCause(t, "signed", server.Leaf, "cause Pod "+shop+"/db-0; via PodCertificateRequest "+shop+"/"+request.Name)
 }
 
 func TestPodGetsNobodyElsesNames(t *testing.T) {

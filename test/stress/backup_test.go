@@ -5,9 +5,6 @@ package stress
 import (
 	"bytes"
 	"errors"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -39,26 +36,10 @@ const (
 	backedUpService = `{apiVersion: v1, kind: Service, metadata: {name: web, annotations: {certlet.dev/serving-secret: serving}}, spec: {ports: [{port: 443}]}}`
 )
 
-var shellBlock = regexp.MustCompile("(?ms)^ *```sh\n(.*?)^ *```$")
-
-// backupSteps returns the shell blocks of docs/backup.md by their heading.
-func backupSteps(t *testing.T) map[string][]string {
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "backup.md"))
-	harness.Must(t, err)
-	steps := map[string][]string{}
-	for section := range strings.SplitSeq(string(page), "\n## ") {
-		heading, _, _ := strings.Cut(section, "\n")
-		for _, block := range shellBlock.FindAllStringSubmatch(section, -1) {
-			steps[heading] = append(steps[heading], block[1])
-		}
-	}
-	return steps
-}
-
 func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	t.Parallel()
 	const namespace = "shop"
-	steps, files := backupSteps(t), t.TempDir()
+	steps, files := documentedBlocks(t, "backup.md", "sh"), t.TempDir()
 	run := func(c *harness.Cluster, blocks ...string) string {
 		t.Helper()
 		script := `kubectl() { "$KUBECTL" "$@"; }` + "\n" + strings.Join(blocks, "\n")

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
@@ -35,6 +36,7 @@ type Options struct {
 	Secrets  *tlssecret.Store
 	Resolver *signer.Resolver
 	Surveyor *trust.Surveyor
+	Tracer   audit.Tracer
 	// Direct reports whether an issuer that certlet serves may sign with no
 	// CertificateRequest.
 	Direct func(namespace string, ref cmmeta.IssuerReference) bool

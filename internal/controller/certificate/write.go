@@ -122,7 +122,8 @@ func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger) {
 		return
 	}
 	leaf := p.current.Leaf()
-	report.Log.Info("issued", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", reason, "notAfter", leaf.NotAfter)
+	report.Log.WithValues(p.Tracer.Certificate(ctx, p.crt).LogValues()...).
+		Info("issued", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", reason, "notAfter", leaf.NotAfter)
 	// A first issuance gets no Event: Ready says as much, and it saves a write.
 	if p.current.Issuance.Revision > 1 {
 		p.Cluster.Events.Normal(p.crt, "Issuing", fmt.Sprintf("The certificate has been successfully issued (%s)", reason))

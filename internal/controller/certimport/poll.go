@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
@@ -177,7 +178,8 @@ func (p *pass) audit(ctx context.Context, c certificate, why cause, err error) {
 		result = asProblem(err).Reason
 	}
 	leaf := c.chain.Leaf()
-	log.FromContext(ctx).Info("exported", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "issuer", leaf.Issuer.String(),
+	logger := log.FromContext(ctx).WithValues(audit.By(audit.ObjectOf(p.imp)).LogValues()...)
+	logger.Info("exported", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "issuer", leaf.Issuer.String(),
 		"reason", string(why), "source", c.id, "secret", p.imp.Spec.SecretName, "result", result)
 }
 

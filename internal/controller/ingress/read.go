@@ -11,23 +11,23 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// load reads the frontend of the pass's key, and reports whether it exists.
-func (r *reconciler) load(ctx context.Context, pass *pass) (frontend, bool, error) {
-	switch pass.Key.Kind {
+// load has get read a frontend of that kind, and reports whether it exists.
+func (r *reconciler) load(ctx context.Context, kind string, get func(client.Object) (bool, error)) (frontend, bool, error) {
+	switch kind {
 	case gatewayKind:
 		gateway := new(gatewayv1.Gateway)
-		found, err := pass.Load(ctx, gateway)
+		found, err := get(gateway)
 		return fromGateway(gateway), found, err
 	case listenerSetKind:
 		set := new(gatewayv1.ListenerSet)
-		if found, err := pass.Load(ctx, set); !found {
+		if found, err := get(set); !found {
 			return frontend{}, false, err
 		}
 		f, err := r.withParent(ctx, set)
 		return f, err == nil, err
 	default:
 		ingress := new(networkingv1.Ingress)
-		found, err := pass.Load(ctx, ingress)
+		found, err := get(ingress)
 		return fromIngress(ingress), found, err
 	}
 }

@@ -89,7 +89,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	if !r.mode.Standalone() {
 		return nil
 	}
-	f, found, err := r.load(ctx, pass)
+	f, found, err := r.load(ctx, pass.Key.Kind, func(obj client.Object) (bool, error) { return pass.Load(ctx, obj) })
 	if !found || f.object.GetDeletionTimestamp() != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -73,7 +74,8 @@ func (r *reconciler) answer(ctx context.Context, pass *pass, request *certificat
 	switch s, chain, err := r.sign(ctx, pass, request); {
 	case err == nil:
 		// The audit line comes first, since a write that returns an error may still have stored the certificate.
-		logger.Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()), "issuer", s.Issuer, "reason", "PodRequested")
+		logger.WithValues(causeOf(request).LogValues()...).
+			Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()), "issuer", s.Issuer, "reason", "PodRequested")
 		request.Status = issued(s, chain, pass.Now)
 	case signer.Classify(err) == signer.Permanent:
 		logger.Info("denied", "reason", problem.From(err).Reason, "message", err.Error())
@@ -82,6 +84,13 @@ func (r *reconciler) answer(ctx context.Context, pass *pass, request *certificat
 		return err
 	}
 	return client.IgnoreNotFound(r.cluster.Status().Update(ctx, request))
+}
+
+// causeOf needs no check, as only the pod's kubelet may ask in its name.
+func causeOf(request *certificatesv1.PodCertificateRequest) audit.Cause {
+	cause := audit.By(audit.Object{Kind: "Pod", Namespace: request.Namespace, Name: request.Spec.PodName, UID: request.Spec.PodUID})
+	cause.Via = []audit.Object{audit.ObjectOf(request)}
+	return cause
 }
 
 func (r *reconciler) sign(ctx context.Context, pass *pass, request *certificatesv1.PodCertificateRequest) (*signer.Signer, pki.Chain, error) {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -30,6 +31,7 @@ type Answerer struct {
 	Cluster  *kube.Cluster
 	Resolver *signer.Resolver
 	Surveyor *trust.Surveyor
+	Tracer   audit.Tracer
 }
 
 // Answer is a signed request.
@@ -77,9 +79,11 @@ func (a *Answerer) Answer(ctx context.Context, request *cmapi.CertificateRequest
 			return Answer{}, err
 		}
 	}
+	crt, _ := a.certificateOf(kube.Untracked(ctx), request) // without it, the line has the owner as unverified
+	logger := log.FromContext(ctx).WithValues(a.Tracer.Request(ctx, request, crt).LogValues()...)
 	// The audit line is logged before the status write, since a write that returns an
 	// error may still have stored the certificate.
-	log.FromContext(ctx).Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
+	logger.Info("signed", "serial", pki.Serial(chain.Leaf()), "names", pki.Names(chain.Leaf()),
 		"issuer", s.Issuer, "reason", "Requested", "requester", request.Spec.Username)
 	return Answer{Presented: s.Presented(chain), Roots: s.Roots(chain), Issuer: s.Issuer}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/servicename"
@@ -47,8 +48,8 @@ func keyOfSecret(namespace, name string) kube.Key {
 	return kube.Key{Kind: secretKind, ObjectKey: client.ObjectKey{Namespace: namespace, Name: name}}
 }
 
-// New returns the controller, which acts in both modes.
-func New(options Options) kube.Loop {
+// New returns the controller, which acts in both modes, and its answer to what a Certificate was made for.
+func New(options Options) (kube.Loop, audit.Maker) {
 	r, c := &reconciler{Options: options, services: servicename.NewLookup(options.Cluster.Live)}, options.Cluster
 	// An applicant that was refused a Secret can have it once the Certificate or import
 	// that claimed it is gone, so changes to those kinds queue the Secret too.
@@ -78,7 +79,7 @@ func New(options Options) kube.Loop {
 		Feeds:     feeds,
 		Reads:     append(applicantKinds(), &corev1.Secret{}, &cmapi.Certificate{}),
 		Reconcile: r.reconcile,
-	}.Loop(c)
+	}.Loop(c), r.askFor
 }
 
 func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
