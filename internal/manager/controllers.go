@@ -65,8 +65,8 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	podRequests := cluster.Gate(&certificatesv1.PodCertificateRequest{})
 	// Every ServiceAccount may list bundles. The right to write them is installed with that to list requests.
 	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{}, &certificatesv1.PodCertificateRequest{})
-	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle})
 	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: podRequests, MayListPods: o.Restarts})
+	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle, HasPods: pods.HasPods})
 	configMapPublisher, configMaps := publish.New(publish.Options{Cluster: cluster, Authorities: authorities, TrustSettle: o.TrustSettle})
 	// Each kind of reader that rotations wait for is listed here.
 	readers := []trust.Reader{targetIndex, configMaps, bundles, pods}

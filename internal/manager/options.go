@@ -14,6 +14,7 @@ import (
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
 )
 
@@ -58,7 +59,7 @@ func DefaultOptions() Options {
 		ClusterResourceNamespace: "cert-manager",
 		ClusterDomain:            "cluster.local",
 		InstallCRDs:              true,
-		TrustSettle:              3 * time.Minute,
+		TrustSettle:              rotation.DefaultSettle,
 		CertificateRequests:      requestsAuto,
 		ApproveSigners:           request.DefaultSignerNames(),
 		Backoff:                  schedule.Backoff{Min: time.Hour, Max: 32 * time.Hour},

@@ -31,3 +31,8 @@ func RefreshAt(notBefore, notAfter time.Time) time.Time {
 
 // EarliestRefresh is the soonest that the kubelet can be told to replace a certificate.
 func EarliestRefresh(notBefore time.Time) time.Time { return notBefore.Add(refreshMargin) }
+
+// BundleCacheTime is how long a kubelet may go on handing out the old content of a signer's
+// ClusterTrustBundle, even to a new pod, if the volume asks for it by name. A change drops only
+// what was cached for the volumes that ask by signer.
+const BundleCacheTime = 5 * time.Minute

@@ -192,7 +192,7 @@ func (s State) retiring(request DistrustedRoot) (old DatedRoot, inUse bool) {
 	}
 	for _, entry := range leaving {
 		if request.is(entry.Root) {
-			return DatedRoot{Root: entry.Root, Since: later(entry.Since, request.Since)}, false
+			return DatedRoot{Root: entry.Root, Since: schedule.Latest(entry.Since, request.Since)}, false
 		}
 	}
 	return DatedRoot{}, slices.ContainsFunc(s.History.all(s.Own), request.is)

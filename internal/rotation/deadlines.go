@@ -24,6 +24,8 @@ import (
 const (
 	// Load is the time that API servers get to load a changed caBundle. No reader gets less.
 	Load = 2 * time.Second
+	// DefaultSettle is the default of --trust-settle.
+	DefaultSettle = 3 * time.Minute
 	// minPatience keeps a short --trust-settle from making every reader a straggler.
 	minPatience = 10 * time.Second
 	// maxExtension bounds the extra time that a step gets while its stragglers become
@@ -34,13 +36,13 @@ const (
 
 // trustWait works out when a handover's Trust step ends.
 func trustWait(h Handover, seen Observation) Wait {
-	began := later(h.PublishedAt, seen.Started)
+	began := schedule.Latest(h.PublishedAt, seen.Started)
 	w := Wait{Step: Trust, Root: h.Next, Until: h.PublishedAt.Add(h.Overlap), Limit: ByOverlap, began: began}
 
 	deadline := began.Add(seen.patience())
 	for _, readers := range seen.Readers {
-		readers.Since = later(readers.Since, h.PublishedAt) // a count from an earlier publication of the root is out of date
-		own := later(seen.extended(deadline, readers), readers.RefusedUntil)
+		readers.Since = schedule.Latest(readers.Since, h.PublishedAt) // a count from an earlier publication of the root is out of date
+		own := schedule.Latest(seen.extended(deadline, readers), readers.RefusedUntil)
 		if readers.Refusing && !h.Distrusting {
 			w.refusedFrom, own = own, h.OldChainEnd
 		}
@@ -60,7 +62,7 @@ func trustWait(h Handover, seen Observation) Wait {
 	// restart, a crash loop would use all of the time up.
 	halfway := h.PublishedAt.Add(h.OldChainEnd.Sub(h.PublishedAt) / 2)
 	afterRestart := began.Add(h.OldChainEnd.Sub(began) / 8)
-	if lastSafe := later(halfway, afterRestart); lastSafe.Before(w.Until) {
+	if lastSafe := schedule.Latest(halfway, afterRestart); lastSafe.Before(w.Until) {
 		w.Until, w.Limit = lastSafe, ByOldChain
 	}
 	return w
@@ -80,7 +82,7 @@ func retireWait(old DatedRoot, seen Observation) Wait {
 }
 
 func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Duration) Wait {
-	began := later(old.Since, seen.Started)
+	began := schedule.Latest(old.Since, seen.Started)
 	w := Wait{Step: step, Root: old.Root, Until: old.Since, Limit: ByLoadTime, began: began}
 
 	users, counted := seen.Users[pki.Fingerprint(old.Root)]
@@ -88,7 +90,7 @@ func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Dura
 		// To take a missing answer for "nobody" would drop a root that is in use.
 		users.Stragglers = []string{"its users, which have not been counted"}
 	}
-	users.Since = later(users.Since, old.Since) // a count from during Trust must not predate the Switch
+	users.Since = schedule.Latest(users.Since, old.Since) // a count from during Trust must not predate the Switch
 	// A leaf may wait for its own readers before it is reissued, so the deadline allows
 	// for that Trust step as well as for the reissue.
 	deadline := began.Add(2*seen.patience() + Load)
@@ -119,17 +121,10 @@ func (t Timing) extended(deadline time.Time, group Progress) time.Time {
 	if len(group.Stragglers) > 0 {
 		stalled = stalled.Add(t.patience())
 	}
-	moved, limit := later(deadline, stalled), deadline.Add(maxExtension)
+	moved, limit := schedule.Latest(deadline, stalled), deadline.Add(maxExtension)
 	// A straggler that is queued again only after the deadline has had its turn.
 	if backlogged := group.BackloggedSince; !backlogged.IsZero() && backlogged.Before(moved) {
 		return limit
 	}
 	return schedule.Earliest(moved, limit)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 const (
@@ -32,7 +33,7 @@ func (p *Pacer) Turn(root *x509.Certificate, end, now time.Time) time.Time {
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.last, func(_ string, slot time.Time) bool { return now.Sub(slot) > switchInterval })
 	fingerprint := pki.Fingerprint(root)
-	turn := later(now, p.last[fingerprint].Add(switchInterval))
+	turn := schedule.Latest(now, p.last[fingerprint].Add(switchInterval))
 	if end.Sub(turn) < unpacedWindow {
 		return now
 	}

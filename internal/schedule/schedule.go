@@ -26,3 +26,11 @@ func (b Backoff) After(failures int) time.Duration {
 	}
 	return min(wait, b.Max)
 }
+
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

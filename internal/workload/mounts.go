@@ -43,6 +43,8 @@ type Mount struct {
 	Optional, Listed bool
 	// Frozen is set where the kubelet never passes an update on.
 	Frozen bool
+	// Stale is how long after a change even a new pod may get the content from before it.
+	Stale time.Duration
 	// Lifetime is the longest that a pod certificate may last.
 	Lifetime time.Duration
 }
@@ -117,7 +119,11 @@ func (v view) of(volume corev1.Volume) []Mount {
 			mounts = append(mounts, v.ofItems(Material{ConfigMap, source.ConfigMap.Name}, source.ConfigMap.Optional, source.ConfigMap.Items))
 		case source.ClusterTrustBundle != nil:
 			bundle := source.ClusterTrustBundle
-			mounts = append(mounts, v.ofFiles(Material{TrustBundle, bundleName(bundle)}, bundle.Optional, bundle.Path))
+			mount := v.ofFiles(Material{TrustBundle, bundleName(bundle)}, bundle.Optional, bundle.Path)
+			if bundle.Name != nil {
+				mount.Stale = podcert.BundleCacheTime
+			}
+			mounts = append(mounts, mount)
 		case source.PodCertificate != nil:
 			asked := source.PodCertificate
 			mount := v.ofFiles(Material{Signer, asked.SignerName}, nil, asked.CredentialBundlePath, asked.CertificateChainPath)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -17,16 +18,22 @@ import (
 // be making calls, so it stays in.
 var unfinished = fields.ParseSelectorOrDie("status.phase!=" + string(corev1.PodSucceeded) + ",status.phase!=" + string(corev1.PodFailed))
 
-// Pods lists the metadata of the workload's pods that have not finished.
+// UnfinishedPods lists the metadata of a namespace's pods that may still be running.
+func UnfinishedPods(ctx context.Context, reader client.Reader, namespace string, selector labels.Selector) ([]metav1.PartialObjectMetadata, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+	err := reader.List(ctx, &list, &client.ListOptions{Namespace: namespace, LabelSelector: selector, FieldSelector: unfinished})
+	return list.Items, err
+}
+
+// Pods is UnfinishedPods for the workload's own.
 func (w Workload) Pods(ctx context.Context, reader client.Reader) ([]metav1.PartialObjectMetadata, error) {
 	selector, err := metav1.LabelSelectorAsSelector(w.Selector)
 	if err != nil {
 		return nil, err
 	}
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	err = reader.List(ctx, &list, &client.ListOptions{Namespace: w.GetNamespace(), LabelSelector: selector, FieldSelector: unfinished})
-	return slices.DeleteFunc(list.Items, func(pod metav1.PartialObjectMetadata) bool { return w.isAnothers(&pod) }), err
+	pods, err := UnfinishedPods(ctx, reader, w.GetNamespace(), selector)
+	return slices.DeleteFunc(pods, func(pod metav1.PartialObjectMetadata) bool { return w.isAnothers(&pod) }), err
 }
 
 // isAnothers is for selectors that overlap, as a Deployment's does with that of its canary or of a Job.

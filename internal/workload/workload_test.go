@@ -59,7 +59,7 @@ volumes:
 		{Material: Material{Secret, "unused"}},
 		{Material: Material{Secret, "items"}, Keys: []string{"tls.crt"}, Listed: true, Frozen: true},
 		{Material: Material{TrustBundle, "certletclusterissuers.certlet.dev:default:roots"}, Whole: true, Frozen: true},
-		{Material: Material{TrustBundle, "hidden"}, Frozen: true},
+		{Material: Material{TrustBundle, "hidden"}, Frozen: true, Stale: 5 * time.Minute},
 		{Material: Material{Signer, "a.example/b"}, Whole: true, Frozen: true, Lifetime: 24 * time.Hour},
 	}
 	if diff := cmp.Diff(want, Mounts(pod)); diff != "" {

@@ -128,6 +128,17 @@ func (l *Ledger) Using(ctx context.Context, root *x509.Certificate) trust.Lag {
 	return lag
 }
 
+// HasPods reports whether a signer has pod certificates that have yet to end, or may have.
+func (l *Ledger) HasPods(ctx context.Context, signerName string) bool {
+	if l.loadAll(ctx) != nil {
+		return true
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.accounts[podcert.RecordName(signerName)]
+	return a != nil && a.end().After(l.options.Cluster.Now())
+}
+
 // under lists the pods under root, by signer.
 func (l *Ledger) under(root *x509.Certificate) map[string][]string {
 	l.mu.Lock()

@@ -5,18 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-)
 
-// unfinished selects the pods that may still present a certificate, as one that is terminating does.
-var unfinished = fields.AndSelectors(
-	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
-	fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
+	"github.com/certlet/certlet/internal/workload"
 )
 
 // dropGonePods takes the pods that are gone out of an account that a distrust is waiting for. certlet
@@ -53,11 +46,9 @@ func (l *Ledger) dropGonePods(ctx context.Context, secret string) (looked bool, 
 }
 
 func (l *Ledger) podsIn(ctx context.Context, namespace string) (sets.Set[types.UID], error) {
-	var pods metav1.PartialObjectMetadataList
-	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	err := l.options.Cluster.Live.List(ctx, &pods, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: unfinished})
+	pods, err := workload.UnfinishedPods(ctx, l.options.Cluster.Live, namespace, labels.Everything())
 	uids := sets.New[types.UID]()
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		uids.Insert(pod.UID)
 	}
 	return uids, err

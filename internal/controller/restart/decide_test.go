@@ -89,6 +89,7 @@ func TestGatheringWaitsForTheRestOfAStep(t *testing.T) {
 		"a renewal":              {[]change{renewal}, []mounted{holding(tls, "new", "A"), holding(second, "old", "A")}, 5},
 		"two, apart":             {[]change{renewal, {second, newCertificate, "A", after(3), after(3)}}, nil, 8},
 		"without end":            {[]change{renewal, {second, newCertificate, "A", after(59), after(59)}}, nil, 60},
+		"one that pods get late": {[]change{renewal, {bundle, newRoot, "B", after(300), after(300)}}, nil, 300},
 		"half of a Switch":       {[]change{renewal}, []mounted{holding(tls, "new", "B", "A"), holding(second, "old", "A", "B")}, 60},
 		"half of a Trust step":   {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "leaf", "A")}, 60},
 		"all of a Trust step":    {[]change{added}, []mounted{holding(bundle, "", "A", "B"), holding(tls, "leaf", "A", "B")}, 5},

@@ -21,12 +21,12 @@ func (r record) gatheredBy(mounts []mounted, stamp time.Time) time.Time {
 	var partial bool
 	for _, c := range r.Owed {
 		if c.At.After(stamp) {
-			first, last = schedule.Earliest(first, c.Noticed), c.Noticed
+			first, last = schedule.Earliest(first, c.Noticed), schedule.Latest(last, c.Noticed)
 			partial = partial || c.isYetToReach(mounts)
 		}
 	}
 	if limit := first.Add(maxGathering); partial || limit.Before(last.Add(quietTime)) {
-		return limit
+		return schedule.Latest(limit, last) // no sooner than new pods get every change
 	}
 	return last.Add(quietTime)
 }
@@ -34,11 +34,10 @@ func (r record) gatheredBy(mounts []mounted, stamp time.Time) time.Time {
 // isYetToReach reports whether c is a step of a rotation that other material of the workload
 // has still to take. In a large cluster a step takes longer than quietTime to reach them all.
 func (c change) isYetToReach(mounts []mounted) bool {
-	i := slices.IndexFunc(mounts, func(m mounted) bool { return m.Material == c.Material })
-	if i < 0 || c.Root == "" {
+	changed, still := mountOf(mounts, c.Material)
+	if !still || c.Root == "" {
 		return false
 	}
-	changed := mounts[i]
 	return slices.ContainsFunc(mounts, func(other mounted) bool {
 		switch c.What {
 		case newCertificate:

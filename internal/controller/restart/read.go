@@ -46,8 +46,17 @@ type mounted struct {
 	blocksStart bool
 	// origin is where it gets its roots from. Only the injector knows that of an injected ConfigMap.
 	origin trust.Origin
+	// stale is as in workload.Mount.
+	stale time.Duration
 	// signer is set for a pod certificate from a certlet issuer that has a CA.
 	signer *podSigner
+}
+
+func mountOf(mounts []mounted, material workload.Material) (mounted, bool) {
+	if i := slices.IndexFunc(mounts, func(m mounted) bool { return m.Material == material }); i >= 0 {
+		return mounts[i], true
+	}
+	return mounted{}, false
 }
 
 // uses are all the mounts of one material.
@@ -89,6 +98,9 @@ func (r *reconciler) readMounts(ctx context.Context, w workload.Workload) ([]mou
 		}
 		if err != nil {
 			return nil, err
+		}
+		for _, use := range all[material] {
+			m.stale = max(m.stale, use.Stale)
 		}
 		m.Material, m.blocksStart = material, !exists && all[material].required()
 	}
@@ -187,7 +199,7 @@ func (r *reconciler) readSigner(ctx context.Context, key client.ObjectKey, u use
 
 // changedAt returns a time that is no earlier than c. It asks the API server, since the
 // caches drop managedFields.
-func (r *reconciler) changedAt(ctx context.Context, namespace string, c change, mounts []mounted, now time.Time) (time.Time, error) {
+func (r *reconciler) changedAt(ctx context.Context, namespace string, m mounted, c change, now time.Time) (time.Time, error) {
 	var obj *metav1.PartialObjectMetadata
 	switch c.Kind {
 	case workload.Secret:
@@ -197,7 +209,7 @@ func (r *reconciler) changedAt(ctx context.Context, namespace string, c change, 
 	case workload.TrustBundle:
 		obj, namespace = kube.Metadata(&certificatesv1.ClusterTrustBundle{}), ""
 	case workload.Signer:
-		return mounts[slices.IndexFunc(mounts, func(m mounted) bool { return m.Material == c.Material })].signer.signedUntil(c.Root, now), nil
+		return m.signer.signedUntil(c.Root, now), nil
 	}
 	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: c.Name}, obj); err != nil {
 		return time.Time{}, err

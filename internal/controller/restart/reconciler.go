@@ -206,11 +206,12 @@ func (r *reconciler) read(ctx context.Context, pass *pass, w workload.Workload, 
 	var changes []change
 	in.record, changes = m.record.compare(in.mounts, in.now)
 	for _, c := range changes {
-		at, err := r.changedAt(ctx, w.GetNamespace(), c, in.mounts, in.now)
+		changed, _ := mountOf(in.mounts, c.Material)
+		at, err := r.changedAt(ctx, w.GetNamespace(), changed, c, in.now)
 		if err != nil {
 			return in, err
 		}
-		in.record = in.record.owing(c, at, workload.StampOf(w.Template), in.now)
+		in.record = in.record.owing(c, at.Add(changed.stale), workload.StampOf(w.Template), in.now.Add(changed.stale))
 	}
 	if len(in.record.Owed) > 0 || slices.ContainsFunc(in.mounts, func(m mounted) bool { return m.signer != nil }) {
 		in.pods, err = w.Pods(ctx, r.Cluster.Live)

@@ -70,8 +70,8 @@ type change struct {
 	What what `json:"what"`
 	// Root is the fingerprint of the root that came or went, or that the old certificate is under.
 	Root string `json:"root,omitempty"`
-	// At is by the API server's clock, as the creation of pods is. A pod that was created later
-	// has the change. Noticed is by certlet's clock.
+	// At is when new pods began to get it, or will. It is by the API server's clock, as the
+	// creation of pods is. Noticed is when certlet knew of it, but no earlier, by its own clock.
 	At      time.Time `json:"at"`
 	Noticed time.Time `json:"noticed"`
 }

@@ -25,19 +25,22 @@ func (r *Reader) Lacking(ctx context.Context, scope trust.Scope, root *x509.Cert
 	unknown := trust.Lag{Concerned: true, Stragglers: []string{"its ClusterTrustBundle, which cannot be read yet"}}
 	issuer, err := r.issuerOf(ctx, scope)
 	switch {
-	case err != nil, issuer != "" && r.options.Gate.Undecided():
+	case err != nil, issuer != nil && r.options.Gate.Undecided():
 		return unknown
-	case issuer == "" || !r.options.Gate.Open():
+	case issuer == nil || !r.options.Gate.Open():
 		return trust.Lag{}
 	}
-	bundle, err := bundleOf(ctx, r.options.Cluster, issuer)
+	bundle, err := bundleOf(ctx, r.options.Cluster, issuer.Name)
 	if err != nil {
 		return unknown
 	}
 	lag := trust.Lag{Concerned: true, Mounted: true}
+	if r.options.HasPods(ctx, podcert.SignerName(client.ObjectKeyFromObject(issuer))) {
+		lag.LoadTime = loadTime(issuer, r.options.TrustSettle)
+	}
 	if !rootsIn(bundle).Contains(root) {
-		lag.Stragglers = []string{"ClusterTrustBundle/" + podcert.BundleName(issuer)}
-		lag.Backlogged = r.backlog.Has(kube.NewKey("", issuer), r.options.Cluster.Now())
+		lag.Stragglers = []string{"ClusterTrustBundle/" + podcert.BundleName(issuer.Name)}
+		lag.Backlogged = r.backlog.Has(kube.KeyOf(issuer), r.options.Cluster.Now())
 		// Pods get their certificates with no Trust step of their own. A bundle that certlet could never create has no readers.
 		lag.Refusing = bundle.UID != ""
 	}
@@ -50,24 +53,24 @@ func (*Reader) Using(context.Context, *x509.Certificate) trust.Lag { return trus
 // Holding lists the roots in the bundle of the scope's issuer.
 func (r *Reader) Holding(ctx context.Context, scope trust.Scope) pki.Certificates {
 	issuer, _ := r.issuerOf(ctx, scope)
-	if issuer == "" || !r.options.Gate.Open() {
+	if issuer == nil || !r.options.Gate.Open() {
 		return nil
 	}
-	bundle, _ := bundleOf(ctx, r.options.Cluster, issuer)
+	bundle, _ := bundleOf(ctx, r.options.Cluster, issuer.Name)
 	return rootsIn(bundle)
 }
 
-// issuerOf names the cluster issuer whose own scope this is, or is empty.
-func (r *Reader) issuerOf(ctx context.Context, scope trust.Scope) (string, error) {
+// issuerOf returns the cluster issuer whose own scope this is, or nil.
+func (r *Reader) issuerOf(ctx context.Context, scope trust.Scope) (*certletv1.CertletClusterIssuer, error) {
 	if !scope.OfIssuer {
-		return "", nil
+		return nil, nil
 	}
 	var issuers certletv1.CertletClusterIssuerList
 	err := r.options.Cluster.List(ctx, &issuers, client.UnsafeDisableDeepCopy)
 	for i := range issuers.Items {
 		if issuer := &issuers.Items[i]; r.options.Authorities.SecretKey(issuer) == scope.Origins[0].ObjectKey {
-			return issuer.Name, nil
+			return issuer, nil
 		}
 	}
-	return "", err
+	return nil, err
 }

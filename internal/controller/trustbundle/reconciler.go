@@ -25,6 +25,8 @@ type Options struct {
 	// Gate is that of ClusterTrustBundles.
 	Gate        *kube.Gate
 	TrustSettle time.Duration
+	// HasPods reports whether a signer has pod certificates that have yet to end.
+	HasPods func(ctx context.Context, signerName string) bool
 }
 
 type reconciler struct{ Options }
