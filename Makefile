@@ -9,7 +9,7 @@ GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
 TAGS := acm,clients,cluster,fips,gateway,stress,upgrade
 # The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
-RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights)
+RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights|Rights)
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
 # The end-to-end tests that between them run every standalone controller.
 MAIN_TESTS := ^Test(Corpus|Import|Ingress|Injection|Request|RotationFailsNoCall|Serving)
@@ -21,7 +21,7 @@ MODULES := . tools/image $(patsubst %/go.mod,%,$(shell find test -name go.mod))
 GENERATED := api config/crd deploy
 CHART := deploy/chart/certlet
 CHART_PARTS := crd/certlet crd/cert-manager rbac/common rbac/approver rbac/standalone rbac/restarts rbac/pod-certificates \
-	policy/validation policy/guard policy/identity policy/restarts
+	policy/rights policy/validation policy/guard policy/identity policy/restarts
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-20s%s\n", $$1, $$2}' $(MAKEFILE_LIST)

@@ -34,7 +34,8 @@ spec:
       - v1
       operations:
       - CREATE
-      - UPDATE
+      resourceNames:
+      - certlet-restarts-probe
       resources:
       - secrets
       scope: '*'
@@ -47,9 +48,8 @@ spec:
       '') + ''. If it is a restart, a mutating webhook or policy added that: exempt
       '' + request.userInfo.username + '' from it, or update the workload once yourself'''
     reason: Forbidden
-  - expression: request.kind.kind != 'Secret' || variables.after.?type.orValue('')
-      != 'kubernetes.io/service-account-token'
-    message: certlet may not write a Secret of the type kubernetes.io/service-account-token
+  - expression: request.kind.kind != 'Secret'
+    message: this Secret's name is reserved for a check by certlet install
     reason: Forbidden
   variables:
   - expression: dyn(oldObject)

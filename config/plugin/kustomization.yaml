@@ -6,6 +6,7 @@ resources:
   - ../crd/certlet
   - ../rbac/common
   - ../rbac/approver
+  - ../policy/rights
 labels:
   - pairs:
       app.kubernetes.io/name: certlet

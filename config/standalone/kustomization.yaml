@@ -7,6 +7,7 @@ resources:
   - ../rbac/common
   - ../rbac/approver
   - ../rbac/standalone
+  - ../policy/rights
   - ../policy/validation
   - namespace.yaml
 labels:

@@ -64,7 +64,7 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 // and those in config/addons.
 func (o Options) directories(served Served) []string {
 	m, mutatingPolicies := o.Mode, served.MutatingPolicyVersion != ""
-	parts := []string{"controller", "crd/certlet", "rbac/common"}
+	parts := []string{"controller", "crd/certlet", "rbac/common", "policy/rights"}
 	if m != mode.Standalone {
 		parts = append(parts, "rbac/approver")
 	}

@@ -26,11 +26,8 @@ func (i *Installer) awaitRestartPolicy(ctx context.Context) error {
 		return err
 	}
 	return i.await(ctx, "the policy "+restartPolicy, func() (string, error) {
-		token := &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: Name, GenerateName: "probe-", Annotations: map[string]string{corev1.ServiceAccountNameKey: Name}},
-			Type:       corev1.SecretTypeServiceAccountToken,
-		}
-		err := controller.Create(ctx, token, client.DryRunAll)
+		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Name, Name: restartPolicy + "-probe"}}
+		err := controller.Create(ctx, probe, client.DryRunAll)
 		if err == nil {
 			return "the API server does not enforce it, so certlet gets no right to workloads; is the admission plugin ValidatingAdmissionPolicy on?", nil
 		}

@@ -20,18 +20,22 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-func TestDocumentedKustomizationEqualsTheInstaller(t *testing.T) {
-	t.Parallel()
+// kustomizeExample builds the documented kustomization that holds part, beside the checkout.
+func kustomizeExample(t *testing.T, part string) manifests {
+	t.Helper()
 	directory := t.TempDir()
 	harness.Must(t, os.Symlink(harness.Root(), filepath.Join(directory, "certlet")))
-	harness.Must(t, os.WriteFile(filepath.Join(directory, "kustomization.yaml"), exampleWith(t, "config/components/restarts"), 0o600))
-	built := harness.Exec(t, exec.Command(harness.Tool(t, "kubectl"), "kustomize", directory)).Must(t)
+	harness.Must(t, os.WriteFile(filepath.Join(directory, "kustomization.yaml"), exampleWith(t, part), 0o600))
+	return manifestsOf(harness.Decode(t, harness.Exec(t, exec.Command(harness.Tool(t, "kubectl"), "kustomize", directory)).Must(t)))
+}
 
+func TestDocumentedKustomizationEqualsTheInstaller(t *testing.T) {
+	t.Parallel()
 	options := install.DefaultOptions()
 	options.Mode, options.Restarts = mode.Auto, true
 	want, err := install.Render(options, install.Served{MutatingPolicyVersion: "v1", PodCertificates: true})
 	harness.Must(t, err)
-	if diff := cmp.Diff(manifestsOf(want), manifestsOf(harness.Decode(t, built)), sameWords); diff != "" {
+	if diff := cmp.Diff(manifestsOf(want), kustomizeExample(t, "config/addons/pod-certificates"), sameWords); diff != "" {
 		t.Errorf("-certlet install +kustomize:\n%.4000s", diff)
 	}
 }

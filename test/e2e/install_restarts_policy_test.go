@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -190,28 +188,4 @@ func (b *workloadBench) wantChanges(t *testing.T, judge func(err error, path str
 		try(workload, types.MergePatchType, fieldChange{path: "metadata annotations note", value: "new"})
 	}
 	try(b.huge[0], types.MergePatchType, imageChange)
-}
-
-func tokenSecret(name string) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Annotations: map[string]string{corev1.ServiceAccountNameKey: "default"}},
-		Type:       corev1.SecretTypeServiceAccountToken,
-	}
-}
-
-func (b *workloadBench) createToken(t *testing.T) error {
-	return b.certlet.Create(t.Context(), tokenSecret("new"), client.DryRunAll)
-}
-
-func (b *workloadBench) wantNoTokens(t *testing.T) {
-	harness.Must(t, refusedFor(b.createToken(t), string(corev1.SecretTypeServiceAccountToken)))
-	existing := tokenSecret("existing")
-	b.cluster.Create(t, existing)
-	existing.Annotations[corev1.ServiceAccountNameKey] = "other"
-	harness.Must(t, refusedFor(b.certlet.Update(t.Context(), existing), string(corev1.SecretTypeServiceAccountToken)))
-
-	plain := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "plain"}}
-	harness.Must(t, b.certlet.Create(t.Context(), plain))
-	plain.Data = map[string][]byte{"key": []byte("value")}
-	harness.Must(t, b.certlet.Update(t.Context(), plain))
 }

@@ -105,12 +105,10 @@ func TestRestartRights(t *testing.T) {
 	}},
 		step{"the annotation can be set", func(t *testing.T) { bench.wantStampsAllowed(t) }},
 		step{"nothing else can be changed", func(t *testing.T) { bench.wantChanges(t, refusedFor) }},
-		step{"no other account's token can be had", func(t *testing.T) { bench.wantNoTokens(t) }},
 		step{"without the binding all of that is let through", func(t *testing.T) {
 			cluster.Kubectl(t, "delete", policies, "certlet-restarts").Must(t)
 			harness.Eventually(t, "the policy to lapse", func() error { return bench.changeImage(t) })
 			bench.wantChanges(t, func(err error, _ string) error { return err })
-			harness.Must(t, bench.createToken(t))
 		}}, step{"an upgrade keeps them, and they follow --namespaces", func(t *testing.T) {
 			run(t, "--namespaces=default", "--", "--concurrent-restarts=2").Must(t)
 			wantEqual(t, "the arguments", installedArgs(t, cluster), "run --mode=plugin --namespaces=certlet,default --restarts --concurrent-restarts=2")

@@ -169,9 +169,8 @@ spec: {holderIdentity: them, leaseDurationSeconds: 3600, renewTime: "`+time.Now(
 			t.Errorf("got arguments %q, want %q", got, want)
 		}
 		wantAccess(t, cluster, harness.CertletUser, false, approve)
-		if left := cluster.Kubectl(t, "get", "validatingadmissionpolicies", "-o=name").Must(t); strings.Contains(left, "certlet") {
-			t.Errorf("left behind:\n%s", left)
-		}
+		left := cluster.Kubectl(t, "get", "validatingadmissionpolicies", "-o=jsonpath={.items[*].metadata.name}").Must(t)
+		wantEqual(t, "the validating policies", left, "certlet-account certlet-adopt certlet-targets")
 		if hasGuard && (!cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-ca-bundle-guard")) || cluster.Exists(t, cluster.MutatingPolicyBinding("certlet-identity"))) {
 			t.Error("want the guard, and no policy on identity")
 		}

@@ -19,10 +19,12 @@ spec:
         operations: [UPDATE]
         resources: [deployments, statefulsets, daemonsets]
         scope: '*'
+      # `certlet install` tries this in a dry run, to see that the policy is in force before it grants the rights.
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE]
         resources: [secrets]
+        resourceNames: [certlet-restarts-probe]
         scope: '*'
   matchConditions:
     # The chart puts in its release's namespace.
@@ -63,11 +65,9 @@ spec:
         'certlet may change only the annotation certlet.dev/tls-changed-at of the pod template, and this update changes ' +
         variables.changes.join(', ') + '. If it is a restart, a mutating webhook or policy added that: exempt ' +
         request.userInfo.username + ' from it, or update the workload once yourself'
-    # Kubernetes fills such a Secret with a token of the account that it names, which would be
-    # a way round the rule above.
-    - expression: request.kind.kind != 'Secret' || variables.after.?type.orValue('') != 'kubernetes.io/service-account-token'
+    - expression: request.kind.kind != 'Secret'
       reason: Forbidden
-      message: certlet may not write a Secret of the type kubernetes.io/service-account-token
+      message: this Secret's name is reserved for a check by certlet install
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

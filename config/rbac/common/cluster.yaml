@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: certlet-cluster
 rules:
-  # The targets of CA injection.
+  # The targets of CA injection. config/policy/rights limits the patch to their caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list, watch, patch]

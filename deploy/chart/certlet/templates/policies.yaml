@@ -1,5 +1,5 @@
 {{- $version := include "certlet.policyVersion" . }}
-{{- $files := list }}
+{{- $files := list "policy-rights" }}
 {{- if ne .Values.mode "plugin" }}{{ $files = append $files "policy-validation" }}{{ end }}
 {{- if $version }}{{ $files = append $files "policy-guard" }}{{ end }}
 {{- if and $version (ne .Values.mode "plugin") }}{{ $files = append $files "policy-identity" }}{{ end }}
