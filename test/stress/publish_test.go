@@ -73,6 +73,7 @@ func TestPublish(t *testing.T) {
 		"a lost root stays until distrusted":  lostRootStaysPublished,
 		"workloads roll and are waited for":   publishedRootsRollWorkloads,
 		"a bad selector deletes nothing":      badSelectorDeletesNothing,
+		"a supplied CA publishes its root":    suppliedCAPublishesItsRoot,
 		"they go with their issuer":           configMapsGoWithTheirIssuer,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -212,6 +213,22 @@ func publishedRootsRollWorkloads(f *fleet) {
 	release()
 	f.wantRollouts(rollouts{"pem": 2, "java": 2})
 	f.wantIssuerWarnings()
+}
+
+func suppliedCAPublishesItsRoot(f *fleet) {
+	f.publishIn()
+	root := harness.NewCA(f, "company", 2*365*24*time.Hour)
+	intermediate := root.Intermediate(f, "cluster", 365*24*time.Hour)
+	files := intermediate.Data()
+	files["ca.crt"] = root.CertPEM
+	f.c.Create(f, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "certlet", Name: f.namespace}, Data: files})
+	f.editIssuer(func(spec *certletv1.IssuerSpec) { spec.CA = &certletv1.SuppliedCA{SecretName: f.namespace} })
+	harness.Eventually(f, "the company's root to follow the issuer's own", func() error {
+		if roots := f.publishedRoots(f.namespace); len(roots) != 2 || !roots[1].Equal(root.Certificate) {
+			return fmt.Errorf("the last of %d is %s", len(roots), roots[len(roots)-1].Subject)
+		}
+		return nil
+	})
 }
 
 func badSelectorDeletesNothing(f *fleet) {
