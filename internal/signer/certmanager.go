@@ -84,8 +84,8 @@ func (r *Resolver) ForIssuer(ctx context.Context, issuer cmapi.GenericIssuer, no
 	if err != nil {
 		return nil, err
 	}
-	if err := pki.CheckFIPSKey(ca.key); err != nil {
-		return nil, problem.New(pki.ReasonForbiddenByFIPS, "CA Secret %s cannot be used: %v. Replace the CA", ca.secret, err)
+	if fault := ca.forbidden(); fault != nil {
+		return nil, fault
 	}
 	announced, err := r.Announced(ctx, issuer.GetNamespace())
 	if err != nil {
@@ -188,4 +188,12 @@ func readCA(secret *corev1.Secret) (storedCA, error) {
 		return storedCA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
 	return ca, nil
+}
+
+// forbidden reports a key that FIPS mode does not let sign, or is nil.
+func (ca storedCA) forbidden() *problem.Problem {
+	if err := pki.CheckFIPSKey(ca.key); err != nil {
+		return problem.New(pki.ReasonForbiddenByFIPS, "CA Secret %s cannot be used: %v. Replace the CA", ca.secret, err)
+	}
+	return nil
 }

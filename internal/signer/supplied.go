@@ -57,6 +57,9 @@ func supplyIn(secret *corev1.Secret, issuer authority.Issuer, state authority.St
 	if err != nil {
 		return supply.Refused(problem.From(err))
 	}
+	if fault := ca.forbidden(); fault != nil {
+		return supply.Refused(fault)
+	}
 	if authority.IsNamedBy(issuer, tlssecret.IssuerOf(secret)) {
 		return refuse("this very issuer has signed it. Give its Certificate another issuer")
 	}

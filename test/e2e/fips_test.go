@@ -111,6 +111,15 @@ func testFIPSRefusals(t *testing.T, mode string) *harness.Cluster {
 	cluster.ReplaceCA(t, namespace, old)
 	awaitRefusal("under-old", "an RSA key of 1024 bits")
 
+	t.Log("nor does it take the place of a certlet issuer's CA")
+	harness.Update(t, cluster, namespace, "own", func(issuer *certletv1.CertletIssuer) {
+		issuer.Spec.CA = &certletv1.SuppliedCA{SecretName: harness.IssuerName}
+	})
+	cluster.WaitEvent(t, certletv1.IssuerKind, namespace, "own", "Warning ForbiddenByFIPS", "an RSA key of 1024 bits")
+	create("still-signed", ownIssuer, nil)
+	cluster.WaitReady(t, namespace, "still-signed")
+	harness.Update(t, cluster, namespace, "own", func(issuer *certletv1.CertletIssuer) { issuer.Spec.CA = nil })
+
 	t.Log("keys and requests")
 	odd := serviceCertificate(namespace, "odd", ownIssuer)
 	odd.Spec.PrivateKey = &cmapi.CertificatePrivateKey{Size: 2049}
