@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -27,7 +28,7 @@ func TestFIPSModeRefusesKeys(t *testing.T) {
 	}
 	sound := must(rsa.GenerateKey(rand.Reader, 2048))
 	smallExponent, threePrimes := *sound, *sound
-	smallExponent.E, threePrimes.Primes = 3, append(sound.Primes[:2:2], sound.Primes[0])
+	smallExponent.E, threePrimes.Primes = 3, slices.Concat(sound.Primes, sound.Primes[:1])
 	var short *rsa.PrivateKey
 	fips140.WithoutEnforcement(func() { short = must(rsa.GenerateKey(rand.Reader, 1024)) })
 

@@ -37,7 +37,7 @@ func TestFIPSEnforced(t *testing.T) {
 func testFIPSRefusals(t *testing.T, mode string) *harness.Cluster {
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	cluster.Install(t)
-	namespace, aws := cluster.Namespace(t), acmtest.Env(acmtest.Start(t).URL)
+	namespace := cluster.Namespace(t)
 	cluster.Certlet = cluster.NewCertlet(t, "--leader-elect=false", "--trust-settle=1s")
 	cluster.Certlet.Env = []string{"GODEBUG=fips140=off"}
 	cluster.Certlet.Start(t)
@@ -67,7 +67,7 @@ func testFIPSRefusals(t *testing.T, mode string) *harness.Cluster {
 	create("earlier", ownIssuer, jks)
 	create("plain", ownIssuer, nil)
 	earlier, plain := cluster.WaitReady(t, namespace, "earlier"), cluster.WaitReady(t, namespace, "plain")
-	cluster.Certlet.Env = append(aws, "GODEBUG=fips140="+mode)
+	cluster.Certlet.Env = append(acmtest.Env(acmtest.Start(t).URL), "GODEBUG=fips140="+mode)
 	cluster.Certlet.Restart(t)
 	if log := cluster.Certlet.Log(); !strings.Contains(log, `"fips140":"`+mode+`"`) {
 		t.Errorf("the start-up line does not give the mode:\n%s", log)
