@@ -60,18 +60,23 @@ func (j judge) meet(t *testing.T, faults faults, certificate, trust moment) {
 		groups = append(groups, j.secretPeers)
 	}
 	for _, group := range groups {
-		for _, server := range group {
-			for _, client := range group {
-				got := j.run(t, handshake{j.mount(t, server, certificate, trust), j.mount(t, client, certificate, trust), j.dnsName})
-				// When one end rejects, the other only hears of it.
-				switch {
-				case got.client.verdict == rejected:
-					faults.add("%s as client rejected the server: %s", client, got.client.detail)
-				case got.server.verdict == rejected:
-					faults.add("%s as server rejected the client: %s", server, got.server.detail)
-				case got.client.verdict != accepted || got.server.verdict != accepted:
-					faults.add("%s as client of %s: the client %v, the server %v", client, server, got.client, got.server)
-				}
+		j.meetIn(t, faults, group, certificate, trust)
+	}
+}
+
+func (j judge) meetIn(t *testing.T, faults faults, group []peer, certificate, trust moment) {
+	t.Helper()
+	for _, server := range group {
+		for _, client := range group {
+			got := j.run(t, handshake{j.mount(t, server, certificate, trust), j.mount(t, client, certificate, trust), j.dnsName})
+			// When one end rejects, the other only hears of it.
+			switch {
+			case got.client.verdict == rejected:
+				faults.add("%s as client rejected the server: %s", client, got.client.detail)
+			case got.server.verdict == rejected:
+				faults.add("%s as server rejected the client: %s", server, got.server.detail)
+			case got.client.verdict != accepted || got.server.verdict != accepted:
+				faults.add("%s as client of %s: the client %v, the server %v", client, server, got.client, got.server)
 			}
 		}
 	}

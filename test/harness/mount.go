@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -72,6 +73,7 @@ func filesOf(object runtime.Object) map[string][]byte {
 	case *corev1.Secret:
 		files = object.Data
 	case *corev1.ConfigMap:
+		maps.Copy(files, object.BinaryData)
 		for key, text := range object.Data {
 			files[key] = []byte(text)
 		}
