@@ -100,6 +100,8 @@ type keyState[M any] struct {
 	written        versions
 	stableMessages stableMessages
 	warnings       warnings
+	// refused tells that the last pass ended in a write that the API server refused.
+	refused bool
 }
 
 // Loop makes the controller's loop.
@@ -148,6 +150,7 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 // far, so the earlier state is kept as well.
 func (l *loop[M]) finish(pass *Pass[M], err error) {
 	state, complete := pass.state, err == nil
+	state.refused = !complete && !IsRace(err) && len(pass.writes.refused) > 0
 	if !complete && !errors.Is(err, ErrDeferred) {
 		pass.warnOfFailure(err)
 	}
@@ -168,7 +171,7 @@ func (l *loop[M]) finish(pass *Pass[M], err error) {
 	if complete && !pass.recalled {
 		l.dropMemory(state)
 	}
-	if state.memory == nil && len(state.written)+len(state.stableMessages)+len(state.warnings) == 0 {
+	if state.memory == nil && !state.refused && len(state.written)+len(state.stableMessages)+len(state.warnings) == 0 {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.states, pass.Key)

@@ -104,6 +104,9 @@ func AsAskedBy(asker metav1.Object, object string) string {
 // MayRepair is RepairDelay for a controller with no condition to show a fight
 // in. While repairs wait, subject now and then gets the Warning from contested.
 func (p *Pass[M]) MayRepair(object string, subject client.Object, contested func() *problem.Problem) bool {
+	if p.state.refused {
+		return true // a retry is no fight, and its backoff paces it
+	}
 	f, delay := p.repair(object)
 	if delay > 0 && p.Now.Sub(f.warned) >= fightWarningInterval {
 		f.warned = p.Now

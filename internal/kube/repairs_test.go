@@ -88,3 +88,23 @@ func TestRepairsAreCountedForEachKeyAndObject(t *testing.T) {
 	}
 	r.wantEvents() // RepairDelay leaves the telling to its caller
 }
+
+func TestRetriesOfARefusedWriteAreNoFight(t *testing.T) {
+	var tries int
+	r := newRig(t, func(ctx context.Context, p pass) error {
+		if !p.MayRepair("object", p.service, func() *problem.Problem { return problem.New("Contested", "Another writer keeps at it") }) {
+			t.Error("a retry has to wait")
+			return nil
+		}
+		if tries++; tries > 2*freeRepairs {
+			return nil
+		}
+		p.Enqueue(p.Key)
+		absent := p.service.DeepCopy()
+		absent.Name = "absent"
+		return p.cluster.Delete(ctx, absent)
+	})
+	if r.Run(time.Second); tries <= 2*freeRepairs {
+		t.Errorf("it was tried %d times", tries)
+	}
+}

@@ -43,8 +43,6 @@ type memory struct {
 	last *corev1.ConfigMap
 	// marked is its last version that had a mark.
 	marked *corev1.ConfigMap
-	// refused tells that the last write failed. To try it again is no fight with another writer.
-	refused bool
 }
 
 func (m *memory) keep(configMap *corev1.ConfigMap) {
@@ -201,22 +199,20 @@ func (r *reconciler) write(ctx context.Context, pass *pass, issuer *clusterIssue
 		return problem.New("Contested", "Another writer keeps changing or deleting ConfigMap %s, so certlet repairs it only every %s; take it out of that tool's manifests",
 			pass.Key, kube.RepairInterval)
 	}
-	if !m.refused && !pass.MayRepair(kube.AsAskedBy(secret, issuer.ResourceVersion), issuer, contested) {
+	if !pass.MayRepair(kube.AsAskedBy(secret, issuer.ResourceVersion), issuer, contested) {
 		return nil
 	}
 	switch {
 	case current == nil:
 		err = r.Cluster.Create(ctx, configMap)
 	case ptr.Deref(current.Immutable, false):
-		err = r.remove(ctx, current) // the next pass makes it anew
-		m.refused = err != nil
-		return err
+		return r.remove(ctx, current) // the next pass makes it anew
 	default:
 		if err = r.Cluster.ConfirmOwner(ctx, current, issuer); err == nil {
 			err = r.Cluster.Patch(ctx, configMap, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
 		}
 	}
-	if m.refused = err != nil; err == nil {
+	if err == nil {
 		m.keep(configMap)
 		r.reader.saw(configMap, issuer)
 		log.FromContext(ctx).V(1).Info("published", "issuer", authority.Describe(issuer))
