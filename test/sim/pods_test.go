@@ -195,7 +195,10 @@ func TestDistrustNamesThePodsThatAreLeftAfterARestart(t *testing.T) {
 func TestDistrustEndsOnceEveryPodHasRefreshed(t *testing.T) {
 	w := newPodWorld(t)
 	w.askToDistrust(w.issuer(), w.first)
-	w.Run(trustSettle + time.Minute)
+	if w.Run(podcert.BundleCacheTime + time.Minute); !w.signing().Equal(w.first) {
+		t.Error("the next root signs while a kubelet may still hand out the bundle without it")
+	}
+	w.Run(90 * time.Second)
 	w.ask("web")
 	if w.Run(trustSettle - time.Second); !w.published().Contains(w.first) {
 		t.Error("the root has gone before the pod has loaded its certificate")
