@@ -702,6 +702,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter
@@ -1159,6 +1163,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter

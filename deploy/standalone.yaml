@@ -713,6 +713,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter
@@ -1170,6 +1174,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter

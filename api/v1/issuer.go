@@ -239,6 +239,9 @@ type RootStatus struct {
 	Fingerprint string      `json:"fingerprint"`
 	NotAfter    metav1.Time `json:"notAfter"`
 	State       RootState   `json:"state"`
+	// Supplied marks a root that came with a supplied CA.
+	// +optional
+	Supplied bool `json:"supplied,omitempty"`
 }
 
 // RootState is a root's place in a rotation.

@@ -20,19 +20,19 @@ type Ask struct {
 	Spec cmapi.CertificateSpec
 }
 
-// A Maker answers for a controller that makes Certificates. It reads the objects that would ask
+// A Witness answers for a controller that makes Certificates. It reads the objects that would ask
 // for crt, and returns nil if none does.
-type Maker func(ctx context.Context, crt *cmapi.Certificate) (*Ask, error)
+type Witness func(ctx context.Context, crt *cmapi.Certificate) (*Ask, error)
 
 // Tracer finds what stands behind a Certificate or request. Their owner references, labels and
 // annotations are a tenant's to write, so it believes only what the objects behind them ask for.
-type Tracer []Maker
+type Tracer []Witness
 
 // Certificate is the Cause of an issuance for crt. A failed read holds up no issuance: crt is then its own cause.
 func (t Tracer) Certificate(ctx context.Context, crt *cmapi.Certificate) Cause {
 	var suspects []Object
-	for _, maker := range t {
-		switch ask, err := maker(kube.Untracked(ctx), crt); {
+	for _, witness := range t {
+		switch ask, err := witness(kube.Untracked(ctx), crt); {
 		case err != nil:
 			log.FromContext(ctx).Error(err, "cannot tell what a Certificate was made for")
 		case ask == nil:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -15,9 +16,18 @@ func (s State) WithRequests(issuer Issuer, now time.Time) State {
 	return s.withHistory(s.History().WithRequests(rotation.DistrustAnnotationIn(issuer.GetAnnotations()), s.Signing.Root(), now))
 }
 
-// WithOrphans returns the CA with those of the published roots that it has no record of.
-func (s State) WithOrphans(published pki.Certificates, now time.Time) State {
-	return s.withHistory(s.History().WithOrphans(published, s.Signing.Root(), now))
+// WithOrphans returns the CA with those of the published roots that it has no record of. Which
+// of them were supplied is known only from the issuer's status.
+func (s State) WithOrphans(issuer Issuer, published pki.Certificates, now time.Time) State {
+	s = s.withHistory(s.History().WithOrphans(published, s.Signing.Root(), now))
+	for _, orphan := range s.keyless.Orphaned {
+		if slices.ContainsFunc(issuer.GetStatus().Roots, func(shown certletv1.RootStatus) bool {
+			return shown.Supplied && shown.Fingerprint == pki.Fingerprint(orphan.Root)
+		}) {
+			s = s.under(orphan.Root)
+		}
+	}
+	return s
 }
 
 // maxRootDER is well above the size of any root that certlet makes.

@@ -56,6 +56,8 @@ func (c CA) ExpiringFrom() time.Time {
 // Heeding returns the CA with what the CAs above have decided of its roots. It runs a Retire
 // step of its own for a root that they are about to distrust.
 func (s State) Heeding(told rotation.Distrusts, now time.Time) State {
+	// A root that was only coming may merely have been withdrawn, and may come again.
+	s.keyless.Pending = slices.DeleteFunc(slices.Clone(s.keyless.Pending), func(coming rotation.DatedRoot) bool { return told.Distrusted.Has(coming.Root) })
 	history := s.History().Heeding(told.Distrusted, pki.Certificates{s.Signing.Root()})
 	return s.withHistory(history.Requesting(told.Requested.Has, s.Signing.Root(), now))
 }
@@ -95,6 +97,12 @@ func (s State) withComing(coming pki.Certificates, now time.Time) State {
 		}
 	}
 	return s.withHistory(history)
+}
+
+// WasSupplied reports whether root came with a supplied CA.
+func (s State) WasSupplied(root *x509.Certificate) bool {
+	of := func(ca *CA) bool { return ca != nil && ca.Supplied && ca.Root().Equal(root) }
+	return of(&s.Signing) || of(s.Next) || slices.Contains(s.foreign, pki.Fingerprint(root))
 }
 
 func (s State) noting(ca CA) State {

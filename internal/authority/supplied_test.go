@@ -11,6 +11,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/rotation"
 )
 
 func companyRoot() CA { return must(newRoot(clusterIssuer(), testNow)) }
@@ -82,5 +83,17 @@ func TestFormat2Opens(t *testing.T) {
 	if len(s.Signing.Chain) != 2 || !s.Next.Supplied || len(s.Next.Cross) != 1 || len(s.keyless.Pending) != 1 || len(s.foreign) != 3 || s.Request.key == nil ||
 		!bytes.Equal(must(s.encode()), stored) {
 		t.Errorf("it opens as %+v", s)
+	}
+}
+
+func TestAWithdrawnComingRootMayComeAgain(t *testing.T) {
+	issuer, present, next := suppliedIssuer(), intermediateUnder(companyRoot()), companyRoot()
+	s := must(NewSuppliedState(*present, testNow).WithNext(issuer, Supply{CA: present, Coming: pki.Certificates{next.Root()}}, testNow))
+	withdrawn := rotation.Distrusts{Distrusted: rotation.DistrustedRoots{}.With(next.Root())}
+	for range 2 {
+		s = must(s.Heeding(withdrawn, testNow).WithNext(issuer, Supply{CA: present}, testNow))
+	}
+	if history := s.History(); history.Knows(pki.Fingerprint(next.Root()), s.Signing.Root()) {
+		t.Errorf("it is still in %+v", history)
 	}
 }

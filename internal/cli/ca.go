@@ -40,8 +40,8 @@ func (a *app) caRequestCommand(namespace *string) *cobra.Command {
 		Use:   "request ISSUER",
 		Short: "Make a key in the cluster, and print the CSR for its CA certificate",
 		Long: `Make a key in the cluster, and print the CSR for its CA certificate, with path
-length 0. ISSUER is as for rotate. Until an answer is accepted, running this
-again prints the same CSR.`,
+length 0. ISSUER is as for rotate. Until the answer signs, running this again
+prints the same CSR.`,
 		Example: "  certlet ca request default > certlet.csr",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

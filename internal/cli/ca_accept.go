@@ -94,17 +94,20 @@ func acceptCA(ctx context.Context, c client.Client, issuer authority.Issuer, fil
 		return "", err
 	}
 
-	root := pki.Fingerprint(chain.Root())
 	patch := client.MergeFrom(issuer.DeepCopyObject().(client.Object))
 	issuer.GetSpec().CA = &certletv1.SuppliedCA{SecretName: *answer.Name}
-	if signing := signingRoot(issuer); signing != "" && signing != root {
-		// Somebody is waiting for this rotation, so the default overlap does not apply.
-		issuer.SetAnnotations(labels.Merge(issuer.GetAnnotations(), map[string]string{certletv1.RotateAnnotation: signing}))
-	}
 	if err := c.Patch(ctx, issuer, patch); err != nil {
 		return "", err
 	}
-	return awaitTakenUp(ctx, c, issuer, chain)
+	outcome, err := awaitTakenUp(ctx, c, issuer, chain)
+	if signing := signingRoot(issuer); err == nil && signing != pki.Fingerprint(chain.Root()) {
+		// Somebody is waiting for this rotation, so the default overlap does not apply. Asked for any
+		// sooner, it would replace the root even if the answer were turned down.
+		patch = client.MergeFrom(issuer.DeepCopyObject().(client.Object))
+		issuer.SetAnnotations(labels.Merge(issuer.GetAnnotations(), map[string]string{certletv1.RotateAnnotation: signing}))
+		err = c.Patch(ctx, issuer, patch)
+	}
+	return outcome, err
 }
 
 // refusalGrace is how long a refusal must stand to be about this answer, and not the one before it.

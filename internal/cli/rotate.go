@@ -120,14 +120,14 @@ func rotationRequest(issuer authority.Issuer, distrust bool) (map[string]string,
 	if signingRoot(issuer) == "" {
 		return nil, fmt.Errorf("issuer %q has no root yet: check that certlet is running", issuer.GetName())
 	}
-	supplied, moving := issuer.GetSpec().CA != nil, false
+	var moving bool
 	var all []string
 	for _, root := range issuer.GetStatus().Roots {
-		if moving = moving || root.State == certletv1.RootNext; !supplied || root.State != certletv1.RootNext {
+		if moving = moving || root.State == certletv1.RootNext; !root.Supplied || root.State != certletv1.RootNext {
 			all = append(all, root.Fingerprint)
 		}
 	}
-	if supplied && !moving && issuer.GetStatus().CA != nil {
+	if issuer.GetSpec().CA != nil && !moving && issuer.GetStatus().CA != nil {
 		advice := "Put a new CA in its Secret, or run `certlet ca request`"
 		if distrust && len(presentChain(issuer.GetStatus())) > 1 {
 			advice = rotation.IntermediateDistrust

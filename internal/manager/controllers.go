@@ -87,7 +87,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 
 	server, servingMaker := serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations})
 	// Each controller that makes Certificates is listed here.
-	tracer := audit.Tracer{servingMaker, ingress.NewMaker(cluster, current, o.DefaultIssuer)}
+	tracer := audit.Tracer{servingMaker, ingress.NewWitness(cluster, current, o.DefaultIssuer)}
 
 	caEnds, earlyEnds := new(metrics.Expiries), new(metrics.Expiries)
 	c := Controllers{
@@ -101,7 +101,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			recorder,
 			configMapPublisher,
 			podcertificate.New(cluster, podRequests, resolver),
-			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle}),
+			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, HasPods: pods.HasPods}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			server,
 			deletesecret.New(cluster, secrets, current),

@@ -43,10 +43,13 @@ type DueStep struct {
 	Why  string
 }
 
-// DueStepOf compares a Secret's leaf and ca.crt with what the CA would issue now. It
+// DueStepOf compares a Secret's tls.crt, which starts with its leaf, and its ca.crt with what the CA would issue now. It
 // is nil if they are the same.
-func (ca *IssuingCA) DueStepOf(leaf *x509.Certificate, caCrt pki.Certificates) *DueStep {
-	if !ca.Signed(leaf) {
+func (ca *IssuingCA) DueStepOf(presented, caCrt pki.Certificates) *DueStep {
+	leaf := presented[0]
+	// An intermediate can keep its key and get another certificate, under the same root or another.
+	rechained := len(ca.Chain) > 1 && (!presented.Equal(ca.Presented(leaf)) || len(caCrt) > 0 && !caCrt[0].Equal(ca.Chain.Root()))
+	if !ca.Signed(leaf) || rechained {
 		return &DueStep{Switch, "the issuer signs with root " + pki.ShortFingerprint(ca.Chain.Root()) + " now"}
 	}
 	wanted := ca.Roots()

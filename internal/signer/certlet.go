@@ -28,10 +28,11 @@ func (r *Resolver) resolveCertlet(ctx context.Context, namespace string, ref cmm
 	if root := state.Signing.Root(); state.History().Distrusted.Has(root) {
 		return nil, UnderDistrustedRoot("The CA of "+authority.Describe(issuer), root)
 	}
-	return r.forCertlet(issuer, state), nil
+	return r.ForCertlet(issuer, state), nil
 }
 
-func (r *Resolver) forCertlet(issuer authority.Issuer, state authority.State) *Signer {
+// ForCertlet returns the signer of a certlet issuer whose CA has been read.
+func (r *Resolver) ForCertlet(issuer authority.Issuer, state authority.State) *Signer {
 	return &Signer{
 		Issuer: authority.Describe(issuer), Secret: r.Authorities.SecretKey(issuer), caKey: state.Signing.Key,
 		CA:      state.IssuingCA(issuer, r.TrustSettle),

@@ -72,13 +72,17 @@ func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.
 		return nil, signingError(err)
 	}
 	if err := chain.CheckConstraints(template.ExtKeyUsage); err != nil {
-		return nil, Permanentf(reasonConstrained, "Clients would refuse this certificate from %s: %v. Change the request, or use another CA", s.Issuer, err)
+		fault := problem.New(ReasonConstrained, "Clients would refuse this certificate from %s: %v. Change the request, or use another CA", s.Issuer, err)
+		if request.PodIdentity != nil {
+			return nil, fault // the issuer may get another CA, and a denial would be final even for a running pod
+		}
+		return nil, Permanentf(fault.Reason, "%s", fault.Message)
 	}
 	return chain, nil
 }
 
-// reasonConstrained is for a certificate that breaks a constraint of its CA.
-const reasonConstrained = "CAConstraint"
+// ReasonConstrained is for a certificate that breaks a constraint of its CA.
+const ReasonConstrained = "CAConstraint"
 
 // Presented lists what the server of a chain from Sign sends.
 func (s *Signer) Presented(chain pki.Chain) pki.Certificates {

@@ -34,7 +34,7 @@ func clusterIssuer(allow *certletv1.Allow) authority.Issuer {
 
 func certletSigner(issuer authority.Issuer) *Signer {
 	r := &Resolver{Authorities: new(authority.Store), ClusterDomain: "cluster.local"}
-	return r.forCertlet(issuer, must(authority.NewState(issuer, testNow)))
+	return r.ForCertlet(issuer, must(authority.NewState(issuer, testNow)))
 }
 
 func TestNamesNeedNoCSR(t *testing.T) {

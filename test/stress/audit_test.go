@@ -114,6 +114,9 @@ func TestAuditPageLeadsFromASerialNumberToAPerson(t *testing.T) {
 	c.Certlet.WantCause(t, "issued", harness.Leaf(t, edited), "cause Certificate shop/service; unverified Service shop/service")
 	wantPeople(edited, "patch Certificate/service admin bob")
 
+	as("mallory", "patch", "service", "plain", "--subresource=status", "--type=merge", `--patch={"metadata": {"annotations": {"certlet.dev/serving-secret": "by-status"}}}`)
+	wantPeople(c.WaitReady(t, namespace, "by-status"), "create Service/plain admin", "patch Service/plain admin mallory")
+
 	logged, err := os.ReadFile(auditLog)
 	harness.Must(t, err)
 	if !bytes.Contains(logged, []byte(`"resource":"secrets"`)) || bytes.Contains(logged, []byte(base64.StdEncoding.EncodeToString(edited.Data[corev1.TLSPrivateKeyKey]))) {

@@ -45,6 +45,9 @@ func TestSuppliedCA(t *testing.T) {
 		"it warns of its end":                     suppliedCAWarnsOfItsEnd,
 		"only a root can be distrusted":           onlyARootCanBeDistrusted,
 		"it follows a certlet issuer above":       suppliedCAFollowsTheIssuerAbove,
+		"a lost CA Secret reaches no neighbour":   lostCASecretReachesNoNeighbour,
+		"only what was issued holds a CA back":    onlyWhatWasIssuedHoldsACABack,
+		"a request can begin with no CA":          requestCanBeginWithNoCA,
 		"an answer is checked":                    answerIsChecked,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -300,5 +303,83 @@ func answerIsChecked(y company) {
 	y.c.CLI(y, "ca", "accept", y.name, file(renewed)).Must(y)
 	if status := harness.Get[certletv1.CertletClusterIssuer](y, y.c, "", y.name).Status; !bytes.HasPrefix(status.CA.Chain, renewed) || status.Request != nil {
 		y.Errorf("after a renewal with the same key, the status is %+v", status)
+	}
+}
+
+func lostCASecretReachesNoNeighbour(y company) {
+	neighbour, nextRoot := company{y.T, y.c, y.c.Namespace(y), y.root}, harness.NewCA(y, "next", 10*year)
+	for _, owner := range []company{y, neighbour} {
+		owner.supply(y.root.Intermediate(y, owner.name, year).DataUnder(y.root))
+		owner.issue("leaf")
+	}
+	next := nextRoot.Intermediate(y, "next", year)
+	y.supply(next.DataUnder(nextRoot))
+	y.awaitCondition(certletv1.ConditionRotating, "Trust")
+	y.c.CLI(y, "rotate", y.name).Must(y)
+	y.awaitUnder("leaf", next.Certificate)
+
+	y.c.Delete(y, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "certlet", Name: "certlet-cluster-ca-" + y.name}})
+	y.wantWarning("CASecretLost", "made again from spec.ca")
+	y.c.CLI(y, "distrust", y.name, pki.Fingerprint(y.root.Certificate)).Must(y)
+	harness.Await(y, y.c, y.name, "leaf", func(secret *corev1.Secret) error { return without(y.root.Certificate, secret.Data[cmmeta.TLSCAKey]) })
+	neighbour.issue("later")
+}
+
+func onlyWhatWasIssuedHoldsACABack(y company) {
+	present := y.root.Intermediate(y, "present", year)
+	y.supply(present.DataUnder(y.root))
+	forged := harness.NewCertificate(y.name, "forged")
+	forged.Spec.IssuerRef, forged.Spec.IsCA = clusterIssuerRef(y.name), true
+	y.c.Create(y, forged, &corev1.Secret{Data: harness.NewCA(y, "forged", year).Data(), ObjectMeta: metav1.ObjectMeta{Namespace: y.name, Name: "forged", Annotations: map[string]string{
+		cmapi.IssuerNameAnnotationKey: y.name, cmapi.IssuerKindAnnotationKey: certletv1.ClusterIssuerKind, cmapi.IssuerGroupAnnotationKey: certletv1.Group,
+	}}})
+	y.c.WaitEvent(y, cmapi.CertificateKind, y.name, "forged", "Warning", "isCA")
+	y.supply(y.root.Intermediate(y, "last", year, func(ca *x509.Certificate) { ca.MaxPathLenZero = true }).DataUnder(y.root))
+	y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=last"`)
+
+	pod := harness.Pod{Namespace: y.name, Name: "running", SignerName: podcert.SignerName(client.ObjectKey{Name: y.name})}
+	y.c.RequestFor(y, pod).Issued(y)
+	y.supply(y.root.Intermediate(y, "servers", year, func(ca *x509.Certificate) { ca.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }).DataUnder(y.root))
+	y.awaitCondition(certletv1.ConditionCAUsable, "CAConstraint", "pod certificates")
+
+	y.supply(y.root.Intermediate(y, "elsewhere", year, func(ca *x509.Certificate) { ca.PermittedURIDomains = []string{"example.com"} }).DataUnder(y.root))
+	y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=elsewhere"`)
+	pod.Name = "waiting"
+	waiting := y.c.RequestFor(y, pod)
+	y.c.WaitEvent(y, "Pod", y.name, pod.Name, "PodCertificatePending", "constraint")
+	y.supply(present.DataUnder(y.root))
+	waiting.Issued(y)
+}
+
+func requestCanBeginWithNoCA(y company) {
+	y.supply(nil)
+	y.awaitCondition(certletv1.ConditionReady, "ErrGetKeyPair")
+	csr := []byte(y.c.CLI(y, "ca", "request", y.name).Must(y))
+	y.issue("leaf")
+
+	constrained := y.root.Intermediate(y, "constrained", year, func(ca *x509.Certificate) { ca.PermittedDNSDomains = []string{"example.com"} })
+	y.wantRefused("could not reissue", "ca", "accept", y.name, y.c.WriteFile(y, "answer.pem", slices.Concat(constrained.AnswerAsCA(y, csr, year), constrained.CertPEM, y.root.CertPEM)))
+	if roots := y.awaitCondition(certletv1.ConditionRotating, "").Status.Roots; len(roots) != 1 {
+		y.Errorf("an answer that was turned down has led to the roots %v", roots)
+	}
+}
+
+// cert-manager writes a chain only when it issues.
+func TestSuppliedKeyUnderAnotherRootBesideCertManager(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, harness.Options{NoControllers: true})
+	c.InstallCertManager(t)
+	c.Install(t)
+	c.Certlet = c.RunCertlet(t, "--trust-settle=2s")
+	y := company{T: t, c: c, name: c.Namespace(t)}
+	y.setSpec("")
+	y.issue("leaf")
+	csr := []byte(c.CLI(t, "ca", "request", y.name).Must(t))
+	for _, name := range []string{"first", "second"} {
+		root := harness.NewCA(t, name, 10*year)
+		c.CLI(t, "ca", "accept", y.name, c.WriteFile(t, "answer.pem", slices.Concat(root.AnswerAsCA(t, csr, year), root.CertPEM))).Must(t)
+		harness.Await(t, c, y.name, "leaf", func(secret *corev1.Secret) error {
+			return harness.Verify(secret.Data[corev1.TLSCertKey], root.CertPEM, "")
+		})
 	}
 }

@@ -429,6 +429,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter

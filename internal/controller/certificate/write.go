@@ -3,10 +3,12 @@ package certificate
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
@@ -48,9 +50,16 @@ func (p *pass) writePlan(ctx context.Context, plan plan, o *outcome) error {
 		}
 		return nil
 	}
+	var cause audit.Cause
+	if plan.issues {
+		cause = p.Tracer.Certificate(ctx, p.crt) // now, so that nothing comes between the write and its log line
+	}
 	wrote, err := p.write(ctx, *plan.content)
 	if wrote {
-		p.reportWrite(ctx, plan, o.trigger)
+		p.reportWrite(ctx, plan, o.trigger, cause)
+	} else if plan.issues && err != nil && !endsPass(err) && problem.From(err) == nil {
+		// A write that timed out may have been stored, and the next pass would find nothing to issue.
+		p.logCertificate(ctx, "signed", plan.content.Leaf(), "WriteFailed", cause)
 	}
 	return err
 }
@@ -111,21 +120,23 @@ func (p *pass) rotationReport(ctx context.Context) rotation.Report {
 
 // reportWrite logs the rotation steps and the issuance that a write stored, and records
 // their Events.
-func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger) {
+func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger, cause audit.Cause) {
 	reason := reasonCAChanged // with no trigger, only a change of the CA starts a handover
 	if trigger != nil {
 		reason = trigger.Reason
 	}
-	report := p.rotationReport(ctx)
-	report.Steps(plan.step, reason)
+	p.rotationReport(ctx).Steps(plan.step, reason)
 	if !plan.issues {
 		return
 	}
-	leaf := p.current.Leaf()
-	report.Log.WithValues(p.Tracer.Certificate(ctx, p.crt).LogValues()...).
-		Info("issued", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", reason, "notAfter", leaf.NotAfter)
+	p.logCertificate(ctx, "issued", p.current.Leaf(), reason, cause)
 	// A first issuance gets no Event: Ready says as much, and it saves a write.
 	if p.current.Issuance.Revision > 1 {
 		p.Cluster.Events.Normal(p.crt, "Issuing", fmt.Sprintf("The certificate has been successfully issued (%s)", reason))
 	}
+}
+
+func (p *pass) logCertificate(ctx context.Context, message string, leaf *x509.Certificate, reason string, cause audit.Cause) {
+	p.rotationReport(ctx).Log.WithValues(cause.LogValues()...).
+		Info(message, "serial", pki.Serial(leaf), "names", pki.Names(leaf), "reason", reason, "notAfter", leaf.NotAfter)
 }

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
@@ -14,9 +15,10 @@ import (
 )
 
 // newCA is for an issuer with no CA Secret. It also returns earlierRoots. An issuer with
-// spec.ca gets no root of its own, which would stay in the bundles for years.
+// spec.ca gets no root of its own, which would stay in the bundles for years, unless it has turned to
+// `certlet ca request`: its key is gone or yet to be made, and something must sign until the answer comes.
 func (r *reconciler) newCA(ctx context.Context, pass *pass, issuer authority.Issuer, supply authority.Supply) (state authority.State, earlier pki.Certificates, err error) {
-	if supply.Fault != nil {
+	if supply.Fault != nil && issuer.GetAnnotations()[certletv1.CARequestAnnotation] == "" {
 		return state, nil, supply.Fault
 	}
 	if key := r.Authorities.SecretKey(issuer); pass.RepairDelay(key.Name) > 0 {
@@ -26,7 +28,7 @@ func (r *reconciler) newCA(ctx context.Context, pass *pass, issuer authority.Iss
 		return state, nil, err
 	}
 	if supply.CA != nil {
-		return authority.NewSuppliedState(*supply.CA, pass.Now), earlier.Without(supply.CA.Root().Equal), nil
+		return authority.NewSuppliedState(*supply.CA, pass.Now), earlier, nil
 	}
 	state, err = authority.NewState(issuer, pass.Now)
 	return state, earlier, err
@@ -44,9 +46,12 @@ func (r *reconciler) earlierRoots(ctx context.Context, issuer authority.Issuer) 
 }
 
 // caLost is the Warning for a new CA that takes the place of the one with the earlier roots. It is nil if there are none.
-func caLost(secret client.ObjectKey, earlier pki.Certificates) *problem.Problem {
+func caLost(secret client.ObjectKey, earlier pki.Certificates, signing authority.CA) *problem.Problem {
 	if len(earlier) == 0 {
 		return nil
+	}
+	if signing.Root().Equal(earlier[0]) {
+		return problem.New("CASecretLost", "CA Secret %s was gone, and has been made again from spec.ca. Its earlier roots and distrusts are forgotten: restore the Secret with `kubectl replace` to get them back", secret)
 	}
 	return problem.New("CASecretLost", "CA Secret %s was gone, so a new CA was made, and the certificates under root %s will move to it. "+
 		"To go back, restore the Secret with `kubectl replace`. If its key has leaked, run `certlet distrust` for each orphaned root", secret, pki.ShortFingerprint(earlier[0]))
@@ -56,7 +61,7 @@ func (r *reconciler) reportNewCA(ctx context.Context, issuer authority.Issuer, s
 	if root := state.Signing.Root(); !state.Signing.Supplied {
 		log.FromContext(ctx).Info("created root", "issuer", authority.Describe(issuer), "serial", pki.Serial(root), "root", pki.Fingerprint(root))
 	}
-	if lost := caLost(r.Authorities.SecretKey(issuer), earlier); lost != nil {
+	if lost := caLost(r.Authorities.SecretKey(issuer), earlier, state.Signing); lost != nil {
 		log.FromContext(ctx).Info("replaced a lost CA", "issuer", authority.Describe(issuer), "root", pki.Fingerprint(earlier[0]), "message", lost.Message)
 		r.Cluster.Events.Warn(issuer, lost)
 	}

@@ -85,7 +85,7 @@ func (r *reconciler) findOrphans(ctx context.Context, m *memory, issuer authorit
 	})
 	found := shown
 	for _, root := range held {
-		if asked.Names(root) || len(state.WithOrphans(found, now).History().Orphaned) < maxFound {
+		if asked.Names(root) || len(state.WithOrphans(issuer, found, now).History().Orphaned) < maxFound {
 			found = found.With(root)
 		}
 	}

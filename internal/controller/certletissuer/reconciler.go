@@ -31,6 +31,8 @@ type Options struct {
 	Resolver    *signer.Resolver
 	Surveyor    *trust.Surveyor
 	TrustSettle time.Duration
+	// HasPods reports whether a signer has pod certificates that have yet to end.
+	HasPods func(ctx context.Context, signerName string) bool
 }
 
 type reconciler struct{ Options }
@@ -81,6 +83,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	}
 
 	o, err := r.updateCA(ctx, pass, issuer)
+	o.secretNamespace = r.Authorities.SecretKey(issuer).Namespace
 	notReady := problem.From(err)
 	switch {
 	case kube.IsRace(err):
@@ -119,7 +122,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 // updateCA takes the CA one step further, and stores it. A Secret that cannot be
 // read is never overwritten: it may hold the only copy of a key.
 func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.Issuer) (outcome, error) {
-	key, now := r.Authorities.SecretKey(issuer), pass.Now
+	now := pass.Now
 	secret, stored, err := r.Authorities.Read(ctx, issuer)
 	if err != nil {
 		return outcome{}, err
@@ -138,9 +141,9 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	}
 	orphans, err := r.findOrphans(ctx, m, issuer, state, now)
 	if err != nil {
-		return outcome{state: stored}, err
+		return outcome{state: stored, unusable: supply.Fault}, err
 	}
-	state = state.WithOrphans(orphans, now).WithRequests(issuer, now).Heeding(supply.Told, now)
+	state = state.WithOrphans(issuer, orphans, now).WithRequests(issuer, now).Heeding(supply.Told, now)
 	if state, err = state.WithNext(issuer, supply, now); err != nil {
 		return outcome{}, err
 	}
@@ -150,9 +153,9 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 
 	o, err := r.advance(ctx, pass, issuer, state, secret)
 	if err != nil {
-		return outcome{state: stored}, err
+		return outcome{state: stored, unusable: supply.Fault}, err
 	}
-	o.unusable, o.secretNamespace = supply.Fault, key.Namespace
+	o.unusable = supply.Fault
 	if secret == nil {
 		r.reportNewCA(ctx, issuer, o.state, earlier)
 	}

@@ -82,7 +82,7 @@ func whyEnded(issuer authority.Issuer, state authority.State, now time.Time) *pr
 
 func rootsOf(state authority.State) (bundle []byte, roots []certletv1.RootStatus) {
 	add := func(root *x509.Certificate, as certletv1.RootState) {
-		roots = append(roots, certletv1.RootStatus{Fingerprint: pki.Fingerprint(root), NotAfter: metav1.NewTime(root.NotAfter), State: as})
+		roots = append(roots, certletv1.RootStatus{Fingerprint: pki.Fingerprint(root), NotAfter: metav1.NewTime(root.NotAfter), State: as, Supplied: state.WasSupplied(root)})
 	}
 	history := state.History()
 	trusted := history.CA(state.Signing.Root()).Without(history.Distrusted.Has)

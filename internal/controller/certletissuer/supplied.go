@@ -2,6 +2,7 @@ package certletissuer
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/signer"
@@ -44,7 +46,7 @@ func (r *reconciler) readSupply(ctx context.Context, pass *pass, m *memory, issu
 	}
 	if supply.CA != nil && !supply.CA.Same(state.Signing) && canWait(state, supply.Told, now) {
 		if !m.trial.ca.Same(*supply.CA) || !now.Before(m.trial.until) {
-			fault, err := r.tryLeaves(kube.Untracked(ctx), issuer, supply.CA.Chain)
+			fault, err := r.tryLeaves(kube.Untracked(ctx), issuer, state, supply.CA.Chain)
 			if err != nil {
 				return supply, err
 			}
@@ -70,8 +72,17 @@ func canWait(state authority.State, told rotation.Distrusts, now time.Time) bool
 	return now.Before(first.NotAfter.Add(-min(first.NotAfter.Sub(first.NotBefore)/10, maxLastChance)))
 }
 
-// tryLeaves names the first of the issuer's Certificates, by name, that chain is constrained against.
-func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, chain pki.Chain) (*problem.Problem, error) {
+// tryLeaves names the first of the issuer's Certificates, by name, that chain is constrained against. A
+// tenant can write any certificate into its Secret, so one counts only if the present CA has signed it and would again.
+func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, state authority.State, chain pki.Chain) (*problem.Problem, error) {
+	refusal := func(what string, why error, advice string) *problem.Problem {
+		return problem.New(signer.ReasonConstrained, "The CA in Secret %s could not reissue %s: %v. Supply a CA that can%s", r.Resolver.SupplyKey(issuer), what, why, advice)
+	}
+	pod := &x509.Certificate{PublicKey: chain.Leaf().PublicKey, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}}
+	if why := chain.CheckLike(pod); why != nil && r.HasPods(ctx, podcert.SignerName(client.ObjectKeyFromObject(issuer))) {
+		return refusal("the issuer's pod certificates", why, ""), nil
+	}
+	present := r.Resolver.ForCertlet(issuer, state)
 	var list cmapi.CertificateList
 	if err := r.Cluster.List(ctx, &list, client.InNamespace(issuer.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
@@ -89,7 +100,7 @@ func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, cha
 			return nil, err
 		}
 		if certs := tlssecret.FilesOf(secret).Certificates(); len(certs) > 0 && !tlssecret.ChangesIssuer(secret, crt) {
-			if err := chain.CheckLike(certs[0]); err != nil {
+			if err := chain.CheckLike(certs[0]); err != nil && present.CA.Signed(certs[0]) && present.RenewalRefusal(certs[0], crt.Namespace) == nil {
 				first, why = name, err
 			}
 		}
@@ -97,8 +108,7 @@ func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, cha
 	if why == nil {
 		return nil, nil
 	}
-	return problem.New("CAConstraint", "The CA in Secret %s could not reissue Certificate %s: %v. Supply a CA that can, or change or delete that Certificate",
-		r.Resolver.SupplyKey(issuer), first, why), nil
+	return refusal("Certificate "+first, why, ", change or delete that Certificate, or take its name out of spec.allow"), nil
 }
 
 // reportSupplied gives each supplied CA that begins to sign one Event and one log line.

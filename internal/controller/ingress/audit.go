@@ -13,8 +13,8 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// NewMaker answers for the controller that New returns, and likewise only while certlet is standalone.
-func NewMaker(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) audit.Maker {
+// NewWitness answers for the controller that New returns, and likewise only while certlet is standalone.
+func NewWitness(c *kube.Cluster, mode kube.Mode, defaultIssuer cmmeta.IssuerReference) audit.Witness {
 	return (&reconciler{cluster: c, mode: mode, defaultIssuer: defaultIssuer}).askFor
 }
 

@@ -33,7 +33,7 @@ func (f facts) dueStep() *rotation.DueStep {
 		return nil
 	}
 	if ca != nil && crt.Annotations[certletv1.FollowCAAnnotation] != "false" {
-		return ca.DueStepOf(current.Leaf(), current.CAs)
+		return ca.DueStepOf(pki.Certificates{current.Leaf()}.With(current.Certificates()...), current.CAs)
 	}
 	// A distrust also reaches a Certificate that has opted out of following its CA, or is
 	// under an intermediate whose `ca` Issuer is cert-manager's.

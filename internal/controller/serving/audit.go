@@ -11,7 +11,7 @@ import (
 	"github.com/certlet/certlet/internal/servicename"
 )
 
-// askFor is the controller's audit.Maker. It starts from a new Certificate, since an existing
+// askFor is the controller's audit.Witness. It starts from a new Certificate, since an existing
 // one keeps the fields that others have set.
 func (r *reconciler) askFor(ctx context.Context, crt *cmapi.Certificate) (_ *audit.Ask, err error) {
 	s := state{key: client.ObjectKeyFromObject(crt), certificate: crt}

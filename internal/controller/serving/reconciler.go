@@ -49,7 +49,7 @@ func keyOfSecret(namespace, name string) kube.Key {
 }
 
 // New returns the controller, which acts in both modes, and its answer to what a Certificate was made for.
-func New(options Options) (kube.Loop, audit.Maker) {
+func New(options Options) (kube.Loop, audit.Witness) {
 	r, c := &reconciler{Options: options, services: servicename.NewLookup(options.Cluster.Live)}, options.Cluster
 	// An applicant that was refused a Secret can have it once the Certificate or import
 	// that claimed it is gone, so changes to those kinds queue the Secret too.

@@ -684,6 +684,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter
@@ -1138,6 +1142,10 @@ spec:
                       - Retiring
                       - Orphaned
                       type: string
+                    supplied:
+                      description: Supplied marks a root that came with a supplied
+                        CA.
+                      type: boolean
                   required:
                   - fingerprint
                   - notAfter
