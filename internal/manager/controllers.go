@@ -3,10 +3,10 @@ package manager
 import (
 	"context"
 	"errors"
+	"slices"
 
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"github.com/prometheus/client_golang/prometheus"
-	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -22,13 +22,9 @@ import (
 	"github.com/certlet/certlet/internal/controller/issuer"
 	"github.com/certlet/certlet/internal/controller/misplaced"
 	"github.com/certlet/certlet/internal/controller/podcertificate"
-	"github.com/certlet/certlet/internal/controller/podrecord"
-	"github.com/certlet/certlet/internal/controller/publish"
 	"github.com/certlet/certlet/internal/controller/reissue"
 	"github.com/certlet/certlet/internal/controller/request"
-	"github.com/certlet/certlet/internal/controller/restart"
 	"github.com/certlet/certlet/internal/controller/serving"
-	"github.com/certlet/certlet/internal/controller/trustbundle"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/mode"
@@ -36,7 +32,6 @@ import (
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
-	"github.com/certlet/certlet/internal/workload"
 )
 
 // Controllers is all that certlet does, connected and not yet running.
@@ -59,49 +54,28 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		ClusterResourceNamespace: o.ClusterResourceNamespace, ClusterDomain: o.ClusterDomain, TrustSettle: o.TrustSettle,
 	}
 	secrets, targets := tlssecret.NewStore(cluster), target.NewStore(cluster)
-	injector, targetIndex := inject.New(inject.Options{
+	readers := newReaders(inject.Options{
 		Cluster: cluster, Mode: current, Secrets: secrets, Targets: targets, Resolver: resolver, APIServerCA: apiServerCA, OpenShift: o.OpenShiftAnnotations,
-	})
-	podRequests := cluster.Gate(&certificatesv1.PodCertificateRequest{})
-	// Every ServiceAccount may list bundles. The right to write them is installed with that to list requests.
-	trustBundles := cluster.Gate(&certificatesv1.ClusterTrustBundle{}, &certificatesv1.PodCertificateRequest{})
-	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: podRequests, MayListPods: o.Restarts})
-	publisher, bundles := trustbundle.New(trustbundle.Options{Cluster: cluster, Authorities: authorities, Gate: trustBundles, TrustSettle: o.TrustSettle, HasPods: pods.HasPods})
-	configMapPublisher, configMaps := publish.New(publish.Options{Cluster: cluster, Authorities: authorities, TrustSettle: o.TrustSettle})
-	// Each kind of reader that rotations wait for is listed here.
-	readers := []trust.Reader{targetIndex, configMaps, bundles, pods}
-	var restarter []kube.Loop
-	var workloads func() []workload.State
-	if o.Restarts {
-		loop, index := restart.New(restart.Options{
-			Cluster: cluster, Targets: targets, Authorities: authorities, ConfigMaps: targetIndex.ConfigMaps, TrustBundles: trustBundles,
-			TrustSettle: o.TrustSettle, Concurrent: o.ConcurrentRestarts,
-		})
-		restarter, readers, workloads = []kube.Loop{loop}, append(readers, index), index.States
-	}
+	}, authorities, o)
 	issuing, reissuing := new(kube.Backlog), new(kube.Backlog)
-	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, readers...)
+	surveyor := trust.NewSurveyor(cluster, current, o.TrustSettle, []*kube.Backlog{issuing, reissuing}, readers.all...)
 	importer, importMetrics := certimport.New(cluster, certimport.Options{
 		Mode: current, Secrets: secrets, Surveyor: surveyor, Store: acm.NewStore(), AmbientNamespaces: o.AmbientNamespaces, Once: o.Once,
 	})
 
-	server, servingMaker := serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations})
+	server, servingWitness := serving.New(serving.Options{Cluster: cluster, Secrets: secrets, Targets: targets, ClusterDomain: o.ClusterDomain, OpenShift: o.OpenShiftAnnotations})
 	// Each controller that makes Certificates is listed here.
-	tracer := audit.Tracer{servingMaker, ingress.NewWitness(cluster, current, o.DefaultIssuer)}
+	tracer := audit.Tracer{servingWitness, ingress.NewWitness(cluster, current, o.DefaultIssuer)}
 
 	caEnds, earlyEnds := new(metrics.Expiries), new(metrics.Expiries)
 	c := Controllers{
 		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor, Tracer: tracer},
 		importMetrics: importMetrics,
-		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: targetIndex.States, Workloads: workloads},
+		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: readers.targets.States, Workloads: readers.workloads},
 		Loops: []kube.Loop{
-			injector,
 			importer,
-			publisher,
-			recorder,
-			configMapPublisher,
-			podcertificate.New(cluster, podRequests, resolver),
-			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, HasPods: pods.HasPods}),
+			podcertificate.New(cluster, readers.podRequests, resolver),
+			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, HasPods: readers.pods.HasPods}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			server,
 			deletesecret.New(cluster, secrets, current),
@@ -109,7 +83,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			request.NewDenials(cluster, current),
 		},
 	}
-	c.Loops = append(c.Loops, restarter...)
+	c.Loops = slices.Concat(readers.loops, c.Loops)
 	if o.Mode.Mode == mode.Plugin {
 		return c // a plugin install has no rights for the rest
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/certlet/certlet/internal/workload"
 )
 
-// dropGonePods takes the pods that are gone out of an account that a distrust is waiting for. certlet
+// dropGonePods takes the pods that are gone out of a live record that a distrust is waiting for. certlet
 // watches no pods, so this asks the API server. It reports whether it did.
-func (l *Ledger) dropGonePods(ctx context.Context, secret string) (looked bool, err error) {
+func (rs *Records) dropGonePods(ctx context.Context, secret string) (looked bool, err error) {
 	// The slots are taken first, so that a pod which starts during a listing is not judged by it.
 	byNamespace := map[string][]slot{}
-	l.with(secret, func(a *account) {
+	rs.with(secret, func(a *liveRecord) {
 		if a.waitedFor {
 			for at, c := range a.Named {
 				byNamespace[c.namespace()] = append(byNamespace[c.namespace()], at)
@@ -26,15 +26,15 @@ func (l *Ledger) dropGonePods(ctx context.Context, secret string) (looked bool, 
 		a.waitedFor = false
 	})
 	for namespace, slots := range byNamespace {
-		if !l.options.Cluster.Serves(namespace) {
+		if !rs.options.Cluster.Serves(namespace) {
 			continue // it has left --namespaces, and certlet's rights have gone with it
 		}
-		present, failure := l.podsIn(ctx, namespace)
+		present, failure := rs.podsIn(ctx, namespace)
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("cannot tell which pods of namespace %s are gone: %w", namespace, failure))
 			continue
 		}
-		l.with(secret, func(a *account) {
+		rs.with(secret, func(a *liveRecord) {
 			for _, at := range slots {
 				if !present.Has(at.podUID()) {
 					delete(a.Named, at)
@@ -45,8 +45,8 @@ func (l *Ledger) dropGonePods(ctx context.Context, secret string) (looked bool, 
 	return len(byNamespace) > 0, err
 }
 
-func (l *Ledger) podsIn(ctx context.Context, namespace string) (sets.Set[types.UID], error) {
-	pods, err := workload.UnfinishedPods(ctx, l.options.Cluster.Live, namespace, labels.Everything())
+func (rs *Records) podsIn(ctx context.Context, namespace string) (sets.Set[types.UID], error) {
+	pods, err := workload.UnfinishedPods(ctx, rs.options.Cluster.Live, namespace, labels.Everything())
 	uids := sets.New[types.UID]()
 	for _, pod := range pods {
 		uids.Insert(pod.UID)

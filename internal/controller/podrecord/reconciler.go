@@ -50,9 +50,9 @@ type memory struct {
 
 type pass = kube.Pass[memory]
 
-// New returns the controller, which acts in both modes, and the Ledger that it stores.
-func New(options Options) (kube.Loop, *Ledger) {
-	l, c := &Ledger{options: options, accounts: map[string]*account{}}, options.Cluster
+// New returns the controller, which acts in both modes, and the Records that it stores.
+func New(options Options) (kube.Loop, *Records) {
+	rs, c := &Records{options: options, bySecret: map[string]*liveRecord{}}, options.Cluster
 	return kube.Controller[memory]{
 		Name:    "pod-record",
 		Workers: 2,
@@ -60,11 +60,11 @@ func New(options Options) (kube.Loop, *Ledger) {
 			Gate: options.Gate,
 			Feeds: []kube.Feed{
 				func(_ context.Context, q kube.Queue) {
-					l.mu.Lock()
-					defer l.mu.Unlock()
-					l.enqueue = q.Add
+					rs.mu.Lock()
+					defer rs.mu.Unlock()
+					rs.enqueue = q.Add
 				},
-				kube.Watch(c, &certificatesv1.PodCertificateRequest{}, l.note),
+				kube.Watch(c, &certificatesv1.PodCertificateRequest{}, rs.note),
 				kube.Watch(c, kube.Metadata(&corev1.Secret{}), func(secret *metav1.PartialObjectMetadata, q kube.Queue) {
 					if secret.Namespace == options.Authorities.Namespace && podcert.IsRecordName(secret.Name) {
 						q.Add(kube.KeyOf(secret))
@@ -72,50 +72,50 @@ func New(options Options) (kube.Loop, *Ledger) {
 				}),
 			},
 		}},
-		Reconcile: l.reconcile,
-	}.Loop(c), l
+		Reconcile: rs.reconcile,
+	}.Loop(c), rs
 }
 
-func (l *Ledger) reconcile(ctx context.Context, pass *pass) error {
+func (rs *Records) reconcile(ctx context.Context, pass *pass) error {
 	m := pass.Recall("")
 	if pass.Now.Before(m.resting) {
 		pass.WakeAt(m.resting)
 		return kube.ErrDeferred
 	}
-	err := l.update(ctx, pass, m)
+	err := rs.update(ctx, pass, m)
 	if err != nil && !kube.IsRace(err) {
-		l.warn(ctx, pass, err)
+		rs.warn(ctx, pass, err)
 	}
 	return err
 }
 
 // warn puts a failure on the issuer, since the Secret may not exist.
-func (l *Ledger) warn(ctx context.Context, pass *pass, failure error) {
+func (rs *Records) warn(ctx context.Context, pass *pass, failure error) {
 	var key client.ObjectKey
-	l.with(pass.Key.Name, func(a *account) { key, _ = podcert.IssuerOf(a.Signer) })
-	if issuer := authority.NewIssuer(key); l.options.Cluster.Get(kube.Untracked(ctx), key, issuer) == nil {
+	rs.with(pass.Key.Name, func(a *liveRecord) { key, _ = podcert.IssuerOf(a.Signer) })
+	if issuer := authority.NewIssuer(key); rs.options.Cluster.Get(kube.Untracked(ctx), key, issuer) == nil {
 		pass.Warn(issuer, problem.New("PodRecordFailed", "Secret %s, the record of its pod certificates, cannot be kept up to date: %v. Until it can, a distrust may name the wrong pods",
 			pass.Key.ObjectKey, failure))
 	}
 }
 
-// update brings the account and its Secret into line.
-func (l *Ledger) update(ctx context.Context, pass *pass, m *memory) error {
+// update brings the live record and its Secret into line.
+func (rs *Records) update(ctx context.Context, pass *pass, m *memory) error {
 	name := pass.Key.Name
-	secret, err := l.load(ctx, name)
+	secret, err := rs.load(ctx, name)
 	if err != nil {
 		return err
 	}
-	looked, lookErr := l.dropGonePods(ctx, name)
+	looked, lookErr := rs.dropGonePods(ctx, name)
 
 	var data []byte
 	var end time.Time
 	var pause time.Duration
-	l.with(name, func(a *account) {
+	rs.with(name, func(a *liveRecord) {
 		a.tidy(pass.Now)
 		data, end, pause = a.encode(), a.end(), max(minPause, time.Duration(len(a.Named))*pausePerPod)
 		if end.IsZero() && secret == nil {
-			delete(l.accounts, name)
+			delete(rs.bySecret, name)
 			pass.Forget()
 		}
 	})
@@ -125,10 +125,10 @@ func (l *Ledger) update(ctx context.Context, pass *pass, m *memory) error {
 	}
 	switch {
 	case end.IsZero() && secret != nil:
-		err = client.IgnoreNotFound(l.options.Cluster.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion}))
+		err = client.IgnoreNotFound(rs.options.Cluster.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion}))
 	case !end.IsZero() && !holds(secret, data, pass.Now):
 		m.resting = pass.Now.Add(pause)
-		err = l.store(ctx, pass, data, secret)
+		err = rs.store(ctx, pass, data, secret)
 	}
 	return errors.Join(err, lookErr)
 }
@@ -144,14 +144,14 @@ func holds(secret *corev1.Secret, data []byte, now time.Time) bool {
 	return bytes.Equal(stored.encode(), data)
 }
 
-func (l *Ledger) store(ctx context.Context, pass *pass, data []byte, current *corev1.Secret) error {
+func (rs *Records) store(ctx context.Context, pass *pass, data []byte, current *corev1.Secret) error {
 	desired := corev1ac.Secret(pass.Key.Name, pass.Key.Namespace).
 		WithType(certletv1.PodRecordSecretType).
 		WithLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy}).
 		WithData(map[string][]byte{dataKey: data})
-	version, err := l.options.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, current)
+	version, err := rs.options.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, current)
 	if err == nil {
-		l.with(pass.Key.Name, func(a *account) { a.version = version })
+		rs.with(pass.Key.Name, func(a *liveRecord) { a.version = version })
 	}
 	return err
 }
