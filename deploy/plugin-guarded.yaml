@@ -1835,8 +1835,19 @@ spec:
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - secrets
+      - configmaps
+      scope: '*'
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
       - events
       scope: '*'
     - apiGroups:
@@ -1871,7 +1882,14 @@ spec:
   validations:
   - expression: variables.kind != 'Secret' || !(variables.it.?type.orValue('') in
       ['kubernetes.io/service-account-token', 'bootstrap.kubernetes.io/token'])
-    messageExpression: '''certlet may not write a Secret of the type '' + string(variables.it.type)'
+    messageExpression: '''certlet may not write or delete a Secret of the type ''
+      + string(variables.it.type)'
+    reason: Forbidden
+  - expression: '!(variables.kind in [''Secret'', ''ConfigMap'']) || ![dyn(object),
+      dyn(oldObject)].exists(o, o != null && (o.metadata.?name.orValue('''').startsWith(''sh.helm.release.v1.'')
+      || o.metadata.?labels.?owner.orValue('''') == ''helm'' && has(o.data) && ''release''
+      in o.data))'
+    message: certlet may not write or delete a Helm release record
     reason: Forbidden
   - expression: variables.kind != 'Event' || request.namespace == 'default' || authorizer.group('').resource('services').namespace(request.namespace).check('watch').allowed()
     message: certlet may write Events only in the namespaces that it serves, and in

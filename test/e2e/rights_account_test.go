@@ -16,6 +16,10 @@ func creating(t *testing.T, as client.Client, object *unstructured.Unstructured,
 	return attempt{fmt.Sprintf("creating %.300v", object.Object), func() error { return as.Create(t.Context(), object.DeepCopy()) }, refusal}
 }
 
+func deleting(t *testing.T, as client.Client, object *unstructured.Unstructured, refusal string) attempt {
+	return attempt{"deleting " + object.GetKind() + " " + object.GetName(), func() error { return as.Delete(t.Context(), object.DeepCopy()) }, refusal}
+}
+
 // objectOf decodes one manifest, whose fields are in YAML's flow style.
 func objectOf(t *testing.T, apiVersion, kind, fields string) *unstructured.Unstructured {
 	t.Helper()
@@ -38,6 +42,37 @@ func secretAttempts(t *testing.T, certlet client.Client) []attempt {
 	}
 }
 
+const helmRecord = "Helm release record"
+
+// helmAttempts are on Helm's records in both of the kinds that it stores them in, and on objects that only resemble one.
+func helmAttempts(t *testing.T, cluster *harness.Cluster, certlet client.Client) []attempt {
+	const labels, release = `, labels: {owner: helm, name: shop, status: deployed}`, `release: e30=`
+	var all []attempt
+	for _, kind := range []string{"Secret", "ConfigMap"} {
+		object := func(name, labels, data string) *unstructured.Unstructured {
+			return objectOf(t, "v1", kind, `metadata: {namespace: shop, name: `+name+labels+`}, data: {`+data+`}`)
+		}
+		named, labelled := object("sh.helm.release.v1.shop.v1", "", ""), object("labelled", labels, release)
+		leaf, unlabelled := object("leaf", labels, "tls.crt: e30="), object("unlabelled", "", release)
+		cluster.Create(t, named, labelled, leaf, unlabelled)
+		const addData = `{op: add, path: /data, value: {` + release + `}}`
+		all = append(all,
+			creating(t, certlet, object("sh.helm.release.v1.shop.v2", "", ""), helmRecord),
+			creating(t, certlet, object(`"", generateName: sh.helm.release.v1.shop.v`, "", ""), helmRecord),
+			creating(t, certlet, object("new", `, labels: {owner: helm}`, release), helmRecord),
+			patching(t, certlet, named, addData, helmRecord), deleting(t, certlet, named, helmRecord),
+			patching(t, certlet, labelled, `{op: remove, path: /metadata/labels}`, helmRecord), deleting(t, certlet, labelled, helmRecord),
+			patching(t, certlet, leaf, addData, helmRecord),
+			patching(t, certlet, unlabelled, `{op: add, path: /metadata/labels, value: {owner: helm}}`, helmRecord),
+
+			creating(t, certlet, object("new", labels, ""), ""),
+			patching(t, certlet, leaf, `{op: add, path: /data/ca.crt, value: e30=}`, ""), deleting(t, certlet, leaf, ""),
+			deleting(t, certlet, unlabelled, ""),
+		)
+	}
+	return append(all, creating(t, certlet, objectOf(t, "v1", "Secret", `metadata: {namespace: shop, name: new`+labels+`}, stringData: {release: a}`), helmRecord))
+}
+
 // accountAttempts are for an install that serves the namespace shop, and has yet to create the CRDs of issuers.
 func accountAttempts(t *testing.T, cluster *harness.Cluster, certlet client.Client) []attempt {
 	token := secretOfType(t, "token", accountToken)
@@ -57,7 +92,8 @@ func accountAttempts(t *testing.T, cluster *harness.Cluster, certlet client.Clie
 		}, refusal}
 	}
 	const onlyDefault, plainCRD = "only the CertletClusterIssuer default", "create a CRD only"
-	return slices.Concat(secretAttempts(t, certlet), bundleAttempts(t, cluster, certlet), []attempt{
+	return slices.Concat(secretAttempts(t, certlet), helmAttempts(t, cluster, certlet), bundleAttempts(t, cluster, certlet), []attempt{
+		deleting(t, certlet, token, accountToken),
 		patching(t, certlet, token, `{op: add, path: /metadata/annotations/kubernetes.io~1service-account.name, value: other}`, accountToken),
 		event("shop", ""), event("default", ""), event("certlet", ""), event("unserved", "Events only in"),
 		issuer(`metadata: {name: default}`, ""),
@@ -81,16 +117,13 @@ func bundleAttempts(t *testing.T, cluster *harness.Cluster, certlet client.Clien
 	bundle := func(name, signer string) *unstructured.Unstructured {
 		return objectOf(t, "certificates.k8s.io/v1", "ClusterTrustBundle", fmt.Sprintf(`metadata: {name: %q}, spec: {signerName: %q, trustBundle: %q}`, name, signer, root))
 	}
-	deleting := func(object *unstructured.Unstructured, refusal string) attempt {
-		return attempt{"deleting " + object.GetName(), func() error { return certlet.Delete(t.Context(), object) }, refusal}
-	}
 	const label, refusal = `{op: add, path: /metadata/labels, value: {a: b}}`, "ClusterTrustBundles of its own signers"
 	own := bundle("certletclusterissuers.certlet.dev:corp:roots", "certletclusterissuers.certlet.dev/corp")
 	foreign, unsigned := bundle("example.com:corp:roots", "example.com/corp"), bundle("corp", "")
 	cluster.Create(t, own, foreign, unsigned)
 	return []attempt{
 		creating(t, certlet, bundle("certletclusterissuers.certlet.dev:new:roots", "certletclusterissuers.certlet.dev/new"), ""),
-		patching(t, certlet, own, label, ""), deleting(own, ""),
-		creating(t, certlet, bundle("new", ""), refusal), patching(t, certlet, unsigned, label, refusal), deleting(unsigned, refusal), deleting(foreign, refusal),
+		patching(t, certlet, own, label, ""), deleting(t, certlet, own, ""),
+		creating(t, certlet, bundle("new", ""), refusal), patching(t, certlet, unsigned, label, refusal), deleting(t, certlet, unsigned, refusal), deleting(t, certlet, foreign, refusal),
 	}
 }

@@ -93,8 +93,14 @@ func TestRights(t *testing.T) {
 		certlet := dryRunAs(t, cluster, "pki", "certlet")
 		attempts{
 			"certlet-targets": slices.Concat(targets.injections(t, certlet), targets.crdChanges(t, certlet, "does not install")),
-			"certlet-account": secretAttempts(t, certlet),
+			"certlet-account": append(secretAttempts(t, certlet),
+				deleting(t, certlet, objectOf(t, "v1", "Secret", `metadata: {namespace: pki, name: sh.helm.release.v1.tls.v1}`), helmRecord)),
 		}.want(t, asListed)
+	}}, step{"Helm takes no Secret for a record by its labels alone", func(t *testing.T) {
+		cluster.Create(t, objectOf(t, "v1", "Secret", `metadata: {namespace: pki, name: leaf,
+			labels: {owner: helm, name: tls, status: deployed, version: "2"}}, data: {tls.crt: e30=}`))
+		history := cluster.Helm(t, "history", "tls", "--namespace=pki", "--output=json").Must(t)
+		wantEqual(t, "the number of revisions", strings.Count(history, `"revision"`), 1)
 	}})
 }
 

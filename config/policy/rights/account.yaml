@@ -15,8 +15,13 @@ spec:
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [secrets, configmaps]
+        scope: '*'
+      - apiGroups: [""]
+        apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [secrets, events]
+        resources: [events]
         scope: '*'
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: [v1]
@@ -50,7 +55,16 @@ spec:
         variables.kind != 'Secret' ||
         !(variables.it.?type.orValue('') in ['kubernetes.io/service-account-token', 'bootstrap.kubernetes.io/token'])
       reason: Forbidden
-      messageExpression: "'certlet may not write a Secret of the type ' + string(variables.it.type)"
+      messageExpression: "'certlet may not write or delete a Secret of the type ' + string(variables.it.type)"
+    # `helm rollback` applies what a release record holds, with its caller's rights. Helm finds a
+    # record by its name or by this label, and skips whatever has no key `release`. So the label
+    # alone, which a secretTemplate may set, makes no record.
+    - expression: >-
+        !(variables.kind in ['Secret', 'ConfigMap']) || ![dyn(object), dyn(oldObject)].exists(o, o != null &&
+        (o.metadata.?name.orValue('').startsWith('sh.helm.release.v1.') ||
+        o.metadata.?labels.?owner.orValue('') == 'helm' && has(o.data) && 'release' in o.data))
+      reason: Forbidden
+      message: certlet may not write or delete a Helm release record
     # A namespace is served if certlet may watch its Services. Not its Secrets, so that certlet can
     # still report that it has lost those.
     - expression: >-
