@@ -3,6 +3,7 @@ package install
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -17,8 +18,9 @@ import (
 )
 
 const (
-	nameLabel    = "app.kubernetes.io/name"
-	approverName = "certlet-approver"
+	nameLabel      = "app.kubernetes.io/name"
+	approverName   = "certlet-approver"
+	standaloneRole = "certlet-standalone-cluster"
 )
 
 // ownLabels mark what an install applied.
@@ -51,6 +53,8 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 		err = setContainer(object, o.Image, o.args())
 	case kind == "ClusterRoleBinding" && name == approverName:
 		err = setSubject(object, o.Approver)
+	case kind == "ClusterRole" && name == standaloneRole && !o.InstallCRDs:
+		err = dropCRDRule(object)
 	case strings.HasPrefix(kind, "MutatingAdmissionPolicy"):
 		object.SetAPIVersion(admissionv1.GroupName + "/" + policyVersion)
 	case strings.HasSuffix(name, "-namespaced") && o.served() != nil:
@@ -103,6 +107,16 @@ func setSubject(binding *unstructured.Unstructured, serviceAccount string) error
 	namespace, name, _ := strings.Cut(serviceAccount, "/")
 	return edit(binding, func(typed *rbacapply.ClusterRoleBindingApplyConfiguration) {
 		typed.Subjects[0].WithNamespace(namespace).WithName(name)
+	})
+}
+
+// dropCRDRule takes away the right to create cert-manager's CRDs. The policy certlet-targets then
+// refuses a change to their schemas too.
+func dropCRDRule(role *unstructured.Unstructured) error {
+	return edit(role, func(typed *rbacapply.ClusterRoleApplyConfiguration) {
+		typed.Rules = slices.DeleteFunc(typed.Rules, func(rule rbacapply.PolicyRuleApplyConfiguration) bool {
+			return slices.Contains(rule.Resources, "customresourcedefinitions")
+		})
 	})
 }
 

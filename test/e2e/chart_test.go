@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -66,10 +67,11 @@ func TestChartEqualsConfig(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
 		values, policyVersion string
-		podCertificates       bool
+		podCertificates, crds bool
 		options               install.Options
 	}{
 		{values: "{}", options: install.Options{Mode: mode.Auto}},
+		{values: "{certManagerCRDs: {enabled: true}}", crds: true, options: install.Options{Mode: mode.Auto}},
 		{values: "{mode: plugin}", options: install.Options{Mode: mode.Plugin}},
 		{values: "{guard: {enabled: true, apiVersion: v1beta1}}", policyVersion: "v1beta1", options: install.Options{Mode: mode.Auto}},
 		{
@@ -91,7 +93,7 @@ func TestChartEqualsConfig(t *testing.T) {
 	} {
 		t.Run(test.values, func(t *testing.T) {
 			options, defaults := test.options, install.DefaultOptions()
-			options.Image, options.InstallCRDs = "certlet:dev", defaults.InstallCRDs
+			options.Image, options.InstallCRDs = "certlet:dev", !test.crds
 			if options.Approver == "" {
 				options.Approver = defaults.Approver
 			}
@@ -102,7 +104,13 @@ func TestChartEqualsConfig(t *testing.T) {
 			for _, object := range want {
 				asInChart(t, object)
 			}
-			if diff := cmp.Diff(want, renderChart(t, "certlet", test.values), sameWords); diff != "" {
+			got := renderChart(t, "certlet", test.values)
+			if test.crds { // Render leaves them out
+				maps.DeleteFunc(got, func(identity string, _ *unstructured.Unstructured) bool {
+					return strings.HasSuffix(identity, ".cert-manager.io")
+				})
+			}
+			if diff := cmp.Diff(want, got, sameWords); diff != "" {
 				t.Errorf("-config/ +chart (is `make generate` due?):\n%.4000s", diff)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/install"
@@ -78,7 +79,15 @@ func TestRights(t *testing.T) {
 		"certlet-adopt":   adoptAttempts(t, cluster),
 	}
 
-	steps(t, step{"the policies allow and refuse what they should", func(t *testing.T) {
+	createCRD := authorizationv1.ResourceAttributes{Verb: "create", Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: certificatesCRD}
+
+	steps(t, step{"with --install-crds=false certlet neither creates nor upgrades a CRD", func(t *testing.T) {
+		attempts{"certlet-targets": targets.crdChanges(t, certlet, "does not install")}.want(t, asListed)
+		wantAccess(t, cluster, harness.CertletUser, false, createCRD)
+	}}, step{"the policies allow and refuse what they should", func(t *testing.T) {
+		cluster.CLI(t, "install", "--wait=false", "--install-crds").Must(t)
+		wantAccess(t, cluster, harness.CertletUser, true, createCRD)
+		cluster.Kubectl(t, "delete", "crds", "issuers.cert-manager.io", "clusterissuers.cert-manager.io", "certificaterequests.cert-manager.io").Must(t)
 		all.want(t, asListed)
 		harness.Must(t, install.ApplyCRDs(t.Context(), certlet, true)) // creates three, and adopts the one that was left
 	}}, step{"certlet injects into the largest targets", func(t *testing.T) {

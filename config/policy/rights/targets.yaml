@@ -39,14 +39,15 @@ spec:
       expression: dyn(oldObject)
     - name: after
       expression: dyn(object)
-    - name: certManagers
+    - name: isCertManagerCRD
       expression: >-
         request.kind.kind == 'CustomResourceDefinition' && request.name in
         ['certificates.cert-manager.io', 'certificaterequests.cert-manager.io', 'issuers.cert-manager.io', 'clusterissuers.cert-manager.io']
-    # certlet installs those only where RBAC lets it create them: not in plugin mode. A
-    # messageExpression has no authorizer, so nothing that it uses may depend on this.
-    - name: installs
-      expression: variables.certManagers && authorizer.requestResource.check('create').allowed()
+    # certlet installs those only where RBAC lets it create them: not in plugin mode, nor
+    # with --install-crds=false. A messageExpression has no authorizer, so nothing that it uses may
+    # depend on this.
+    - name: mayCreate
+      expression: variables.isCertManagerCRD && authorizer.requestResource.check('create').allowed()
     # Kubernetes 1.30 has no loop with an index, and pairing webhooks by name costs the square of
     # their number, which some operators take into the hundreds. So their positions are counted
     # in two digits of base 50. etcd has no room for more webhooks than that with a root in each.
@@ -71,9 +72,9 @@ spec:
       expression: >-
         [[[dyn(''), variables.before, variables.after, dyn(['metadata', 'spec', 'status'] + (variables.pairs > 0 ? ['webhooks'] : []))],
         [dyn('metadata.'), variables.before.metadata, variables.after.metadata,
-        dyn(['generation', 'managedFields', 'resourceVersion'] + (variables.certManagers ? ['annotations', 'labels'] : []))],
+        dyn(['generation', 'managedFields', 'resourceVersion'] + (variables.isCertManagerCRD ? ['annotations', 'labels'] : []))],
         [dyn('spec.'), variables.before.?spec.orValue(dyn({})), variables.after.?spec.orValue(dyn({})),
-        dyn(request.kind.kind == 'APIService' ? ['caBundle'] : ['conversion'] + (variables.certManagers ? ['names', 'versions'] : []))]]]
+        dyn(request.kind.kind == 'APIService' ? ['caBundle'] : ['conversion'] + (variables.isCertManagerCRD ? ['names', 'versions'] : []))]]]
     - name: conversion
       expression: >-
         [[variables.before, variables.after].map(o, o.?spec.?conversion.orValue(dyn({})))].map(c, [
@@ -100,18 +101,18 @@ spec:
       reason: Forbidden
       message: certlet may change only the caBundle of a webhook configuration, CRD or APIService
       messageExpression: >-
-        'certlet may change only ' + (variables.certManagers ? 'the caBundle, versions, names, labels and annotations of this CRD' : 'a caBundle') +
+        'certlet may change only ' + (variables.isCertManagerCRD ? 'the caBundle, versions, names, labels and annotations of this CRD' : 'a caBundle') +
         ', and this update changes ' + variables.changes.join(', ') + '. If a mutating webhook or policy added that, exempt ' +
         request.userInfo.username + ' from it, or update the object once yourself'
     - expression: >-
-        !variables.certManagers || variables.installs ||
+        !variables.isCertManagerCRD || variables.mayCreate ||
         ['annotations', 'labels'].all(key, variables.before.metadata[?key] == variables.after.metadata[?key]) &&
         ['names', 'versions'].all(key, variables.before.spec[key] == variables.after.spec[key])
       reason: Forbidden
       message: certlet may change only a caBundle in a CRD that it does not install
     # By the rules above certlet cannot add one of these itself.
     - expression: >-
-        variables.installs || ['certlet.dev/serving-secret', 'certlet.dev/inject', 'service.beta.openshift.io/inject-cabundle',
+        variables.mayCreate || ['certlet.dev/serving-secret', 'certlet.dev/inject', 'service.beta.openshift.io/inject-cabundle',
         'cert-manager.io/inject-ca-from', 'cert-manager.io/inject-ca-from-secret', 'cert-manager.io/inject-apiserver-ca']
         .exists(key, key in variables.before.metadata.?annotations.orValue(dyn({})))
       reason: Forbidden

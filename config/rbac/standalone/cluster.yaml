@@ -23,7 +23,9 @@ rules:
       - certletissuers.certlet.dev/*
       - certletclusterissuers.certlet.dev/*
     verbs: [approve]
-  # A server-side apply names its object, so here `create` can be limited by name.
+  # A server-side apply names its object, so here `create` can be limited by name. The policy
+  # certlet-targets takes this rule as leave to upgrade them too, so the installer and the chart
+  # drop it where the controller does not apply them.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:

@@ -255,18 +255,18 @@ spec:
   - expression: size(variables.changes) == 0
     message: certlet may change only the caBundle of a webhook configuration, CRD
       or APIService
-    messageExpression: '''certlet may change only '' + (variables.certManagers ? ''the
-      caBundle, versions, names, labels and annotations of this CRD'' : ''a caBundle'')
-      + '', and this update changes '' + variables.changes.join('', '') + ''. If a
-      mutating webhook or policy added that, exempt '' + request.userInfo.username
+    messageExpression: '''certlet may change only '' + (variables.isCertManagerCRD
+      ? ''the caBundle, versions, names, labels and annotations of this CRD'' : ''a
+      caBundle'') + '', and this update changes '' + variables.changes.join('', '')
+      + ''. If a mutating webhook or policy added that, exempt '' + request.userInfo.username
       + '' from it, or update the object once yourself'''
     reason: Forbidden
-  - expression: '!variables.certManagers || variables.installs || [''annotations'',
+  - expression: '!variables.isCertManagerCRD || variables.mayCreate || [''annotations'',
       ''labels''].all(key, variables.before.metadata[?key] == variables.after.metadata[?key])
       && [''names'', ''versions''].all(key, variables.before.spec[key] == variables.after.spec[key])'
     message: certlet may change only a caBundle in a CRD that it does not install
     reason: Forbidden
-  - expression: variables.installs || ['certlet.dev/serving-secret', 'certlet.dev/inject',
+  - expression: variables.mayCreate || ['certlet.dev/serving-secret', 'certlet.dev/inject',
       'service.beta.openshift.io/inject-cabundle', 'cert-manager.io/inject-ca-from',
       'cert-manager.io/inject-ca-from-secret', 'cert-manager.io/inject-apiserver-ca']
       .exists(key, key in variables.before.metadata.?annotations.orValue(dyn({})))
@@ -280,9 +280,9 @@ spec:
   - expression: request.kind.kind == 'CustomResourceDefinition' && request.name in
       ['certificates.cert-manager.io', 'certificaterequests.cert-manager.io', 'issuers.cert-manager.io',
       'clusterissuers.cert-manager.io']
-    name: certManagers
-  - expression: variables.certManagers && authorizer.requestResource.check('create').allowed()
-    name: installs
+    name: isCertManagerCRD
+  - expression: variables.isCertManagerCRD && authorizer.requestResource.check('create').allowed()
+    name: mayCreate
   - expression: '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18,
       19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37,
       38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49]'
@@ -297,10 +297,10 @@ spec:
   - expression: '[[[dyn(''''), variables.before, variables.after, dyn([''metadata'',
       ''spec'', ''status''] + (variables.pairs > 0 ? [''webhooks''] : []))], [dyn(''metadata.''),
       variables.before.metadata, variables.after.metadata, dyn([''generation'', ''managedFields'',
-      ''resourceVersion''] + (variables.certManagers ? [''annotations'', ''labels'']
+      ''resourceVersion''] + (variables.isCertManagerCRD ? [''annotations'', ''labels'']
       : []))], [dyn(''spec.''), variables.before.?spec.orValue(dyn({})), variables.after.?spec.orValue(dyn({})),
       dyn(request.kind.kind == ''APIService'' ? [''caBundle''] : [''conversion'']
-      + (variables.certManagers ? [''names'', ''versions''] : []))]]]'
+      + (variables.isCertManagerCRD ? [''names'', ''versions''] : []))]]]'
     name: top
   - expression: '[[variables.before, variables.after].map(o, o.?spec.?conversion.orValue(dyn({})))].map(c,
       [ [dyn(''spec.conversion.''), c[0], c[1], dyn([''webhook''])], [dyn(''spec.conversion.webhook.''),

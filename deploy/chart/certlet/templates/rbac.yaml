@@ -14,7 +14,8 @@
   {{- if and .rules (eq $name "certlet-standalone-cluster") }}
     {{- $rules := list }}
     {{- range .rules }}
-      {{- if not (has "approve" .verbs) }}
+      {{- if and ($.Values.certManagerCRDs).enabled (has "customresourcedefinitions" .resources) }}{{/* Helm applies them. */}}
+      {{- else if not (has "approve" .verbs) }}
         {{- $rules = append $rules . }}
       {{- else if $.Values.approveSigners }}{{/* A rule with no names would allow every signer. */}}
         {{- $rules = append $rules (set . "resourceNames" $.Values.approveSigners) }}
