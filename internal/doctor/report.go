@@ -63,6 +63,7 @@ const (
 	Unverified        Reason = "Unverified"
 	Unavailable       Reason = "Unavailable"
 	IdlePolicy        Reason = "IdlePolicy"
+	UnlimitedAccount  Reason = "UnlimitedAccount"
 	FailsAPICheck     Reason = "FailsAPICheck"
 	// OutOfReach is a server that is no pod of this cluster. No right would let doctor see it.
 	OutOfReach Reason = "OutOfReach"

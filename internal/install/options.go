@@ -118,3 +118,14 @@ func (o *Options) recall(args []string) {
 		}
 	}
 }
+
+// LimitingPolicies names the admission policies that limit the account of a controller with these arguments.
+func LimitingPolicies(args []string) []string {
+	var o Options
+	o.recall(args)
+	policies := []string{"certlet-targets", "certlet-account"}
+	if o.Restarts {
+		policies = append(policies, restartPolicy)
+	}
+	return policies
+}

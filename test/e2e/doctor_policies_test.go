@@ -65,3 +65,28 @@ func TestDoctorNoticesAPolicyThatDoesNothing(t *testing.T) {
 		t.Errorf("got the notes %q", notes)
 	}
 }
+
+func TestDoctorNoticesAnUnlimitedAccount(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
+	wantSilence := func(when string) {
+		t.Helper()
+		for _, result := range faults.Diagnose(t, cluster).Results {
+			if result.Summary == string(doctor.UnlimitedAccount) {
+				t.Errorf("%s: got %+v", when, result)
+			}
+		}
+	}
+	wantSilence("without certlet")
+	cluster.Install(t, "--mode=plugin")
+	wantSilence("without restarts")
+	cluster.Install(t, "--mode=plugin", "--restarts")
+	wantSilence("with restarts")
+
+	cluster.Kubectl(t, "delete", "validatingadmissionpolicy/certlet-restarts", "validatingadmissionpolicybinding/certlet-targets").Must(t)
+	cluster.Kubectl(t, "--namespace=certlet", "set", "serviceaccount", "deployment/certlet", "cert").Must(t)
+	diagnosis := faults.Diagnose(t, cluster)
+	for policy, fault := range map[string]string{"certlet-restarts": "is absent", "certlet-targets": "has no binding", "certlet-account": "names another account"} {
+		diagnosis.Want(t, policy, "warning UnlimitedAccount", fault, "system:serviceaccount:certlet:cert,")
+	}
+}

@@ -70,6 +70,7 @@ func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cl
 		}
 	}
 	cluster.Policies = r.policies(ctx, injected)
+	cluster.Policies.Lapsed = r.lapses(ctx, (*gaps)(&cluster.Policies.Gaps))
 	// Only advice, so a user who may not read ClusterRoles is not told of a gap.
 	cluster.NoPodCertificateRights, _ = install.LacksPodCertificateRights(ctx, r.client, r.mapper)
 	return cluster, ctx.Err()
