@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -56,21 +57,29 @@ func (i *Installer) report(mark, text string) { _, _ = fmt.Fprintln(i.progress, 
 // that an upgrade keeps them. The image and the mode are chosen anew each time.
 func (i *Installer) Current(ctx context.Context) (Options, error) {
 	options := DefaultOptions()
-	var deployment appsv1.Deployment
-	if err := i.client.Get(ctx, client.ObjectKey{Namespace: Name, Name: Name}, &deployment); client.IgnoreNotFound(err) != nil {
+	container, err := i.container(ctx)
+	if err != nil {
 		return options, err
 	}
-	for _, container := range deployment.Spec.Template.Spec.Containers {
-		if container.Name == Name {
-			options.recall(container.Args)
-		}
-	}
+	options.recall(container.Args)
 	var binding rbacv1.ClusterRoleBinding
-	err := i.client.Get(ctx, client.ObjectKey{Name: approverName}, &binding)
+	err = i.client.Get(ctx, client.ObjectKey{Name: approverName}, &binding)
 	if len(binding.Subjects) > 0 && binding.Subjects[0].Kind == rbacv1.ServiceAccountKind {
 		options.Approver = binding.Subjects[0].Namespace + "/" + binding.Subjects[0].Name
 	}
 	return options, client.IgnoreNotFound(err)
+}
+
+// container returns the installed controller's container, which is empty before the first install.
+func (i *Installer) container(ctx context.Context) (corev1.Container, error) {
+	var deployment appsv1.Deployment
+	err := i.client.Get(ctx, client.ObjectKey{Namespace: Name, Name: Name}, &deployment)
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		if container.Name == Name {
+			return container, nil
+		}
+	}
+	return corev1.Container{}, client.IgnoreNotFound(err)
 }
 
 // checkManager refuses to touch an install that another tool manages. It goes by the

@@ -92,6 +92,13 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	if served.MutatingPolicyVersion == "" {
 		choice.warn("no caBundle guard: the cluster does not serve MutatingAdmissionPolicy")
 	}
+	running, err := i.container(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if hasFIPSTag(running.Image) && !hasFIPSTag(o.Image) {
+		choice.warn(fmt.Sprintf("the FIPS image %q is replaced by %q, which has no -fips tag; to stay on the FIPS build, pass its image with --image", running.Image, o.Image))
+	}
 	for _, warning := range choice.warnings {
 		i.report(markWarning, warning)
 	}
@@ -111,6 +118,12 @@ func (i *Installer) Plan(ctx context.Context, o Options) (*Plan, error) {
 	plan := newPlan(objects, installed, o.AdoptCRDs)
 	plan.mutatingPolicies = served.MutatingPolicyVersion != ""
 	return plan, err
+}
+
+// hasFIPSTag recognises the tag that `make image FIPS=1` gives, with or without a digest after it.
+func hasFIPSTag(image string) bool {
+	name, _, _ := strings.Cut(image, "@")
+	return strings.HasSuffix(name, "-fips")
 }
 
 func newPlan(objects []*unstructured.Unstructured, installed []client.Object, adoptCRDs bool) *Plan {
