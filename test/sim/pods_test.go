@@ -97,12 +97,20 @@ func (w *podWorld) addWebhook() client.Object {
 	return webhook
 }
 
+// withQuickPods has Trust last just the settle time, and not outlast the kubelet's cache as well.
+func (w *podWorld) withQuickPods() *podWorld {
+	issuer := w.issuer()
+	w.Edit(issuer, func() { issuer.Spec.Overlap = &metav1.Duration{Duration: trustSettle - time.Millisecond} })
+	w.Run(0)
+	return w
+}
+
 func TestMountedBundleThatIsWrittenLateGetsItsSettleTime(t *testing.T) {
 	for loop, add := range map[string]func(*podWorld) client.Object{
 		"trust-bundle": func(w *podWorld) client.Object { return w.trustBundle() },
 		injectLoop:     (*podWorld).addConfigMap,
 	} {
-		w := newPodWorld(t)
+		w := newPodWorld(t).withQuickPods()
 		add(w)
 		w.Run(time.Minute)
 		release := w.Hold(loop)
@@ -148,7 +156,7 @@ func TestReaderThatRefusesTheRootHoldsAnIssuer(t *testing.T) {
 }
 
 func TestOrdinaryRotationDoesNotWaitForPods(t *testing.T) {
-	w := newPodWorld(t)
+	w := newPodWorld(t).withQuickPods()
 	w.rotate()
 	w.Run(trustSettle + time.Minute)
 	if rotating := meta.FindStatusCondition(w.issuer().Status.Conditions, certletv1.ConditionRotating); rotating != nil || w.signing().Equal(w.first) {
@@ -164,7 +172,7 @@ func TestOrdinaryRotationDoesNotWaitForPods(t *testing.T) {
 }
 
 func TestDistrustNamesThePodsThatAreLeftAfterARestart(t *testing.T) {
-	w := newPodWorld(t)
+	w := newPodWorld(t).withQuickPods()
 	w.ask("refreshed")
 	w.Run(0)
 	w.ask("unstored")
