@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -93,7 +94,8 @@ func TestUntidyFilesWorkAsCleanOnes(t *testing.T) {
 	webhook := injectFromSecret(t, c, namespace, untidy(other.CertPEM))
 	awaitBundle(t, c, webhook, other.CertPEM, root.CertPEM)
 	harness.Eventually(t, "the webhook to answer", webhook.Call)
-	harness.Must(t, c.CertletWrites(t).To("secrets", namespace, "webhook").AtMost(1))
+	// The cache may show the Certificate before its Secret. The first write then fails its precondition, and stores nothing.
+	harness.Must(t, c.CertletWrites(t).To("secrets", namespace, "webhook").Where(func(w harness.Write) bool { return w.Code != http.StatusConflict }).AtMost(1))
 }
 
 func TestUnreadableFilesAreExplainedAndNotQuoted(t *testing.T) {
