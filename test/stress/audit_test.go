@@ -115,7 +115,7 @@ func TestAuditPageLeadsFromASerialNumberToAPerson(t *testing.T) {
 	wantPeople(edited, "patch Certificate/service admin bob")
 
 	as("mallory", "patch", "service", "plain", "--subresource=status", "--type=merge", `--patch={"metadata": {"annotations": {"certlet.dev/serving-secret": "by-status"}}}`)
-	wantPeople(c.WaitReady(t, namespace, "by-status"), "create Service/plain admin", "patch Service/plain admin mallory")
+	wantPeople(c.WaitReady(t, namespace, "by-status"), "patch Service/plain admin", "patch Service/plain admin mallory")
 
 	logged, err := os.ReadFile(auditLog)
 	harness.Must(t, err)

@@ -78,7 +78,7 @@ func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, sta
 	refusal := func(what string, why error, advice string) *problem.Problem {
 		return problem.New(signer.ReasonConstrained, "The CA in Secret %s could not reissue %s: %v. Supply a CA that can%s", r.Resolver.SupplyKey(issuer), what, why, advice)
 	}
-	pod := &x509.Certificate{PublicKey: chain.Leaf().PublicKey, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}}
+	pod := &x509.Certificate{PublicKey: chain.Leaf().PublicKey, NotAfter: chain.End(), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}}
 	if why := chain.CheckLike(pod); why != nil && r.HasPods(ctx, podcert.SignerName(client.ObjectKeyFromObject(issuer))) {
 		return refusal("the issuer's pod certificates", why, ""), nil
 	}
