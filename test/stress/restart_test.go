@@ -38,10 +38,11 @@ func TestRestarts(t *testing.T) {
 	t.Parallel()
 	c, kubelet := startWithRestarts(t, "--concurrent-restarts=100")
 	for name, test := range map[string]func(*fleet){
-		"only a needed change rolls":         onlyNeededChangesRoll,
-		"each step waits for its rollouts":   stepsWaitForRollouts,
-		"one that cannot roll is named":      stuckWorkloadsAreNamed,
-		"other writers and mistakes show up": otherWritersShow,
+		"only a needed change rolls":            onlyNeededChangesRoll,
+		"each step waits for its rollouts":      stepsWaitForRollouts,
+		"a supplied CA rolls as one's own does": suppliedCARolls,
+		"one that cannot roll is named":         stuckWorkloadsAreNamed,
+		"other writers and mistakes show up":    otherWritersShow,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -121,6 +122,21 @@ func stepsWaitForRollouts(f *fleet) {
 			f.Errorf("the issuer got a Warning: %s", event.Message)
 		}
 	}
+}
+
+func suppliedCARolls(f *fleet) {
+	y := company{f.T, f.c, f.namespace, harness.NewCA(f, "company", 10*year)}
+	f.start(app{name: "peer"})
+	release := f.kubelet.Hold(f.namespace, "peer")
+	y.supply(y.root.Intermediate(f, "first", year).DataUnder(y.root))
+	y.awaitCondition(certletv1.ConditionRotating, "Trust")
+	f.c.CLI(f, "rotate", f.namespace).Must(f)
+	harness.Consistently(f, pastDeadline, "Trust waits for the peer", f.inStep("Trust"))
+	release()
+	f.wantRollouts(rollouts{"peer": 2})
+
+	y.supply(y.root.Intermediate(f, "renewed", year).DataUnder(y.root))
+	f.wantRollouts(rollouts{"peer": 3})
 }
 
 const refusal = `
