@@ -39,12 +39,17 @@ func newFleet(t *testing.T, c *harness.Cluster, kubelet *harness.Kubelet, certif
 	f := &fleet{t, c, kubelet, c.Namespace(t), map[string]workload.Kind{}}
 	c.Create(t, &certletv1.CertletClusterIssuer{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}})
 	for _, name := range certificates {
-		crt := harness.NewCertificate(f.namespace, name)
-		crt.Spec.IssuerRef = clusterIssuerRef(f.namespace)
-		c.Create(t, crt)
-		c.WaitReady(t, f.namespace, name)
+		f.issue(name)
 	}
 	return f
+}
+
+func (f *fleet) issue(name string) {
+	f.Helper()
+	crt := harness.NewCertificate(f.namespace, name)
+	crt.Spec.IssuerRef = clusterIssuerRef(f.namespace)
+	f.c.Create(f, crt)
+	f.c.WaitReady(f, f.namespace, name)
 }
 
 // app is a workload of two pods. Its strings are entries of YAML flow mappings.

@@ -42,6 +42,7 @@ func TestRestarts(t *testing.T) {
 		"each step waits for its rollouts":      stepsWaitForRollouts,
 		"a supplied CA rolls as one's own does": suppliedCARolls,
 		"one that cannot roll is named":         stuckWorkloadsAreNamed,
+		"none rolls onto a missing Secret":      noneRollsOntoAMissingSecret,
 		"other writers and mistakes show up":    otherWritersShow,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -175,6 +176,17 @@ func stuckWorkloadsAreNamed(f *fleet) {
 
 	f.kubectl("rollout", "resume", "deployment/paused")
 	f.wantRollouts(rollouts{"healthy": 2, "overdue": 2, "paused": 1})
+}
+
+func noneRollsOntoAMissingSecret(f *fleet) {
+	f.start(app{name: "both", volume: "projected: {sources: [{secret: {name: tls}}, {secret: {name: second}}]}"})
+	f.kubectl("delete", "certificate/second", "secret/second")
+	f.renew("tls")
+	f.wantWarning("both", "RestartStuck", "Secret second is missing")
+	f.wantRollouts(rollouts{})
+
+	f.issue("second")
+	f.wantRollouts(rollouts{"both": 1})
 }
 
 func otherWritersShow(f *fleet) {

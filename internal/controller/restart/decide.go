@@ -40,8 +40,8 @@ const (
 	pollRolling, pollWaiting = time.Second, time.Minute
 	// minPatience keeps a short --trust-settle from making every rollout stuck.
 	minPatience = time.Minute
-	// maxOwnTime bounds what a workload's own settings add, so that a stuck rollout shows in time.
-	maxOwnTime = 10 * time.Minute
+	// maxOwnTime bounds what a workload's own settings add. No rotation waits for longer.
+	maxOwnTime = time.Hour
 )
 
 // inputs is what a pass has read of a workload.
@@ -70,15 +70,30 @@ func decide(in inputs) plan {
 	var nextRefresh time.Time
 	in.record, nextRefresh = in.withRefreshes()
 	p := in.settleOwed()
-	if p.phase == phaseDue && w.Manual != "" {
-		p = in.stuck(p.record, w.Manual)
-	} else if p.phase == phaseDue {
-		if until := p.record.gatheredBy(in.mounts, workload.StampOf(w.Template)); in.now.Before(until) {
+	if p.phase == phaseDue {
+		if fault := in.obstacle(p.record); fault != nil {
+			p = in.stuck(p.record, fault)
+		} else if until := p.record.gatheredBy(in.mounts, workload.StampOf(w.Template)); in.now.Before(until) {
 			p.phase, p.wake = phaseGathering, until
 		}
 	}
 	p.wake = schedule.Earliest(p.wake, nextRefresh)
 	return p
+}
+
+// obstacle says why a rollout that is due cannot start, or would end working pods for ones with no TLS. It is nil if nothing does.
+func (in inputs) obstacle(rec record) *problem.Problem {
+	w := in.workload
+	for _, m := range in.mounts {
+		if why := m.unusable(rec, in.now); why != "" {
+			return problem.New(reasonStuck, "%s %s/%s has pods from before %s, and is not rolled, since %s %s. It rolls once that is mended, or taken out of its pod template",
+				w.Kind, w.GetNamespace(), w.GetName(), rec.Owed[0], m.Material, why)
+		}
+	}
+	if w.Manual != "" {
+		return cannotRoll(w, rec, w.Manual)
+	}
+	return nil
 }
 
 // settleOwed drops the changes that all pods have. Whatever is left is being rolled out, or is due.
@@ -108,9 +123,9 @@ func (in inputs) followRollout() plan {
 	p := plan{phase: phaseRolling, record: in.record, wake: progress.since.Add(in.patience())}
 	switch {
 	case w.Manual != "":
-		p = in.stuck(in.record, w.Manual)
+		p = in.stuck(in.record, cannotRoll(w, in.record, w.Manual))
 	case w.Overdue || !in.now.Before(p.wake):
-		p = in.stuck(in.record, "its rollout has stopped making progress")
+		p = in.stuck(in.record, cannotRoll(w, in.record, "its rollout has stopped making progress"))
 	case w.Remaining == 0:
 		p.wake = in.now.Add(pollRolling)
 	}
@@ -121,8 +136,8 @@ func (in inputs) followRollout() plan {
 	return p
 }
 
-func (in inputs) stuck(rec record, why string) plan {
-	return plan{phase: phaseStuck, record: rec, fault: cannotRoll(in.workload, rec, why), wake: in.now.Add(pollWaiting)}
+func (in inputs) stuck(rec record, fault *problem.Problem) plan {
+	return plan{phase: phaseStuck, record: rec, fault: fault, wake: in.now.Add(pollWaiting)}
 }
 
 func cannotRoll(w workload.Workload, rec record, why string) *problem.Problem {

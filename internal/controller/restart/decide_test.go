@@ -43,28 +43,41 @@ func TestPhases(t *testing.T) {
 			}
 		}
 	}
+	becomes := func(m mounted) func(*inputs) {
+		return func(in *inputs) {
+			m.Material = second
+			in.record.Seen, in.mounts = []content{holding(second, "leaf", "A").content}, []mounted{m}
+		}
+	}
+	draining := func(in *inputs) {
+		in.now, in.workload.Template.Spec.TerminationGracePeriodSeconds = after(20*60), new(int64(30*60))
+	}
 	late := func(in *inputs) { in.now = after(5 + 90) }
 	for name, c := range map[string]struct {
 		in    inputs
 		tweak func(*inputs)
 		want  phase
 	}{
-		"one pod is older":              {owed(-1, 1), nil, phaseDue},
-		"a pod of the same second":      {owed(0), nil, phaseDue},
-		"every pod is newer":            {owed(1, 2), nil, phaseCurrent},
-		"no pod, and none wanted":       {owed(), func(in *inputs) { in.workload.Desired = 0 }, phaseCurrent},
-		"no pod yet":                    {owed(), nil, phaseDue},
-		"just changed":                  {owed(-1), func(in *inputs) { in.now = after(4) }, phaseGathering},
-		"paused":                        {owed(-1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseStuck},
-		"paused, and replaced by hand":  {owed(1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseCurrent},
-		"an old pod is terminating":     {owed(-1, 6), rolling(0, nil), phaseRolling},
-		"a new pod is not available":    {owed(6), rolling(1, nil), phaseRolling},
-		"rolled":                        {owed(6), rolling(0, nil), phaseCurrent},
-		"rolled, by a slow clock":       {owed(-30), rolling(0, func(in *inputs) { stamp(&in.pods[0].ObjectMeta) }), phaseCurrent},
-		"no progress":                   {owed(-1), rolling(1, late), phaseStuck},
-		"slow progress":                 {owed(-1), rolling(0, late), phaseRolling},
-		"no progress, a long settle":    {owed(-1), rolling(1, func(in *inputs) { late(in); in.settle = time.Hour }), phaseRolling},
-		"no progress, and no older pod": {owed(6), rolling(2, func(in *inputs) { late(in); in.progress.old = 0 }), phaseCurrent},
+		"one pod is older":               {owed(-1, 1), nil, phaseDue},
+		"a pod of the same second":       {owed(0), nil, phaseDue},
+		"every pod is newer":             {owed(1, 2), nil, phaseCurrent},
+		"no pod, and none wanted":        {owed(), func(in *inputs) { in.workload.Desired = 0 }, phaseCurrent},
+		"no pod yet":                     {owed(), nil, phaseDue},
+		"just changed":                   {owed(-1), func(in *inputs) { in.now = after(4) }, phaseGathering},
+		"paused":                         {owed(-1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseStuck},
+		"paused, and replaced by hand":   {owed(1), func(in *inputs) { in.workload.Manual = "it is paused" }, phaseCurrent},
+		"another Secret is gone":         {owed(-1), becomes(mounted{blocksStart: true}), phaseStuck},
+		"another Secret is damaged":      {owed(-1), becomes(mounted{presents: true}), phaseStuck},
+		"another is no longer certlet's": {owed(-1), becomes(mounted{}), phaseDue},
+		"an old pod drains for long":     {owed(-1), rolling(1, draining), phaseRolling},
+		"an old pod is terminating":      {owed(-1, 6), rolling(0, nil), phaseRolling},
+		"a new pod is not available":     {owed(6), rolling(1, nil), phaseRolling},
+		"rolled":                         {owed(6), rolling(0, nil), phaseCurrent},
+		"rolled, by a slow clock":        {owed(-30), rolling(0, func(in *inputs) { stamp(&in.pods[0].ObjectMeta) }), phaseCurrent},
+		"no progress":                    {owed(-1), rolling(1, late), phaseStuck},
+		"slow progress":                  {owed(-1), rolling(0, late), phaseRolling},
+		"no progress, a long settle":     {owed(-1), rolling(1, func(in *inputs) { late(in); in.settle = time.Hour }), phaseRolling},
+		"no progress, and no older pod":  {owed(6), rolling(2, func(in *inputs) { late(in); in.progress.old = 0 }), phaseCurrent},
 		"a second change meanwhile": {owed(-1, 6), rolling(1, func(in *inputs) {
 			in.record = in.record.owing(renewal, after(9), t0, after(9))
 		}), phaseGathering},
@@ -105,16 +118,19 @@ func TestGatheringWaitsForTheRestOfAStep(t *testing.T) {
 
 func TestAPodCertificateIsReplacedBeforeItEnds(t *testing.T) {
 	const hour = 3600
-	for name, c := range map[string]struct{ chainEnd, want int }{
-		"a whole day":                    {1000 * hour, 16 * hour},
-		"under a chain that ends sooner": {3 * hour, 2 * hour},
-		"under a chain in its last hour": {1, hour * 2 / 3},
+	for name, c := range map[string]struct {
+		chainEnd, want int
+		then           phase
+	}{
+		"a whole day":                    {1000 * hour, 16 * hour, phaseGathering},
+		"under a chain that ends sooner": {3 * hour, 2 * hour, phaseGathering},
+		"under a chain in its last hour": {1, hour * 2 / 3, phaseStuck},
 	} {
 		in := owed(0, 100)
 		in.record.Owed, in.mounts = nil, []mounted{holding(podIssuer, "", "A")}
 		in.mounts[0].signer = &podSigner{signing: pki.Chain{{NotAfter: after(c.chainEnd)}}, lifetime: 24 * time.Hour}
 		before := decide(in)
-		if in.now = before.wake; before.phase != phaseCurrent || !in.now.Equal(after(c.want)) || decide(in).phase != phaseGathering {
+		if in.now = before.wake; before.phase != phaseCurrent || !in.now.Equal(after(c.want)) || decide(in).phase != c.then {
 			t.Errorf("%s: got %+v and then %+v, want a change after %d s", name, before, decide(in), c.want)
 		}
 	}

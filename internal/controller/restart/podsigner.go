@@ -21,6 +21,11 @@ type podSigner struct {
 	lifetime time.Duration
 }
 
+func (s *podSigner) canSign(now time.Time) bool {
+	_, _, longEnough := podcert.Validity(now, podcert.MinLifetime, s.signing.End())
+	return longEnough
+}
+
 // usableRoots lists the roots that a pod's certificate may stay under. One with a distrust
 // request counts while it signs, since a new pod would get no other.
 func (s *podSigner) usableRoots() pki.Certificates {

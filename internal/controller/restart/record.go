@@ -125,6 +125,18 @@ func (r record) compare(mounts []mounted, now time.Time) (record, []change) {
 	return next, changes
 }
 
+// unusable says why a new pod would not get what the running ones have got from m, or is empty.
+func (m mounted) unusable(rec record, now time.Time) string {
+	switch before, _ := rec.seen(m.Material); {
+	case m.empty() && !before.empty() && (m.blocksStart || m.presents || m.trusts):
+		return "is missing or damaged"
+	case m.signer != nil && !m.signer.canSign(now):
+		return "has a CA that ends too soon to sign"
+	default:
+		return ""
+	}
+}
+
 func (m mounted) changesSince(before content, now time.Time) []change {
 	var changes []change
 	if m.presents && m.Chain != before.Chain {
