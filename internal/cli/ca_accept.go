@@ -49,13 +49,15 @@ func answerIn(file []byte, status *certletv1.IssuerStatus, now time.Time) (pki.P
 		return nil, errors.New("the issuer has no request that waits for an answer; run `certlet ca request`")
 	}
 
+	// A root in the file comes before those that the issuer knows, as it may be the renewal of one.
 	known, _ := pki.ParseCertificates(status.CABundle)
+	pool, roots := certs.With(present...).With(known...), certs.Without(func(cert *x509.Certificate) bool { return !pki.SelfSigned(cert) })
 	for _, key := range keys {
 		starts := certs.Without(func(cert *x509.Certificate) bool { return !bytes.Equal(cert.RawSubjectPublicKeyInfo, key) })
 		if len(starts) == 0 {
 			continue
 		}
-		paths, err := pki.FindPaths(starts, certs.With(present...), known)
+		paths, err := pki.FindPaths(starts, pool, roots)
 		if err != nil {
 			return nil, err
 		}

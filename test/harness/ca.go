@@ -28,6 +28,17 @@ func NewCA(t T, commonName string, lifetime time.Duration) *KeyPair {
 	return Sign(t, nil, caTemplate(commonName, lifetime))
 }
 
+// Renewed returns a root with the same name and key that expires after lifetime.
+func (p *KeyPair) Renewed(t T, lifetime time.Duration) *x509.Certificate {
+	t.Helper()
+	template := caTemplate(p.Certificate.Subject.CommonName, lifetime)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, p.key.Public(), p.key)
+	Must(t, err)
+	renewed, err := x509.ParseCertificate(der)
+	Must(t, err)
+	return renewed
+}
+
 func caTemplate(commonName string, lifetime time.Duration) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:               pkix.Name{CommonName: commonName},
