@@ -75,7 +75,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 		Loops: []kube.Loop{
 			importer,
 			podcertificate.New(cluster, readers.podRequests, resolver),
-			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, HasPods: readers.pods.HasPods}),
+			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, PodIdentities: readers.pods.Identities}),
 			reissue.New(reissue.Options{Cluster: cluster, Mode: current, Resolver: resolver, Surveyor: surveyor, Backlog: reissuing}),
 			server,
 			deletesecret.New(cluster, secrets, current),

@@ -38,8 +38,8 @@ func (c Chain) checkDepth(below int) error {
 }
 
 // CheckLike names the constraint that the like of leaf would break if the chain's first
-// certificate signed it, or is nil. A stand-in for that CA's key signs the trial, so the real
-// key signs nothing that is not issued.
+// certificate signed it, or is nil. The leaf may be a pod certificate's template. A stand-in for that
+// CA's key signs the trial, so the real key signs nothing that is not issued.
 func (c Chain) CheckLike(leaf *x509.Certificate) error {
 	if leaf.IsCA {
 		if err := c.checkDepth(2); err != nil {
@@ -55,7 +55,10 @@ func (c Chain) CheckLike(leaf *x509.Certificate) error {
 	}
 	standIn := *c.Leaf()
 	standIn.PublicKey, standIn.PublicKeyAlgorithm = key.Public(), x509.ECDSA
-	template := &x509.Certificate{RawSubject: leaf.RawSubject, PublicKey: leaf.PublicKey, NotAfter: leaf.NotAfter, ExtKeyUsage: leaf.ExtKeyUsage}
+	template := &x509.Certificate{
+		RawSubject: leaf.RawSubject, DNSNames: leaf.DNSNames, URIs: leaf.URIs,
+		PublicKey: leaf.PublicKey, NotAfter: leaf.NotAfter, ExtKeyUsage: leaf.ExtKeyUsage,
+	}
 	if names := extension(leaf, oidSubjectAltName); names.Id != nil {
 		template.ExtraExtensions = []pkix.Extension{names}
 	}

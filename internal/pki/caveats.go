@@ -18,11 +18,13 @@ var (
 // Caveats says, a sentence each, which clients refuse a chain that passes CheckConstraints, and
 // what to do about it. roots is the ca.crt that goes with the chain, and usages are those asked for.
 func (c Chain) Caveats(roots Certificates, usages []x509.ExtKeyUsage) []string {
-	caveats := slices.Concat(c.nameCaveats(usages), c.usageCaveats(usages), c.linkCaveats(roots))
-	for _, cert := range c {
-		caveats = append(caveats, algorithmCaveats(cert)...)
-	}
-	return caveats
+	return slices.Concat(c.nameCaveats(usages), c.usageCaveats(usages), c.linkCaveats(roots), c.extensionCaveats(), c.algorithmCaveats())
+}
+
+// Defects are the caveats that a CA's chain gives to whatever it signs, except those of missing
+// extensions: many a company's root has them, and mostly only OpenSSL's strict mode minds.
+func (c Chain) Defects() []string {
+	return slices.Concat(c.linkCaveats(Certificates{c.Root()}), c.algorithmCaveats())
 }
 
 // NamesNoIssuer reports whether cert has an empty issuer name. Java reads no file that holds such a certificate.
@@ -103,6 +105,10 @@ func (c Chain) linkCaveats(roots Certificates) (s sentences) {
 	if ca := c.misidentified(); ca != nil {
 		s = append(s, fmt.Sprintf("OpenSSL, Node and Python refuse it, as CA certificate %q has another key identifier than the one that it is known by; renew what that CA has signed", ca.Subject))
 	}
+	return s
+}
+
+func (c Chain) extensionCaveats() (s sentences) {
 	for i, ca := range c[1:] {
 		switch cert := c[i]; {
 		case ca.Version > 1 && (len(ca.SubjectKeyId) == 0 || ca.KeyUsage == 0 || !extension(ca, oidBasicConstraints).Critical):
@@ -113,6 +119,13 @@ func (c Chain) linkCaveats(roots Certificates) (s sentences) {
 		default:
 			s = append(s, fmt.Sprintf("OpenSSL in strict mode refuses it, as %q has no authority key identifier; reissue that certificate", cert.Subject))
 		}
+	}
+	return s
+}
+
+func (c Chain) algorithmCaveats() (s sentences) {
+	for _, cert := range c {
+		s = append(s, algorithmCaveats(cert)...)
 	}
 	return s
 }

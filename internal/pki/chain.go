@@ -34,6 +34,11 @@ func (c Chain) SelfSigned() bool { return len(c) == 1 && SelfSigned(c.Leaf()) }
 // Reaches reports whether any part of the chain is among anchors.
 func (c Chain) Reaches(anchors Certificates) bool { return slices.ContainsFunc(c, anchors.Contains) }
 
+// Start is when the last of the chain's certificates becomes valid.
+func (c Chain) Start() time.Time {
+	return slices.MaxFunc(c, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) }).NotBefore
+}
+
 // End is when the first of the chain's certificates expires.
 func (c Chain) End() time.Time { return Certificates(c).FirstToExpire().NotAfter }
 

@@ -140,8 +140,7 @@ func (p Paths) ForSigning(now time.Time) (chosen Chain, until time.Time) {
 		if !now.Before(chosen.nearEnd()) && path.End().After(chosen.End()) && SelfSigned(path.Root()) && path.worksAt(now) {
 			chosen = path
 		}
-		latest := slices.MaxFunc(path, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) })
-		for _, t := range []time.Time{latest.NotBefore, path.nearEnd(), path.End()} {
+		for _, t := range []time.Time{path.Start(), path.nearEnd(), path.End()} {
 			if t.After(now) {
 				until = schedule.Earliest(until, t)
 			}

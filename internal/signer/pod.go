@@ -1,6 +1,8 @@
 package signer
 
 import (
+	"crypto"
+	"crypto/rsa"
 	"crypto/x509"
 	"net/url"
 	"time"
@@ -9,6 +11,18 @@ import (
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
 )
+
+// ForPod asks for a pod certificate, which is for server and client use.
+func ForPod(identity podcert.Identity, clusterDomain string, key crypto.PublicKey, lifetime time.Duration) Request {
+	template := &x509.Certificate{
+		PublicKey: key, DNSNames: identity.DNSNames, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	if _, isRSA := key.(*rsa.PublicKey); isRSA {
+		template.KeyUsage |= x509.KeyUsageKeyEncipherment
+	}
+	return Request{Template: template, Duration: lifetime, Namespace: identity.Namespace, PodIdentity: identity.URI(clusterDomain)}
+}
 
 // applyForPod is apply for a pod certificate. Kubernetes vouches for the pod's account, so its
 // identity needs no rule, and only an issuer's own spec.allow can leave it out. A Certificate

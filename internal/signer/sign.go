@@ -50,17 +50,7 @@ func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if request.Duration <= 0 {
-		return nil, Permanentf(ReasonInvalidRequest, "The request is invalid: the duration is %s, and must be positive", request.Duration)
-	}
-	dated := *request.Template
-	dated.NotBefore, dated.NotAfter = now, now.Add(request.Duration)
-	if old := request.Predecessor; old != nil && old.IsCA && dated.IsCA {
-		if same, _ := cmpki.PublicKeysEqual(old.PublicKey, dated.PublicKey); same {
-			dated.SubjectKeyId = old.SubjectKeyId // what the CA has signed names it so, whichever hash made it
-		}
-	}
-	template, err := s.profile.apply(&dated, request, now)
+	template, err := s.Draft(request, now)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +69,21 @@ func (s *Signer) Sign(ctx context.Context, request Request, now time.Time) (pki.
 		return nil, Permanentf(fault.Reason, "%s", fault.Message)
 	}
 	return chain, nil
+}
+
+// Draft returns the certificate that Sign would sign, or the issuer's refusal.
+func (s *Signer) Draft(request Request, now time.Time) (*x509.Certificate, error) {
+	if request.Duration <= 0 {
+		return nil, Permanentf(ReasonInvalidRequest, "The request is invalid: the duration is %s, and must be positive", request.Duration)
+	}
+	dated := *request.Template
+	dated.NotBefore, dated.NotAfter = now, now.Add(request.Duration)
+	if old := request.Predecessor; old != nil && old.IsCA && dated.IsCA {
+		if same, _ := cmpki.PublicKeysEqual(old.PublicKey, dated.PublicKey); same {
+			dated.SubjectKeyId = old.SubjectKeyId // what the CA has signed names it so, whichever hash made it
+		}
+	}
+	return s.profile.apply(&dated, request, now)
 }
 
 // ReasonConstrained is for a certificate that breaks a constraint of its CA.

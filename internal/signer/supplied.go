@@ -2,6 +2,7 @@ package signer
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
@@ -43,7 +44,7 @@ func supplyIn(secret *corev1.Secret, issuer authority.Issuer, state authority.St
 	key := client.ObjectKeyFromObject(secret)
 	supply := authority.Supply{Told: announced.Join(tlssecret.HistoryOf(secret).Distrusts())}
 	refuse := func(format string, args ...any) authority.Supply {
-		return supply.Refused(problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: "+format, append([]any{key}, args...)...))
+		return supply.Refused(unusableSupply(key, fmt.Sprintf(format, args...)))
 	}
 	if files := tlssecret.FilesOf(secret); len(files.KeyPEM) == 0 && len(files.Certificates()) > 0 {
 		held := state.KeyFor(files.Certificates())
@@ -84,4 +85,20 @@ func supplyIn(secret *corev1.Secret, issuer authority.Issuer, state authority.St
 		supply.Coming = append(supply.Coming, pending.Root)
 	}
 	return supply
+}
+
+// Setback says why clients that accept the leaves of the present CA would refuse those of next,
+// which the Secret at key offers, or is nil.
+func Setback(key client.ObjectKey, present, next pki.Chain, now time.Time) *problem.Problem {
+	if defects := next.Defects(); len(defects) > 0 && len(present.Defects()) == 0 {
+		return unusableSupply(key, "a certificate under it would fail. "+defects[0])
+	}
+	if start := next.Start(); now.Before(start) {
+		return unusableSupply(key, fmt.Sprintf("it is not valid before %s, and will be taken up then", start.UTC().Format(time.RFC3339)))
+	}
+	return nil
+}
+
+func unusableSupply(key client.ObjectKey, why string) *problem.Problem {
+	return problem.New(reasonInvalidKeyPair, "CA Secret %s cannot be used: %s", key, why)
 }

@@ -45,7 +45,7 @@ func TestDistrustNamesPodsAfterARestart(t *testing.T) {
 				requests = append(requests, c.RequestFor(t, pods[name]))
 			}
 			harness.Await(t, c, "certlet", podcert.RecordName(defaultSigner), func(record *corev1.Secret) error {
-				if text := string(record.Data["pods.json"]); strings.Count(text, namespace) != len(pods) {
+				if text := string(record.Data["pods.json"]); strings.Count(text, namespace+"/") != len(pods) {
 					return fmt.Errorf("it holds %s", text)
 				}
 				return nil

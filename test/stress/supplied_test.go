@@ -5,6 +5,8 @@ package stress
 import (
 	"bytes"
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,6 +37,7 @@ func TestSuppliedCA(t *testing.T) {
 		"it follows a certlet issuer above":       suppliedCAFollowsTheIssuerAbove,
 		"a lost CA Secret reaches no neighbour":   lostCASecretReachesNoNeighbour,
 		"only what was issued holds a CA back":    onlyWhatWasIssuedHoldsACABack,
+		"pod certificates hold a CA back":         podCertificatesHoldACABack,
 		"a request can begin with no CA":          requestCanBeginWithNoCA,
 		"an answer is checked":                    answerIsChecked,
 	} {
@@ -65,6 +68,7 @@ func badCALeavesThePresentOne(y company) {
 	last := y.root.Intermediate(y, "last", year, func(ca *x509.Certificate) { ca.MaxPathLenZero = true })
 	tooDeep := last.Intermediate(y, "deep", year).DataUnder(y.root)
 	tooDeep[corev1.TLSCertKey] = slices.Concat(tooDeep[corev1.TLSCertKey], last.CertPEM)
+	middle, unknown := y.root.Intermediate(y, "middle", year), pkix.Extension{Id: asn1.ObjectIdentifier{2, 999, 1}, Critical: true, Value: asn1.NullBytes}
 	for i, c := range []struct {
 		data        map[string][]byte
 		reason, why string
@@ -75,6 +79,10 @@ func badCALeavesThePresentOne(y company) {
 		{bad(func(ca *x509.Certificate) { ca.IsCA = false }), "ErrInvalidKeyPair", "is not a CA"},
 		{y.root.Intermediate(y, "rootless", year).Data(), "ErrInvalidKeyPair", "Put the root in ca.crt"},
 		{tooDeep, "ErrInvalidKeyPair", "path length"},
+		{middle.Intermediate(y, "partial", year).DataUnder(middle), "ErrInvalidKeyPair", "lacks the self-signed root"},
+		{bad(func(ca *x509.Certificate) { ca.SignatureAlgorithm = x509.ECDSAWithSHA1 }), "ErrInvalidKeyPair", "signed with ECDSA-SHA1"},
+		{bad(func(ca *x509.Certificate) { ca.ExtraExtensions = []pkix.Extension{unknown} }), "ErrInvalidKeyPair", "critical extensions"},
+		{bad(func(ca *x509.Certificate) { ca.NotBefore = time.Now().Add(4 * time.Minute) }), "ErrInvalidKeyPair", "will be taken up then"},
 		{bad(func(ca *x509.Certificate) { ca.ExcludedDNSDomains = []string{"first." + y.name + ".svc"} }), "CAConstraint", "Certificate " + y.name + "/first"},
 		{nil, "ErrGetKeyPair", "does not exist"},
 	} {
@@ -90,9 +98,15 @@ func badCALeavesThePresentOne(y company) {
 	y.wantWarning("does not exist")
 
 	// Under the same root there is no Trust step, which would take a day here.
-	constrained := y.root.Intermediate(y, "constrained", year, func(ca *x509.Certificate) { ca.PermittedDNSDomains = []string{".svc"} })
+	// Its signer's clock is fast.
+	constrained := y.root.Intermediate(y, "constrained", year, func(ca *x509.Certificate) {
+		ca.PermittedDNSDomains, ca.NotBefore = []string{".svc"}, time.Now().Add(5*time.Second)
+	})
 	y.supply(constrained.DataUnder(y.root))
 	y.awaitUnder("first", constrained.Certificate)
+	if time.Now().Before(constrained.Certificate.NotBefore) {
+		y.Error("a CA signs before it is valid")
+	}
 	y.awaitCondition(certletv1.ConditionCAUsable, "")
 	harness.Must(y, y.c.CertletWrites(y).To("secrets", "certlet", y.name).AtMost(0))
 }
@@ -227,6 +241,14 @@ func answerIsChecked(y company) {
 	if status := harness.Get[certletv1.CertletClusterIssuer](y, y.c, "", y.name).Status; !bytes.HasPrefix(status.CA.Chain, renewed) || status.Request != nil {
 		y.Errorf("after a renewal with the same key, the status is %+v", status)
 	}
+
+	// The company renews its root, with the same name and key.
+	twin := y.root.Renewed(y, 20*year)
+	last := y.root.AnswerAsCA(y, []byte(csr), 3*year)
+	y.c.CLI(y, "ca", "accept", y.name, file(last, pki.PEM(twin))).Must(y)
+	y.awaitCondition(certletv1.ConditionReady, "Checked", "under root "+pki.ShortFingerprint(twin))
+	y.awaitUnder("leaf", harness.Roots(y, last)[0])
+	y.awaitCondition(certletv1.ConditionRotating, "")
 }
 
 func lostCASecretReachesNoNeighbour(y company) {
@@ -259,17 +281,29 @@ func onlyWhatWasIssuedHoldsACABack(y company) {
 	y.c.WaitEvent(y, cmapi.CertificateKind, y.name, "forged", "Warning", "isCA")
 	y.supply(y.root.Intermediate(y, "last", year, func(ca *x509.Certificate) { ca.MaxPathLenZero = true }).DataUnder(y.root))
 	y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=last"`)
+}
 
-	pod := harness.Pod{Namespace: y.name, Name: "running", SignerName: podcert.SignerName(client.ObjectKey{Name: y.name})}
-	y.c.RequestFor(y, pod).Issued(y)
-	y.supply(y.root.Intermediate(y, "servers", year, func(ca *x509.Certificate) { ca.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }).DataUnder(y.root))
-	y.awaitCondition(certletv1.ConditionCAUsable, "CAConstraint", "pod certificates")
+func podCertificatesHoldACABack(y company) {
+	present := y.root.Intermediate(y, "present", year)
+	y.supply(present.DataUnder(y.root))
+	signerName := podcert.SignerName(client.ObjectKey{Name: y.name})
+	y.c.RequestFor(y, harness.Pod{Namespace: y.name, Name: "running", SignerName: signerName, Services: "web"}).Issued(y)
+	harness.Await[corev1.Secret](y, y.c, "certlet", podcert.RecordName(signerName), nil)
+	for name, constrain := range map[string]func(*x509.Certificate){
+		"servers-only":       func(ca *x509.Certificate) { ca.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} },
+		"other-trust-domain": func(ca *x509.Certificate) { ca.PermittedURIDomains = []string{"example.com"} },
+		"without-web":        func(ca *x509.Certificate) { ca.ExcludedDNSDomains = []string{"web." + y.name + ".svc"} },
+	} {
+		y.supply(y.root.Intermediate(y, name, year, constrain).DataUnder(y.root))
+		y.awaitCondition(certletv1.ConditionCAUsable, "CAConstraint", "pod certificates of ServiceAccount "+y.name+"/default", "CN="+name)
+		y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=present"`)
+	}
 
-	y.supply(y.root.Intermediate(y, "elsewhere", year, func(ca *x509.Certificate) { ca.PermittedURIDomains = []string{"example.com"} }).DataUnder(y.root))
-	y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=elsewhere"`)
-	pod.Name = "waiting"
-	waiting := y.c.RequestFor(y, pod)
-	y.c.WaitEvent(y, "Pod", y.name, pod.Name, "PodCertificatePending", "constraint")
+	// A name that no pod has yet holds nothing back, and a request for it waits for another CA.
+	y.supply(y.root.Intermediate(y, "without-db", year, func(ca *x509.Certificate) { ca.ExcludedDNSDomains = []string{"db." + y.name + ".svc"} }).DataUnder(y.root))
+	y.awaitCondition(certletv1.ConditionReady, "Checked", `Signing with "CN=without-db"`)
+	waiting := y.c.RequestFor(y, harness.Pod{Namespace: y.name, Name: "waiting", SignerName: signerName, Services: "db"})
+	y.c.WaitEvent(y, "Pod", y.name, "waiting", "PodCertificatePending", "constraint")
 	y.supply(present.DataUnder(y.root))
 	waiting.Issued(y)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/signer"
@@ -31,8 +32,8 @@ type Options struct {
 	Resolver    *signer.Resolver
 	Surveyor    *trust.Surveyor
 	TrustSettle time.Duration
-	// HasPods reports whether a signer has pod certificates that have yet to end.
-	HasPods func(ctx context.Context, signerName string) bool
+	// PodIdentities lists those that have a pod certificate from a signer which has yet to end.
+	PodIdentities func(ctx context.Context, signerName string) ([]podcert.Identity, error)
 }
 
 type reconciler struct{ Options }

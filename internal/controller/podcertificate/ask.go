@@ -2,11 +2,8 @@ package podcertificate
 
 import (
 	"crypto"
-	"crypto/rsa"
 	"crypto/x509"
 	"maps"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +15,6 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/podcert"
-	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/signer"
 )
 
@@ -97,19 +93,4 @@ func servicesIn(annotations map[string]string) ([]string, error) {
 		}
 	}
 	return services, nil
-}
-
-// toSign describes the certificate, given the hosts of the listed Services.
-func (a ask) toSign(hosts []servicename.Host, clusterDomain string) signer.Request {
-	template := &x509.Certificate{
-		PublicKey: a.key, DNSNames: servicename.DNSNames(hosts, a.namespace, clusterDomain), BasicConstraintsValid: true,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}
-	if _, isRSA := a.key.(*rsa.PublicKey); isRSA {
-		template.KeyUsage |= x509.KeyUsageKeyEncipherment
-	}
-	return signer.Request{
-		Template: template, Duration: a.lifetime, Namespace: a.namespace,
-		PodIdentity: &url.URL{Scheme: "spiffe", Host: clusterDomain, Path: path.Join("/ns", a.namespace, "sa", a.account)},
-	}
 }

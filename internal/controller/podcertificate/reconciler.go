@@ -17,6 +17,7 @@ import (
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/servicename"
 	"github.com/certlet/certlet/internal/signer"
@@ -106,7 +107,8 @@ func (r *reconciler) sign(ctx context.Context, pass *pass, request *certificates
 	if err != nil {
 		return nil, nil, err
 	}
-	chain, err := s.Sign(ctx, a.toSign(hosts, r.resolver.ClusterDomain), pass.Now)
+	identity := podcert.Identity{Namespace: a.namespace, Account: a.account, DNSNames: servicename.DNSNames(hosts, a.namespace, r.resolver.ClusterDomain)}
+	chain, err := s.Sign(ctx, signer.ForPod(identity, r.resolver.ClusterDomain, a.key, a.lifetime), pass.Now)
 	return s, chain, err
 }
 

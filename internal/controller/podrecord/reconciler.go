@@ -29,7 +29,7 @@ const (
 	// A record is written at most every minPause, and less often the more pods it names: a full
 	// one every half minute. That is well within the time for which Kubernetes keeps a request.
 	minPause    = 2 * time.Second
-	pausePerPod = 15 * time.Millisecond
+	pausePerPod = 20 * time.Millisecond
 )
 
 // Options are the controller's dependencies and settings.

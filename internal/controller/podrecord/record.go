@@ -18,10 +18,11 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/podcert"
 )
 
 // maxNamed keeps a record within a Secret's 1 MiB, even with the longest names.
-const maxNamed = 2000
+const maxNamed = 1500
 
 // record is one signer's pod certificates that have yet to end. Its JSON form is a stored format.
 type record struct {
@@ -29,6 +30,8 @@ type record struct {
 	Named  map[slot]certificate `json:"named,omitempty"`
 	// Unnamed says when the last certificate ends, under each root, that Named had no room for.
 	Unnamed map[rootID]time.Time `json:"unnamed,omitempty"`
+	// Identities says when the last certificate of each ends. A new CA is tried against them.
+	Identities map[identity]time.Time `json:"identities,omitempty"`
 }
 
 // rootID is a root's key identifier in hex, which is how a chain names the root that it leaves out.
@@ -70,19 +73,22 @@ func (c certificate) namespace() string {
 	return namespace
 }
 
-// certificateIn reports whether the request has been issued.
-func certificateIn(request *certificatesv1.PodCertificateRequest) (slot, certificate, bool) {
+// recordOf returns a record of the request's certificate alone, and reports whether it has been issued.
+func recordOf(request *certificatesv1.PodCertificateRequest) (record, bool) {
 	chain, _ := pki.ParseCertificates([]byte(request.Status.CertificateChain)) // the API server has checked it
 	if len(chain) == 0 {
-		return "", certificate{}, false
+		return record{}, false
 	}
 	spec, leaf := request.Spec, chain[0]
 	asked := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", leaf.PublicKeyAlgorithm, ptr.Deref(spec.MaxExpirationSeconds, 0), spec.UnverifiedUserAnnotations[certletv1.ServicesAnnotation]))
-	return slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
-		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: rootOf(chain), From: leaf.NotBefore, Until: leaf.NotAfter}, true
+	r := record{Signer: spec.SignerName}
+	r.add(slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
+		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: rootOf(chain), From: leaf.NotBefore, Until: leaf.NotAfter})
+	r.addIdentity(identityOf(podcert.Identity{Namespace: request.Namespace, Account: spec.ServiceAccountName, DNSNames: leaf.DNSNames}), leaf.NotAfter)
+	return r, true
 }
 
-// decode reads a damaged record as empty. The roots do not depend on it, only the names in a distrust.
+// decode reads a damaged record as empty. The roots do not depend on it, only the names in a distrust and the trial of a new CA.
 func decode(data []byte) record {
 	var r record
 	if json.Unmarshal(data, &r) != nil {
@@ -123,12 +129,16 @@ func (r *record) merge(other record) {
 	for root, until := range other.Unnamed {
 		r.addUnnamed(root, until)
 	}
+	for i, until := range other.Identities {
+		r.addIdentity(i, until)
+	}
 }
 
 // tidy drops what has ended. Past maxNamed, it keeps the names of the pods whose certificates end last.
 func (r *record) tidy(now time.Time) {
 	maps.DeleteFunc(r.Named, func(_ slot, c certificate) bool { return !now.Before(c.Until) })
 	maps.DeleteFunc(r.Unnamed, func(_ rootID, until time.Time) bool { return !now.Before(until) })
+	r.tidyIdentities(now)
 	if len(r.Named) <= maxNamed {
 		return
 	}

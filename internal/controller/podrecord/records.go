@@ -58,12 +58,9 @@ func (rs *Records) keyOf(secret string) kube.Key {
 // note takes its facts from the request and not from the signing controller. The requests outlast a
 // restart of certlet, so the ones that were issued since the last write are seen again.
 func (rs *Records) note(request *certificatesv1.PodCertificateRequest, q kube.Queue) {
-	if at, c, issued := certificateIn(request); issued && !q.Superseded() {
+	if r, issued := recordOf(request); issued && !q.Superseded() {
 		secret := podcert.RecordName(request.Spec.SignerName)
-		rs.with(secret, func(a *liveRecord) {
-			a.Signer = request.Spec.SignerName
-			a.add(at, c)
-		})
+		rs.with(secret, func(a *liveRecord) { a.merge(r) })
 		q.Add(rs.keyOf(secret))
 	}
 }
@@ -137,6 +134,19 @@ func (rs *Records) HasPods(ctx context.Context, signerName string) bool {
 	defer rs.mu.Unlock()
 	a := rs.bySecret[podcert.RecordName(signerName)]
 	return a != nil && a.end().After(rs.options.Cluster.Now())
+}
+
+// Identities lists those that have a certificate from a signer which has yet to end.
+func (rs *Records) Identities(ctx context.Context, signerName string) ([]podcert.Identity, error) {
+	if err := rs.loadAll(ctx); err != nil {
+		return nil, err
+	}
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if a := rs.bySecret[podcert.RecordName(signerName)]; a != nil {
+		return a.identities(rs.options.Cluster.Now()), nil
+	}
+	return nil, nil
 }
 
 // under lists the pods under root, by signer.
