@@ -96,7 +96,10 @@ test-alerts: ## Test the chart's alert rules with promtool
 	promtool test rules deploy/chart/alerts_test.yaml
 
 test-cluster: ## Run real pods in the throwaway cluster of KUBECONFIG; LOAD_IMAGE loads a tarball into it
-	$(E2ETEST) -tags cluster ./test/cluster
+	$(E2ETEST) -tags cluster ./test/cluster -skip '^TestPodsFollow'
+
+test-pods: ## Call real pods through restarts and with pod certificates, in the same kind of cluster as test-cluster
+	$(E2ETEST) -tags cluster ./test/cluster -run '^TestPodsFollow'
 
 bench: BENCHFLAGS ?= -chart docs/performance.svg
 bench: ## Measure certlet beside cert-manager, whose programs are in CERT_MANAGER_BIN; BENCHFLAGS=-help lists the flags
@@ -135,4 +138,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster bench image generate verify vet lint tools
+.PHONY: help build demo test test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster test-pods bench image generate verify vet lint tools

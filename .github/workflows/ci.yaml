@@ -53,9 +53,13 @@ jobs:
       - run: |
           export KUBECONFIG="$RUNNER_TEMP/kubeconfig"
           kind create cluster --wait 5m
-          make test-cluster LOAD_IMAGE='kind load image-archive' TESTFLAGS=-v
+          make test-cluster test-pods LOAD_IMAGE='kind load image-archive' TESTFLAGS=-v
 
-  fips:
+  slow:
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-fips, test-soak]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -72,7 +76,7 @@ jobs:
           path: ~/.cache/certlet/tools
           key: tools-${{ hashFiles('tools/install', 'tools/**/go.mod') }}
           restore-keys: tools-
-      - run: make test-fips TESTFLAGS=-v
+      - run: make ${{ matrix.target }} TESTFLAGS=-v
 
   govulncheck:
     runs-on: ubuntu-24.04
