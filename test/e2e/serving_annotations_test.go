@@ -12,7 +12,6 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -330,15 +329,7 @@ func servingDeleteSecret(t *testing.T, cluster *harness.Cluster) {
 
 func servingRefusedWrite(t *testing.T, cluster *harness.Cluster) {
 	namespace := cluster.Namespace(t)
-	none := corev1.ResourceList{"count/certificates.cert-manager.io": resource.MustParse("0")}
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
-	cluster.Create(t, quota)
-	harness.Await(t, cluster, namespace, quota.Name, func(q *corev1.ResourceQuota) error {
-		if len(q.Status.Used) == 0 {
-			return errors.New("it is not counted yet")
-		}
-		return nil
-	})
+	quota := cluster.LeaveNoRoom(t, namespace, "certificates.cert-manager.io")
 	cluster.Create(t, annotatedService(namespace, "web", servingSecret("tls")))
 	wantOneWarning(t, cluster, "Service", namespace, "web", "CertificateNotWritten", "exceeded quota")
 	cluster.Delete(t, quota)

@@ -7,9 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -260,31 +258,11 @@ func configMapsGoWithTheirIssuer(f *fleet) {
 	f.c.WaitGone(f, kept)
 }
 
-var namespaceWatches = regexp.MustCompile(`(?m)^apiserver_longrunning_requests\{.*resource="namespaces".*verb="WATCH".*\} (\d+)$`)
-
-func countNamespaceWatches(t *testing.T, c *harness.Cluster) (count int) {
-	t.Helper()
-	for _, match := range namespaceWatches.FindAllStringSubmatch(c.Kubectl(t, "get", "--raw", "/metrics").Must(t), -1) {
-		n, err := strconv.Atoi(match[1])
-		harness.Must(t, err)
-		count += n
-	}
-	return count
-}
-
 func TestPublishCostsOnlyWhatItMust(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, harness.Options{NoControllers: true})
 	c.Install(t)
-	others := countNamespaceWatches(t, c)
-	watches := func(want int) func() error {
-		return func() error {
-			if got := countNamespaceWatches(t, c) - others; got != want {
-				return fmt.Errorf("certlet has %d watches of namespaces, want %d", got, want)
-			}
-			return nil
-		}
-	}
+	watches := newWatches(t, c, "namespaces")
 	certlet := c.RunCertlet(t, "--trust-settle=2s", "--leader-elect=false")
 	f := newFleet(t, c, nil, "tls")
 	harness.Must(t, watches(0)())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,7 @@ func TestRestarts(t *testing.T) {
 		"a supplied CA rolls as one's own does": suppliedCARolls,
 		"one that cannot roll is named":         stuckWorkloadsAreNamed,
 		"none rolls onto a missing Secret":      noneRollsOntoAMissingSecret,
+		"a record needs no room":                rollsWithNoRoomForARecord,
 		"other writers and mistakes show up":    otherWritersShow,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -189,6 +191,25 @@ func noneRollsOntoAMissingSecret(f *fleet) {
 	f.wantRollouts(rollouts{"both": 1})
 }
 
+func rollsWithNoRoomForARecord(f *fleet) {
+	f.start(app{name: "crowded", restart: "false"})
+	quota := f.c.LeaveNoRoom(f, f.namespace, "configmaps")
+	f.kubectl("annotate", "--overwrite", "deployment/crowded", certletv1.RestartAnnotation+"=true")
+	harness.Eventually(f, "the record to be refused", func() error {
+		writes := f.c.CertletWrites(f).To("configmaps", f.namespace, f.recordName("crowded"))
+		if len(writes) == 0 || writes[0].Code != http.StatusForbidden {
+			return fmt.Errorf("the writes are:\n%s", writes)
+		}
+		return nil
+	})
+	f.renew("tls")
+	f.wantRollouts(rollouts{"crowded": 1})
+
+	f.c.Delete(f, quota)
+	f.awaitRecord("crowded")
+	f.wantRollouts(rollouts{"crowded": 1})
+}
+
 func otherWritersShow(f *fleet) {
 	theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: "certlet-restart-deployment-taken"}, Data: map[string]string{"mine": "yes"}}
 	f.c.Create(f, theirs)
@@ -216,6 +237,21 @@ func otherWritersShow(f *fleet) {
 	if now := harness.Get[corev1.ConfigMap](f, f.c, f.namespace, theirs.Name); now.ResourceVersion != theirs.ResourceVersion {
 		f.Errorf("another's ConfigMap was changed to %v", now.Data)
 	}
+}
+
+// The rights are there throughout, so only the flag decides what is watched.
+func TestWorkloadsAreWatchedOnlyForRestarts(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, harness.Options{NoControllers: true})
+	c.Install(t, "--restarts")
+	watches := newWatches(t, c, "deployments", "statefulsets", "daemonsets", "pods")
+	off := c.RunCertlet(t, "--restarts=false", "--leader-elect=false")
+	newFleet(t, c, nil, "tls")
+	harness.Must(t, watches(0)())
+
+	off.Kill()
+	c.RunCertlet(t, "--leader-elect=false")
+	harness.Eventually(t, "a watch of each kind of workload", watches(len(workload.Kinds)))
 }
 
 func TestRestartsTakeTurnsThroughACrash(t *testing.T) {
