@@ -13,6 +13,8 @@ RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Inject
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
 # The end-to-end tests that between them run every standalone controller.
 MAIN_TESTS := ^Test(Corpus|Import|Ingress|Injection|Request|RotationFailsNoCall|Serving)
+# The end-to-end tests that would take `make test` past ten minutes on two cores.
+SLOW_TESTS := ^Test(FIPSEnforced|ModeSwitches|PluginHandOver|RestartRights|Rights|RotationOfAnExpiringCA|RotationSurvives.*|SteadySoak|Uninstall)$$
 # "certified" is the Go release's own name for its validated module.
 FIPS_MODULE := $(if $(FIPS),$(if $(filter 1,$(FIPS)),certified,$(error got FIPS=$(FIPS), want FIPS=1 or nothing)))
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
@@ -39,8 +41,11 @@ demo: ## Watch certlet give a webhook its TLS, on a throwaway API server
 	@go run ./test/demo
 
 test: tools ## Run the unit and end-to-end tests; TESTFLAGS=-v passes flags on
-	$(E2ETEST) ./...
+	$(E2ETEST) ./... -skip '$(SLOW_TESTS)'
 	cd tools/image && $(GOTEST) .
+
+test-slow: tools ## Run the slowest end-to-end tests, which `make test` leaves out
+	$(E2ETEST) ./test/e2e -run '$(SLOW_TESTS)'
 
 # GOFLAGS, unlike a flag, reaches the harness's build of certlet.
 test-race: RUN ?= $(MAIN_TESTS)
@@ -138,4 +143,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster test-pods bench image generate verify vet lint tools
+.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster test-pods bench image generate verify vet lint tools
