@@ -3,13 +3,11 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/acm/types"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/acm/acmtest"
 	"github.com/certlet/certlet/test/harness"
@@ -104,13 +102,7 @@ func TestImportNoticesExpiryBetweenPolls(t *testing.T) {
 func TestImportExportsOnceForARefusedWrite(t *testing.T) {
 	t.Parallel()
 	i := newImporter(t)
-	quota := i.Apply(t, i.namespace, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: secrets}, spec: {hard: {secrets: "1"}}}`)[0]
-	harness.Eventually(t, "the quota to be enforced", func() error {
-		if err := i.Client.Create(t.Context(), i.newSecret("probe", nil), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "exceeded quota") {
-			return fmt.Errorf("a second Secret gives: %w", err)
-		}
-		return nil
-	})
+	quota := i.LeaveNoRoom(t, i.namespace, "secrets")
 	i.Create(t, i.newImport("shop"))
 	i.wait("SecretNotWritable", "exceeded quota")
 	i.Delete(t, quota)

@@ -12,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,19 +36,7 @@ func (f *fleet) expectLog(t *testing.T, parts ...string) (await func()) {
 
 func (f *fleet) exhaustQuota(t *testing.T) {
 	team := newFleet(t, f.Cluster, 0)
-	quota := &corev1.ResourceQuota{
-		ObjectMeta: metav1.ObjectMeta{Namespace: team.namespace, Name: "secrets"},
-		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("1")}},
-	}
-	f.Create(t, quota)
-	harness.Eventually(t, "the quota to be used up", func() error {
-		err := f.Client.Create(t.Context(), &corev1.Secret{ObjectMeta: quota.ObjectMeta}, client.DryRunAll)
-		if !strings.Contains(fmt.Sprint(err), "exceeded quota") {
-			return errors.Join(errors.New("it is not"), err)
-		}
-		return nil
-	})
-
+	quota := f.LeaveNoRoom(t, team.namespace, "secrets")
 	f.Create(t, harness.NewCertificate(team.namespace, "late"))
 	awaitUnready(t, f.Cluster, team.namespace, "late", `cannot write Secret "late"`, "exceeded quota")
 	f.Delete(t, quota)
