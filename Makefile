@@ -106,7 +106,7 @@ test-cluster: ## Run real pods in the throwaway cluster of KUBECONFIG; LOAD_IMAG
 test-pods: ## Call real pods through restarts and with pod certificates, in the same kind of cluster as test-cluster
 	$(E2ETEST) -tags cluster ./test/cluster -run '^TestPodsFollow'
 
-bench: BENCHFLAGS ?= -chart docs/performance.svg
+bench: BENCHFLAGS ?= -chart docs/reference/performance.svg
 bench: ## Measure certlet beside cert-manager, whose programs are in CERT_MANAGER_BIN; BENCHFLAGS=-help lists the flags
 	@go run ./test/bench $(BENCHFLAGS)
 

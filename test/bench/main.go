@@ -1,5 +1,5 @@
 // Command bench measures certlet beside cert-manager. `make bench` runs it, and
-// docs/performance.md has the method and the latest figures.
+// docs/reference/performance.md has the method and the latest figures.
 //
 // CERT_MANAGER_BIN names a folder with cert-manager's controller, cainjector and
 // webhook. Without it the peer is the stand-in of test/certmanager, which tells

@@ -48,7 +48,7 @@ func (r row) verdict() string {
 	}
 }
 
-// table is Markdown, as docs/performance.md has it.
+// table is Markdown, as docs/reference/performance.md has it.
 func table(rows []row, peer string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "| Work | certlet | %s | Ratio | Target |\n|---|--:|--:|--:|---|\n", peer)

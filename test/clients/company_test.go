@@ -143,7 +143,7 @@ func (j *journey) wantTenantRefused() {
 	j.WaitEvent(j.t, cmapi.CertificateKind, theirs.Namespace, leaf, "Warning", j.dnsName(), "is not allowed")
 }
 
-// byCeremony follows docs/company-ca.md.
+// byCeremony follows docs/guides/company-ca.md.
 func (j *journey) byCeremony(root offlineRoot) *x509.Certificate {
 	signed := root.sign(j.CLI(j.t, "ca", "request", "default").Must(j.t))
 	j.CLI(j.t, "ca", "accept", "default", j.WriteFile(j.t, "answer.pem", slices.Concat(signed, root.certificate()))).Must(j.t)

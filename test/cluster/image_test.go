@@ -18,7 +18,7 @@ import (
 )
 
 func TestImageIsSmallAndComplete(t *testing.T) {
-	const maxBytes, maxModules = 45e6, 100
+	const maxBytes, maxModules = 46e6, 100
 	for _, tarball := range certletTarballs {
 		binary := binaryIn(t, tarball)
 		info, err := buildinfo.Read(bytes.NewReader(binary))

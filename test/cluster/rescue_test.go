@@ -17,7 +17,7 @@ import (
 )
 
 // certlet was down while the certificate of a webhook for all pods expired, so
-// now its own pod cannot be created. The way out is that of docs/runbooks.md.
+// now its own pod cannot be created. The way out is that of docs/guides/runbooks.md.
 func TestRunOnceRescuesTheCluster(t *testing.T) {
 	installChart(t)
 	operator := operator{newNamespace(t)}

@@ -31,7 +31,7 @@ type verdict struct {
 
 func refusedByAll(reason string) verdict { return verdict{reason, true, true} }
 
-// Every way in which the three may differ. docs/admission.md lists these rows.
+// Every way in which the three may differ. docs/reference/admission.md lists these rows.
 var (
 	acceptedByAll = verdict{}
 	// beyondCEL is accepted at apply and refused at reconcile.

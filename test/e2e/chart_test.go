@@ -343,7 +343,7 @@ func TestChartAlertsHaveRunbooks(t *testing.T) {
 	for _, match := range regexp.MustCompile(`runbook_url: `+page+`#(\w+)`).FindAllStringSubmatch(string(text), -1) {
 		linked = append(linked, match[1])
 	}
-	for _, match := range regexp.MustCompile(`(?m)^## (Certlet\w+)$`).FindAllStringSubmatch(readFile(t, "docs/runbooks.md"), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^## (Certlet\w+)$`).FindAllStringSubmatch(readFile(t, "docs/guides/runbooks.md"), -1) {
 		written = append(written, strings.ToLower(match[1]))
 	}
 	if diff := cmp.Diff(written, append([]string{"certletdown"}, linked...)); diff != "" {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,17 +30,21 @@ var (
 	hereDocument = regexp.MustCompile(`(?ms)kubectl [^\n]*<<-? ?'?[A-Z]+'?[^\n]*\n(.*?)^[A-Z]+$`)
 )
 
-func documentedExamples(t *testing.T) (examples []example) {
-	pages, err := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
-	harness.Must(t, err)
-	front, err := filepath.Glob(filepath.Join(harness.Root(), "*.md"))
-	harness.Must(t, err)
-	for _, page := range append(front, pages...) {
-		content, err := os.ReadFile(page)
+// pages returns the path of every page, from the project's root.
+func pages(t *testing.T) (paths []string) {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		matches, err := fs.Glob(os.DirFS(harness.Root()), pattern)
 		harness.Must(t, err)
-		text := string(content)
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+func documentedExamples(t *testing.T) (examples []example) {
+	for _, page := range pages(t) {
+		text := readFile(t, page)
 		for _, at := range codeBlock.FindAllStringSubmatchIndex(text, -1) {
-			place := fmt.Sprintf("%s:%d", filepath.Base(page), 1+strings.Count(text[:at[0]], "\n"))
+			place := fmt.Sprintf("%s:%d", strings.TrimPrefix(page, "docs/"), 1+strings.Count(text[:at[0]], "\n"))
 			indent, kind := text[at[2]:at[3]], text[at[4]:at[5]]
 			body := strings.ReplaceAll("\n"+text[at[6]:at[7]], "\n"+indent, "\n")
 			documents := hereDocument.FindAllStringSubmatch(body, -1)
@@ -75,7 +80,7 @@ func readFile(t *testing.T, path string) string {
 
 func TestEveryPermissionIsExplained(t *testing.T) {
 	t.Parallel()
-	page := readFile(t, "docs/security.md")
+	page := readFile(t, "docs/reference/security.md")
 	all := renderChart(t, "certlet", "{restarts: {enabled: true}, podCertificates: {enabled: true}}")
 	for identity, object := range all {
 		if kind := object.GetKind(); kind != "Role" && kind != "ClusterRole" {
@@ -84,7 +89,7 @@ func TestEveryPermissionIsExplained(t *testing.T) {
 		for _, rule := range rendered[rbacv1.ClusterRole](t, all, identity).Rules {
 			for _, resource := range rule.Resources {
 				if !strings.Contains(page, "`"+resource+"`") {
-					t.Errorf("docs/security.md does not say why %s has %s", identity, resource)
+					t.Errorf("docs/reference/security.md does not say why %s has %s", identity, resource)
 				}
 			}
 		}
@@ -93,10 +98,10 @@ func TestEveryPermissionIsExplained(t *testing.T) {
 
 func TestEveryChartValueIsExplained(t *testing.T) {
 	t.Parallel()
-	page := readFile(t, "docs/helm.md")
+	page := readFile(t, "docs/reference/helm.md")
 	for _, key := range regexp.MustCompile(`(?m)^(\w+):`).FindAllStringSubmatch(readFile(t, "deploy/chart/certlet/values.yaml"), -1) {
 		if !regexp.MustCompile("`" + key[1] + "[`.]").MatchString(page) {
-			t.Errorf("docs/helm.md lacks the value %s", key[1])
+			t.Errorf("docs/reference/helm.md lacks the value %s", key[1])
 		}
 	}
 }

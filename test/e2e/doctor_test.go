@@ -71,7 +71,7 @@ func doctorOnBareCluster(t *testing.T, k *mockKubelet) {
 // that makes doctor run as them.
 func doctorUser(t *testing.T, cluster *harness.Cluster, name, without string) (flag string) {
 	t.Helper()
-	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "troubleshooting.md"))
+	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "reference", "doctor.md"))
 	harness.Must(t, err)
 	_, example, _ := strings.Cut(string(manual), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")

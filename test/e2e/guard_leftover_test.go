@@ -14,7 +14,7 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-// A release whose new manifest has no place for a caBundle. Without the guard it takes the patch in docs/admission.md.
+// A release whose new manifest has no place for a caBundle. Without the guard it takes the patch in docs/reference/admission.md.
 func TestLeftoverBundleDoesNotStopARelease(t *testing.T) {
 	t.Parallel()
 	cluster := judges(t)

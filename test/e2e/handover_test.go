@@ -19,7 +19,7 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-// The commands are those of docs/migration.md.
+// The commands are those of docs/guides/leaving-cert-manager.md.
 func TestPluginHandOver(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})

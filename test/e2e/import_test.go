@@ -309,7 +309,7 @@ func TestImportValidation(t *testing.T) {
 		}
 	}
 
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "acm.md"))
+	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "reference", "acm.md"))
 	harness.Must(t, err)
 	_, example, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")

@@ -86,9 +86,9 @@ func startBackend(t *testing.T, service *corev1.Service, keyPair func() (*tls.Ce
 	t.Cleanup(server.Close)
 }
 
-// documented returns the manifests of docs/gateway.md, with ports that this test may use.
+// documented returns the manifests of docs/guides/gateway.md, with ports that this test may use.
 func documented(t *testing.T, gatewayAddress, backendAddress string) string {
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "gateway.md"))
+	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "guides", "gateway.md"))
 	harness.Must(t, err)
 	var blocks []string
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// loadTime is what docs/rotation.md gives an API server to load a bundle.
+	// loadTime is what docs/reference/rotation.md gives an API server to load a bundle.
 	loadTime = 2 * time.Second
 	// longestRotation is more than any takes in which nothing is stuck.
 	longestRotation = 30 * time.Minute

@@ -10,7 +10,7 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// TestPromises holds the first three promises, and that on distrust, of docs/architecture.md over years
+// TestPromises holds the first three promises, and that on distrust, of docs/contributing/architecture.md over years
 // of random events, for each kind of issuer on each path. -rapid.seed and
 // -rapid.checks try other histories.
 func TestPromises(t *testing.T) {

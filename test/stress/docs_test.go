@@ -14,7 +14,7 @@ import (
 
 // documentedBlocks returns a page's code blocks in one language, by their heading.
 func documentedBlocks(t *testing.T, page, language string) map[string][]string {
-	text, err := os.ReadFile(filepath.Join(harness.Root(), "docs", page))
+	text, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "guides", page))
 	harness.Must(t, err)
 	pattern, blocks := regexp.MustCompile("(?ms)^ *```"+language+"\n(.*?)^ *```$"), map[string][]string{}
 	for section := range strings.SplitSeq(string(text), "\n## ") {

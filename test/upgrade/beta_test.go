@@ -10,7 +10,7 @@ import (
 )
 
 // Helm cannot upgrade a release whose stored manifest holds MutatingAdmissionPolicy v1beta1 once
-// the cluster has stopped serving that. The commands are those of docs/helm.md.
+// the cluster has stopped serving that. The commands are those of docs/reference/helm.md.
 func TestHelmReleaseLeavesV1beta1(t *testing.T) {
 	upgrade := []string{"upgrade", "certlet", harness.Checkout.Chart(), "--namespace=certlet", "--reuse-values"}
 	forEachRelease(t, func(t *testing.T, release harness.Version) {

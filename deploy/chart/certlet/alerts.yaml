@@ -1,5 +1,5 @@
 # A plain Prometheus rule file, which the chart wraps in a PrometheusRule.
-# Each alert has a runbook in docs/runbooks.md. Metrics whose names certlet shares
+# Each alert has a runbook in docs/guides/runbooks.md. Metrics whose names certlet shares
 # with cert-manager are selected by job. `max by` drops the pod from a series, so
 # that a change of leader does not restart an alert.
 groups:

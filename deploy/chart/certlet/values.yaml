@@ -110,7 +110,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where you serve docs/runbooks.md. Each alert's runbook_url is a heading there.
+  # Where you serve docs/guides/runbooks.md. Each alert's runbook_url is a heading there.
   runbookURL: ""
   # The names of alerts to leave out.
   disabled: []
