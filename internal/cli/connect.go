@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/certlet/certlet/internal/doctor/render"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/safetext"
 	"github.com/certlet/certlet/internal/version"
 )
 
@@ -99,5 +99,5 @@ func explain(err error) string {
 	case meta.IsNoMatchError(err):
 		text += ": run `certlet install` first"
 	}
-	return render.Safe(strings.Join(strings.Fields(text), " "))
+	return safetext.Terminal(strings.Join(strings.Fields(text), " "))
 }

@@ -5,16 +5,13 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/safetext"
 )
 
 // Style is how text is printed. The zero value is plain.
@@ -34,13 +31,13 @@ func Text(w io.Writer, report doctor.Report, style Style) error {
 	indent := strings.Repeat(" ", statusWidth+2)
 	for _, r := range report.Results {
 		padding := strings.Repeat(" ", statusWidth-len(r.Status))
-		fmt.Fprintf(&out, "%s%s  %s: %s", style.paint(r.Status, string(r.Status)), padding, Safe(title(r)), Safe(r.Summary))
+		fmt.Fprintf(&out, "%s%s  %s: %s", style.paint(r.Status, string(r.Status)), padding, safetext.Terminal(title(r)), safetext.Terminal(r.Summary))
 		for _, f := range r.Findings {
 			// The summary has already named a lone finding.
 			if len(r.Findings) > 1 {
 				fmt.Fprintf(&out, "\n%s%s", indent, style.paint(f.Status, string(f.Reason)))
 			}
-			fmt.Fprintf(&out, "%s\n%s  cause: %s\n%s  fix:   %s", Safe(scope(f)), indent, Safe(f.Cause), indent, Safe(f.Fix))
+			fmt.Fprintf(&out, "%s\n%s  cause: %s\n%s  fix:   %s", safetext.Terminal(scope(f)), indent, safetext.Terminal(f.Cause), indent, safetext.Terminal(f.Fix))
 		}
 		out.WriteString("\n")
 	}
@@ -50,7 +47,7 @@ func Text(w io.Writer, report doctor.Report, style Style) error {
 		fmt.Fprintf(&out, "\n%s\n", style.tally(report))
 	}
 	for _, note := range report.Notes {
-		fmt.Fprintf(&out, "Note: %s\n", Safe(note))
+		fmt.Fprintf(&out, "Note: %s\n", safetext.Terminal(note))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -99,39 +96,5 @@ func (s Style) paint(status doctor.Status, text string) string {
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
 }
 
-// Safe escapes control characters, line breaks and the marks that reorder text.
-func Safe(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
-
 // JSON writes the report as one indented object.
-func JSON(w io.Writer, report doctor.Report) error {
-	var encoded, out strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(report); err != nil {
-		return fmt.Errorf("encoding the report: %w", err)
-	}
-	// JSON lets DEL, the C1 controls and bidirectional marks through. They can only be inside
-	// strings, where an escape means the same.
-	for _, r := range encoded.String() {
-		if r == '\n' || unicode.IsPrint(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
+func JSON(w io.Writer, report doctor.Report) error { return safetext.JSON(w, report) }
