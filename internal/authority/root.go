@@ -70,11 +70,12 @@ func (c CA) fits(issuer Issuer) bool {
 	spec := issuer.GetSpec().Root
 	return !c.Supplied && c.Cert().Subject.CommonName == rootCommonName(issuer) &&
 		c.Cert().PublicKeyAlgorithm.String() == string(cmp.Or(spec.KeyAlgorithm, certletv1.ECDSA)) &&
-		c.life() == rootDuration(spec)
+		lifetime(c.Cert()) == rootDuration(spec)
 }
 
-func (c CA) life() time.Duration {
-	return c.Cert().NotAfter.Sub(c.Cert().NotBefore) - pki.ClockSkew
+func lifetime(root *x509.Certificate) time.Duration {
+	return root.NotAfter.Sub(root.NotBefore) - pki.ClockSkew
 }
 
-func (c CA) halfLife() time.Time { return c.Cert().NotAfter.Add(-c.life() / 2) }
+// HalfLife is when the rotation of a root that certlet has made begins.
+func HalfLife(root *x509.Certificate) time.Time { return root.NotAfter.Add(-lifetime(root) / 2) }

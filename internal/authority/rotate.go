@@ -32,7 +32,7 @@ func (s State) RotationCause(issuer Issuer, now time.Time) Cause {
 		return causeSupplied
 	case !s.Signing.fits(issuer):
 		return causeSpec
-	case !now.Before(s.Signing.halfLife()):
+	case !now.Before(HalfLife(s.Signing.Cert())):
 		return causeAge
 	default:
 		return ""
@@ -117,7 +117,7 @@ func (s State) NextRotation() time.Time {
 	if s.Next != nil || s.Signing.Supplied {
 		return time.Time{}
 	}
-	return s.Signing.halfLife()
+	return HalfLife(s.Signing.Cert())
 }
 
 // IssuingCA returns the CA as the Secrets under it see it, without its keys.

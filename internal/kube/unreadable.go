@@ -32,14 +32,15 @@ import (
 func SkipUnreadable(warn func(runtime.Object, *problem.Problem)) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		filtered := *options.HTTPClient
-		filtered.Transport = &unreadableFilter{
-			next:    cmp.Or(filtered.Transport, http.DefaultTransport),
-			decoder: serializer.NewCodecFactory(Scheme()).UniversalDeserializer(),
-			warn:    warn,
-		}
+		filtered.Transport = WithoutUnreadable(cmp.Or(filtered.Transport, http.DefaultTransport), warn)
 		options.HTTPClient = &filtered
 		return cache.New(config, options)
 	}
+}
+
+// WithoutUnreadable is the transport of SkipUnreadable, for a client that has no cache.
+func WithoutUnreadable(next http.RoundTripper, warn func(runtime.Object, *problem.Problem)) http.RoundTripper {
+	return &unreadableFilter{next: next, decoder: serializer.NewCodecFactory(Scheme()).UniversalDeserializer(), warn: warn}
 }
 
 type unreadableFilter struct {

@@ -49,6 +49,22 @@ func (k Kind) New() client.Object {
 	}
 }
 
+// NewList returns an empty list of the kind.
+func (k Kind) NewList() client.ObjectList {
+	switch k {
+	case Validating:
+		return &admissionv1.ValidatingWebhookConfigurationList{}
+	case Mutating:
+		return &admissionv1.MutatingWebhookConfigurationList{}
+	case CRD:
+		return &apiextensionsv1.CustomResourceDefinitionList{}
+	case APIService:
+		return &apiregistrationv1.APIServiceList{}
+	default:
+		return &corev1.ConfigMapList{}
+	}
+}
+
 // Key identifies a target. Only a ConfigMap has a namespace.
 type Key struct {
 	Kind      Kind

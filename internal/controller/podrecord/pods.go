@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/workload"
 )
 
@@ -16,11 +17,11 @@ import (
 // watches no pods, so this asks the API server. It reports whether it did.
 func (rs *Records) dropGonePods(ctx context.Context, secret string) (looked bool, err error) {
 	// The slots are taken first, so that a pod which starts during a listing is not judged by it.
-	byNamespace := map[string][]slot{}
+	byNamespace := map[string][]podcert.Slot{}
 	rs.with(secret, func(a *liveRecord) {
 		if a.waitedFor {
 			for at, c := range a.Named {
-				byNamespace[c.namespace()] = append(byNamespace[c.namespace()], at)
+				byNamespace[c.Namespace()] = append(byNamespace[c.Namespace()], at)
 			}
 		}
 		a.waitedFor = false
@@ -36,7 +37,7 @@ func (rs *Records) dropGonePods(ctx context.Context, secret string) (looked bool
 		}
 		rs.with(secret, func(a *liveRecord) {
 			for _, at := range slots {
-				if !present.Has(at.podUID()) {
+				if !present.Has(at.PodUID()) {
 					delete(a.Named, at)
 				}
 			}

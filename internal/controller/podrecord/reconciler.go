@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	dataKey = "pods.json"
 	// A record is written at most every minPause, and less often the more pods it names: a full
 	// one every half minute. That is well within the time for which Kubernetes keeps a request.
 	minPause    = 2 * time.Second
@@ -139,7 +138,7 @@ func holds(secret *corev1.Secret, data []byte, now time.Time) bool {
 	if secret == nil {
 		return false
 	}
-	stored := decode(secret.Data[dataKey])
+	stored := decode(secret.Data[podcert.RecordKey])
 	stored.tidy(now)
 	return bytes.Equal(stored.encode(), data)
 }
@@ -148,7 +147,7 @@ func (rs *Records) store(ctx context.Context, pass *pass, data []byte, current *
 	desired := corev1ac.Secret(pass.Key.Name, pass.Key.Namespace).
 		WithType(certletv1.PodRecordSecretType).
 		WithLabels(map[string]string{certletv1.ManagedByLabel: certletv1.ManagedBy}).
-		WithData(map[string][]byte{dataKey: data})
+		WithData(map[string][]byte{podcert.RecordKey: data})
 	version, err := rs.options.Cluster.Secrets.Apply(ctx, kube.FieldManager, desired, current)
 	if err == nil {
 		rs.with(pass.Key.Name, func(a *liveRecord) { a.version = version })

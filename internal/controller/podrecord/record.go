@@ -9,11 +9,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
@@ -24,24 +22,18 @@ import (
 // maxNamed keeps a record within a Secret's 1 MiB, even with the longest names.
 const maxNamed = 1500
 
-// record is one signer's pod certificates that have yet to end. Its JSON form is a stored format.
+// record adds to a podcert.Record what only the controller reads. Its JSON form is a stored format.
 type record struct {
-	Signer string               `json:"signer"`
-	Named  map[slot]certificate `json:"named,omitempty"`
-	// Unnamed says when the last certificate ends, under each root, that Named had no room for.
-	Unnamed map[rootID]time.Time `json:"unnamed,omitempty"`
+	podcert.Record
 	// Identities says when the last certificate of each ends. A new CA is tried against them.
 	Identities map[identity]time.Time `json:"identities,omitempty"`
 }
 
-// rootID is a root's key identifier in hex, which is how a chain names the root that it leaves out.
-type rootID string
-
-func idOf(keyID []byte) rootID { return rootID(hex.EncodeToString(keyID)) }
+func idOf(keyID []byte) podcert.RootID { return podcert.RootID(hex.EncodeToString(keyID)) }
 
 // rootOf passes over cross-certificates, which follow a supplied CA's chain and lead elsewhere. It is
 // empty if the chain's top has no authority key identifier.
-func rootOf(presented pki.Certificates) rootID {
+func rootOf(presented pki.Certificates) podcert.RootID {
 	top := presented[0]
 	for _, next := range presented[1:] {
 		if bytes.Equal(top.RawIssuer, next.RawSubject) {
@@ -49,28 +41,6 @@ func rootOf(presented pki.Certificates) rootID {
 		}
 	}
 	return idOf(top.AuthorityKeyId)
-}
-
-// slot is a place for one certificate in a pod, which a refresh fills again. A request does not say
-// which volume it is for, so a slot is the pod's UID and a hash of what the volume asks for.
-type slot string
-
-func (s slot) podUID() types.UID {
-	uid, _, _ := strings.Cut(string(s), "/")
-	return types.UID(uid)
-}
-
-type certificate struct {
-	// Pod is NAMESPACE/NAME.
-	Pod   string    `json:"pod"`
-	Root  rootID    `json:"root"`
-	From  time.Time `json:"from"`
-	Until time.Time `json:"until"`
-}
-
-func (c certificate) namespace() string {
-	namespace, _, _ := strings.Cut(c.Pod, "/")
-	return namespace
 }
 
 // recordOf returns a record of the request's certificate alone, and reports whether it has been issued.
@@ -81,9 +51,9 @@ func recordOf(request *certificatesv1.PodCertificateRequest) (record, bool) {
 	}
 	spec, leaf := request.Spec, chain[0]
 	asked := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", leaf.PublicKeyAlgorithm, ptr.Deref(spec.MaxExpirationSeconds, 0), spec.UnverifiedUserAnnotations[certletv1.ServicesAnnotation]))
-	r := record{Signer: spec.SignerName}
-	r.add(slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
-		certificate{Pod: request.Namespace + "/" + spec.PodName, Root: rootOf(chain), From: leaf.NotBefore, Until: leaf.NotAfter})
+	r := record{Record: podcert.Record{Signer: spec.SignerName}}
+	r.add(podcert.Slot(fmt.Sprintf("%s/%x", spec.PodUID, asked[:4])),
+		podcert.Certificate{Pod: request.Namespace + "/" + spec.PodName, Root: rootOf(chain), From: leaf.NotBefore, Until: leaf.NotAfter})
 	r.addIdentity(identityOf(podcert.Identity{Namespace: request.Namespace, Account: spec.ServiceAccountName, DNSNames: leaf.DNSNames}), leaf.NotAfter)
 	return r, true
 }
@@ -103,18 +73,18 @@ func (r *record) encode() []byte {
 }
 
 // add puts c into its slot, unless that holds a later one. So the order of calls does not matter.
-func (r *record) add(at slot, c certificate) {
+func (r *record) add(at podcert.Slot, c podcert.Certificate) {
 	if r.Named == nil {
-		r.Named = map[slot]certificate{}
+		r.Named = map[podcert.Slot]podcert.Certificate{}
 	}
 	if !c.From.Before(r.Named[at].From) {
 		r.Named[at] = c
 	}
 }
 
-func (r *record) addUnnamed(root rootID, until time.Time) {
+func (r *record) addUnnamed(root podcert.RootID, until time.Time) {
 	if r.Unnamed == nil {
-		r.Unnamed = map[rootID]time.Time{}
+		r.Unnamed = map[podcert.RootID]time.Time{}
 	}
 	if until.After(r.Unnamed[root]) {
 		r.Unnamed[root] = until
@@ -136,13 +106,13 @@ func (r *record) merge(other record) {
 
 // tidy drops what has ended. Past maxNamed, it keeps the names of the pods whose certificates end last.
 func (r *record) tidy(now time.Time) {
-	maps.DeleteFunc(r.Named, func(_ slot, c certificate) bool { return !now.Before(c.Until) })
-	maps.DeleteFunc(r.Unnamed, func(_ rootID, until time.Time) bool { return !now.Before(until) })
+	maps.DeleteFunc(r.Named, func(_ podcert.Slot, c podcert.Certificate) bool { return !now.Before(c.Until) })
+	maps.DeleteFunc(r.Unnamed, func(_ podcert.RootID, until time.Time) bool { return !now.Before(until) })
 	r.tidyIdentities(now)
 	if len(r.Named) <= maxNamed {
 		return
 	}
-	lastFirst := slices.SortedFunc(maps.Keys(r.Named), func(a, b slot) int { return cmp.Or(r.Named[b].Until.Compare(r.Named[a].Until), cmp.Compare(a, b)) })
+	lastFirst := slices.SortedFunc(maps.Keys(r.Named), func(a, b podcert.Slot) int { return cmp.Or(r.Named[b].Until.Compare(r.Named[a].Until), cmp.Compare(a, b)) })
 	for _, at := range lastFirst[maxNamed:] {
 		r.addUnnamed(r.Named[at].Root, r.Named[at].Until)
 		delete(r.Named, at)
@@ -159,7 +129,7 @@ func (r *record) end() time.Time {
 }
 
 // under names the pods that have a certificate under root at now, or under one that they do not identify.
-func (r *record) under(root rootID, now time.Time) []string {
+func (r *record) under(root podcert.RootID, now time.Time) []string {
 	var pods []string
 	for _, c := range r.Named {
 		if (c.Root == root || c.Root == "") && now.Before(c.Until) {

@@ -35,9 +35,9 @@ func TestStoredRecordOpens(t *testing.T) {
 }
 
 func TestRefreshWinsInEitherOrder(t *testing.T) {
-	first := certificate{Pod: "shop/web", Root: "old", From: now.Add(-time.Hour), Until: now.Add(2 * time.Hour)}
-	refreshed := certificate{Pod: "shop/web", Root: "new", From: now, Until: now.Add(time.Hour)}
-	for _, order := range [][]certificate{{first, refreshed}, {refreshed, first}} {
+	first := podcert.Certificate{Pod: "shop/web", Root: "old", From: now.Add(-time.Hour), Until: now.Add(2 * time.Hour)}
+	refreshed := podcert.Certificate{Pod: "shop/web", Root: "new", From: now, Until: now.Add(time.Hour)}
+	for _, order := range [][]podcert.Certificate{{first, refreshed}, {refreshed, first}} {
 		var r record
 		for _, c := range order {
 			r.add("uid/0", c)
@@ -52,11 +52,11 @@ func TestFullRecordFitsASecretAndLosesNoEnd(t *testing.T) {
 	var r record
 	pod, root := strings.Repeat("n", 63)+"/"+strings.Repeat("p", 253), idOf(make([]byte, 20))
 	for i := range maxNamed {
-		r.add(slot(fmt.Sprintf("%036d/00000000", i)), certificate{Pod: pod, Root: root, From: now, Until: now.Add(2 * time.Hour)})
+		r.add(podcert.Slot(fmt.Sprintf("%036d/00000000", i)), podcert.Certificate{Pod: pod, Root: root, From: now, Until: now.Add(2 * time.Hour)})
 		r.addIdentity(identity(fmt.Sprintf("crowd %0253d", i)), now.Add(2*time.Hour))
 	}
 	r.addIdentity("shop web", now.Add(time.Hour))
-	r.add("uid/0", certificate{Pod: "shop/web", Root: "old", From: now, Until: now.Add(time.Hour)})
+	r.add("uid/0", podcert.Certificate{Pod: "shop/web", Root: "old", From: now, Until: now.Add(time.Hour)})
 	r.tidy(now)
 	if size := len(r.encode()); len(r.Named) != maxNamed || size > corev1.MaxSecretSize {
 		t.Errorf("it names %d certificates in %d bytes", len(r.Named), size)

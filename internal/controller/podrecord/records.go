@@ -71,7 +71,7 @@ func (rs *Records) load(ctx context.Context, name string) (*corev1.Secret, error
 	if secret != nil {
 		rs.with(name, func(a *liveRecord) {
 			if a.version != secret.ResourceVersion {
-				a.merge(decode(secret.Data[dataKey]))
+				a.merge(decode(secret.Data[podcert.RecordKey]))
 				a.version = secret.ResourceVersion
 			}
 		})

@@ -83,19 +83,7 @@ func (m *memo[K, V]) do(key K, read func() (V, error)) (V, error) {
 
 // each visits the objects of a kind a page at a time: a cluster's CRDs can take hundreds of megabytes.
 func each[T runtime.Object](ctx context.Context, c client.Reader, empty client.ObjectList, visit func(T), opts ...client.ListOption) error {
-	for next := ""; ; {
-		page := empty.DeepCopyObject().(client.ObjectList)
-		if err := c.List(ctx, page, append(opts, client.Limit(pageSize), client.Continue(next))...); err != nil {
-			return err
-		}
-		err := meta.EachListItem(page, func(item runtime.Object) error {
-			visit(item.(T))
-			return nil
-		})
-		if next = page.GetContinue(); err != nil || next == "" {
-			return err
-		}
-	}
+	return kube.Each(ctx, c, empty, pageSize, visit, opts...)
 }
 
 // all lists the objects of a kind.

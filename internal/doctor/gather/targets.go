@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -38,7 +37,7 @@ func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cl
 	var kinds listing
 	for _, kind := range target.Callers {
 		kinds.try(string(kind), strings.ToLower(string(kind))+"s", func() error {
-			return each(ctx, r.client, listOf(kind), func(object client.Object) {
+			return each(ctx, r.client, kind.NewList(), func(object client.Object) {
 				if len(target.From(object).Entries) > 0 {
 					// A copy, so that the rest of the page can be freed.
 					objects = append(objects, object.DeepCopyObject().(client.Object))
@@ -74,15 +73,6 @@ func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cl
 	// Only advice, so a user who may not read ClusterRoles is not told of a gap.
 	cluster.NoPodCertificateRights, _ = install.LacksPodCertificateRights(ctx, r.client, r.mapper)
 	return cluster, ctx.Err()
-}
-
-func listOf(kind target.Kind) client.ObjectList {
-	return map[target.Kind]client.ObjectList{
-		target.Validating: &admissionv1.ValidatingWebhookConfigurationList{},
-		target.Mutating:   &admissionv1.MutatingWebhookConfigurationList{},
-		target.CRD:        &apiextensionsv1.CustomResourceDefinitionList{},
-		target.APIService: &apiregistrationv1.APIServiceList{},
-	}[kind]
 }
 
 func (r *clusterReader) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
