@@ -13,6 +13,7 @@ import (
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/doctor/gather"
 	"github.com/certlet/certlet/internal/doctor/render"
+	"github.com/certlet/certlet/internal/safetext"
 )
 
 // Doctor's verdicts. Like every command, it exits with 1 when it could not run.
@@ -51,9 +52,9 @@ Exit codes: 0 nothing is failing; 1 doctor could not run; 2 something is failing
 				return err
 			}
 			if out := cmd.OutOrStdout(); output == "json" {
-				err = render.JSON(out, report)
+				err = safetext.JSON(out, report)
 			} else {
-				err = render.Text(out, report, render.Style{Colour: wantsColour(isTerminal(out), os.Getenv), Empty: empty})
+				err = render.Text(out, report, render.Style{Colour: wantsColour(isTerminal(out), os.Getenv), Width: terminalWidth(out), Empty: empty})
 			}
 			if err != nil {
 				return err
@@ -99,6 +100,14 @@ func verdict(report doctor.Report) error {
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// terminalWidth is zero for a pipe or a file.
+func terminalWidth(w io.Writer) (width int) {
+	if file, ok := w.(*os.File); ok {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(width, 0)
 }
 
 func wantsColour(terminal bool, getenv func(string) string) bool {

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/kube"
 )
 
 // parseBundle reads a caBundle exactly as the API server does, through AppendCertsFromPEM's rules.
@@ -82,15 +84,19 @@ func (c call) checkRootsExpired() []Finding {
 
 func (t Target) howToFill() string {
 	if t.Injection == nil {
-		return fmt.Sprintf("Set it to the CA of the serving certificate, or annotate the %s with %s=SECRET and let certlet keep both.",
-			t.Kind, certletv1.ServingSecretAnnotation)
+		return fmt.Sprintf("Set it to the CA of the serving certificate, or annotate the object with %s=SECRET and let certlet keep both.",
+			certletv1.ServingSecretAnnotation)
 	}
 	return fmt.Sprintf("%s asks for it to be injected. Fix the other findings first; then check that certlet%s is running, and read its Events: %s",
-		t.Injection.Annotation, t.Injection.otherInjector(), t.describe())
+		t.Injection.Annotation, t.Injection.otherInjector(), targetEvents())
 }
 
-func (t Target) describe() string {
-	return command("kubectl", "describe", strings.ToLower(t.Kind), t.Name)
+// targetEvents names no target, so that targets with one fault get one fix. The Events of
+// cluster-scoped objects are kept in the default namespace.
+func targetEvents() string { return certletEvents(metav1.NamespaceDefault) }
+
+func certletEvents(namespace string) string {
+	return kubectl(namespace, "get", "events", "--field-selector", "source="+kube.FieldManager)
 }
 
 func (i Injection) otherInjector() string {

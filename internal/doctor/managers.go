@@ -74,7 +74,7 @@ func (t Target) checkEvents(untrusted bool, now time.Time) []Finding {
 		case e.Reason != "Contested" && untrusted:
 			findings = append(findings, Finding{
 				Reason: BrokenInjection, Status: Failing, Cause: cause,
-				Fix: "Do as that says, unless a later Event shows that it is settled: " + t.describe(),
+				Fix: "Do as that says, unless a later Event shows that it is settled: " + targetEvents(),
 			})
 		}
 	}

@@ -29,8 +29,10 @@ const (
 // Statuses lists every status, from best to worst.
 func Statuses() []Status { return []Status{Healthy, Warning, Unchecked, Failing} }
 
+func (s Status) rank() int { return slices.Index(Statuses(), s) }
+
 func worse(a, b Status) Status {
-	if slices.Index(Statuses(), b) > slices.Index(Statuses(), a) {
+	if b.rank() > a.rank() {
 		return b
 	}
 	return a
@@ -90,8 +92,29 @@ type Finding struct {
 	// Webhooks are the entries of a webhook configuration that it concerns, unless it is about
 	// the object as a whole.
 	Webhooks []string `json:"webhooks,omitempty"`
-	Cause    string   `json:"cause"`
-	Fix      string   `json:"fix"`
+	// Mounts are the Secrets and ConfigMaps of a workload that it concerns, as "Secret NAME".
+	Mounts []string `json:"mounts,omitempty"`
+	Cause  string   `json:"cause"`
+	Fix    string   `json:"fix"`
+	// Source is the object whose fault explains this finding and perhaps others.
+	Source Object `json:"source,omitzero"`
+}
+
+// Object names an object or, with no name, every object of a kind.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+func (o Object) String() string {
+	switch {
+	case o.Name == "":
+		return "every " + o.Kind
+	case o.Namespace == "":
+		return o.Kind + " " + o.Name
+	}
+	return o.Kind + " " + o.Namespace + "/" + o.Name
 }
 
 // Result is the verdict on one object or, with no name, on a kind that could not be listed.
@@ -104,6 +127,9 @@ type Result struct {
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
 }
+
+// Object is what the result is about.
+func (r Result) Object() Object { return Object{r.Kind, r.Namespace, r.Name} }
 
 // Report is everything that one run found. Its JSON form is the output of `doctor -o json`.
 type Report struct {
@@ -133,9 +159,10 @@ func newResult(kind, namespace, name string, findings ...Finding) Result {
 			continue
 		}
 		result.Findings[i].Webhooks = distinct(slices.Concat(result.Findings[i].Webhooks, f.Webhooks))
+		result.Findings[i].Mounts = distinct(slices.Concat(result.Findings[i].Mounts, f.Mounts))
 	}
 	slices.SortStableFunc(result.Findings, func(a, b Finding) int {
-		return slices.Index(Statuses(), b.Status) - slices.Index(Statuses(), a.Status)
+		return b.Status.rank() - a.Status.rank()
 	})
 	var reasons []string
 	for _, f := range result.Findings {

@@ -261,3 +261,13 @@ func TestSecret(t *testing.T) {
 		}, want("failing StaleCertificate")},
 	}.run(t)
 }
+
+func TestACertificateWithNoSubjectIsNamedByItsDNSName(t *testing.T) {
+	s := newScene(t)
+	selfSigned := func() *harness.KeyPair {
+		return harness.Sign(t, nil, &x509.Certificate{DNSNames: []string{host}, NotBefore: now.Add(-day), NotAfter: now.Add(year)})
+	}
+	s.deploy(selfSigned())
+	s.trust(selfSigned())
+	want("failing WrongCA", `signed by "hook.shop.svc"`, `a different CA: "hook.shop.svc" (SHA-256`).check(t, s.diagnose(now))
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,7 +66,30 @@ func when(t, now time.Time) string {
 // identify names a certificate by its subject and the start of its SHA-256 fingerprint, since two
 // renderings of a chart give two CAs of one name.
 func identify(c *x509.Certificate) string {
-	return fmt.Sprintf("%q (SHA-256 %s)", c.Subject.String(), pki.ShortFingerprint(c))
+	return fmt.Sprintf("%s (SHA-256 %s)", nameOf(c), pki.ShortFingerprint(c))
+}
+
+// nameOf gives the subject or, as many Certificates ask for none, the first alternative name.
+func nameOf(c *x509.Certificate) string {
+	if subject := c.Subject.String(); subject != "" {
+		return strconv.Quote(subject)
+	}
+	if names := pki.Names(c); len(names) > 0 {
+		return strconv.Quote(names[0])
+	}
+	return "a certificate with no name"
+}
+
+// signerOf names whoever signed the top of a chain.
+func signerOf(chain pki.Chain) string {
+	top := chain.Root()
+	switch issuer := top.Issuer.String(); {
+	case issuer != "":
+		return strconv.Quote(issuer)
+	case pki.SelfSigned(top):
+		return nameOf(top)
+	}
+	return "a CA with no subject"
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=,@-]+$`)

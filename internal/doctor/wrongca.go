@@ -18,8 +18,8 @@ func (c call) wrongCA(h observedChain) Finding {
 	explanation, fix := c.explainWrongCA(h)
 	return Finding{
 		Reason: WrongCA, Status: Failing,
-		Cause: fmt.Sprintf("%s was signed by %q, but the caBundle holds a different CA: %s. %s",
-			h, h.chain[len(h.chain)-1].Issuer.String(), list(roots), explanation),
+		Cause: fmt.Sprintf("%s was signed by %s, but the caBundle holds a different CA: %s. %s",
+			h, signerOf(h.chain), list(roots), explanation),
 		Fix: fix,
 	}
 }
@@ -39,7 +39,7 @@ func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
 		return "The injector has not written the right one, or another writer undid it.", c.target.howToFill()
 	}
 	if c.predatesInstall(h) {
-		return fmt.Sprintf("The Secret has not changed since before this %s was created, so it was probably left by an earlier install.", c.target.Kind),
+		return "The Secret has not changed since before this object was created, so it was probably left by an earlier install.",
 			"Delete it, install again so that the Secret and the caBundle are made together, and restart the pods: " +
 				kubectl(h.secret.Namespace, "delete", "secret", h.secret.Name)
 	}

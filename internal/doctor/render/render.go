@@ -1,4 +1,4 @@
-// Package render prints a doctor report for people or for programs.
+// Package render prints a doctor report for people.
 //
 // Reports quote annotations, condition messages and certificate subjects, which anyone in the
 // cluster may have written. Whatever a terminal could act on is printed as an escape.
@@ -17,61 +17,102 @@ import (
 // Style is how text is printed. The zero value is plain.
 type Style struct {
 	Colour bool
+	// Width is the terminal's. With zero no line is wrapped, which suits grep.
+	Width int
 	// Empty is the line printed for a report with no results.
 	Empty string
 }
 
-// statusWidth fits the longest status.
-const statusWidth = len(doctor.Unchecked)
+const (
+	// labelWidth fits the longest status, and two spaces.
+	labelWidth = len(doctor.Unchecked) + 2
+	// mostOthers keeps a cause on one screen when a thousand Certificates share it.
+	mostOthers = 8
+)
 
-// Text writes one line for each result, with the cause and the fix of each finding under it, and
-// then the notes and a count.
+// Text writes a line for each healthy result and a paragraph for each cause, and then the notes
+// and a count of the results.
 func Text(w io.Writer, report doctor.Report, style Style) error {
-	var out strings.Builder
-	indent := strings.Repeat(" ", statusWidth+2)
+	p := page{Style: style}
 	for _, r := range report.Results {
-		padding := strings.Repeat(" ", statusWidth-len(r.Status))
-		fmt.Fprintf(&out, "%s%s  %s: %s", style.paint(r.Status, string(r.Status)), padding, safetext.Terminal(title(r)), safetext.Terminal(r.Summary))
-		for _, f := range r.Findings {
-			// The summary has already named a lone finding.
-			if len(r.Findings) > 1 {
-				fmt.Fprintf(&out, "\n%s%s", indent, style.paint(f.Status, string(f.Reason)))
-			}
-			fmt.Fprintf(&out, "%s\n%s  cause: %s\n%s  fix:   %s", safetext.Terminal(scope(f)), indent, safetext.Terminal(f.Cause), indent, safetext.Terminal(f.Fix))
+		if r.Status == doctor.Healthy {
+			p.heading(r.Status, r.Object().String()+": "+r.Summary)
 		}
-		out.WriteString("\n")
 	}
-	if len(report.Results) == 0 {
-		fmt.Fprintln(&out, style.Empty)
-	} else {
-		fmt.Fprintf(&out, "\n%s\n", style.tally(report))
+	for _, cause := range report.Causes() {
+		p.endParagraph()
+		p.cause(cause)
 	}
+	p.endParagraph()
 	for _, note := range report.Notes {
-		fmt.Fprintf(&out, "Note: %s\n", safetext.Terminal(note))
+		p.field("Note:", wrap, note)
+		p.endParagraph()
 	}
-	_, err := io.WriteString(w, out.String())
+	if len(report.Results) > 0 {
+		p.out.WriteString(style.tally(report) + "\n")
+	} else {
+		p.sentence(style.Empty)
+	}
+	_, err := io.WriteString(w, p.out.String())
 	return err
 }
 
-func title(r doctor.Result) string {
-	switch {
-	case r.Name == "":
-		return "every " + r.Kind
-	case r.Namespace == "":
-		return r.Kind + " " + r.Name
-	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
+// page is text in two columns: a label, and what it introduces.
+type page struct {
+	Style
+	out strings.Builder
 }
 
-// scope names the first webhook only: some configurations have dozens, and JSON lists them all.
-func scope(f doctor.Finding) string {
-	switch len(f.Webhooks) {
+func (p *page) cause(c doctor.Cause) {
+	p.heading(c.Status, headline(c.Lead))
+	p.field("  cause:", wrap, c.Lead.Cause)
+	label := "  also:"
+	for _, other := range c.Others[:min(len(c.Others), mostOthers)] {
+		p.field(label, wrap, headline(other))
+		label = ""
+	}
+	if rest := len(c.Others) - mostOthers; rest > 0 {
+		p.field("", wrap, fmt.Sprintf("and %d more, which -o json lists", rest))
+	}
+	p.field("  fix:", wrapFix, c.Lead.Fix)
+}
+
+func (p *page) heading(status doctor.Status, text string) {
+	p.columns(p.paint(status, string(status)), len(status), wrap(safetext.Terminal(text), p.Width-labelWidth))
+}
+
+func (p *page) field(label string, wrap func(string, int) []string, text string) {
+	p.columns(label, len(label), wrap(safetext.Terminal(text), p.Width-labelWidth))
+}
+
+// columns takes the label's width apart from the label, which may be painted.
+func (p *page) columns(label string, width int, lines []string) {
+	p.out.WriteString(label + strings.Repeat(" ", labelWidth-width) + strings.Join(lines, "\n"+strings.Repeat(" ", labelWidth)) + "\n")
+}
+
+func (p *page) sentence(text string) {
+	p.out.WriteString(strings.Join(wrap(safetext.Terminal(text), p.Width), "\n") + "\n")
+}
+
+func (p *page) endParagraph() {
+	if text := p.out.String(); text != "" && !strings.HasSuffix(text, "\n\n") {
+		p.out.WriteString("\n")
+	}
+}
+
+func headline(s doctor.Symptom) string {
+	return fmt.Sprintf("%s: %s%s%s", s.Object, s.Reason, firstOf(" in ", s.Webhooks), firstOf(" for ", s.Mounts))
+}
+
+// firstOf names one item only: some configurations have dozens of webhooks, and JSON lists them all.
+func firstOf(preposition string, items []string) string {
+	switch len(items) {
 	case 0:
 		return ""
 	case 1:
-		return " in " + f.Webhooks[0]
+		return preposition + items[0]
 	}
-	return fmt.Sprintf(" in %s and %d more", f.Webhooks[0], len(f.Webhooks)-1)
+	return fmt.Sprintf("%s%s and %d more", preposition, items[0], len(items)-1)
 }
 
 func (s Style) tally(report doctor.Report) string {
@@ -95,6 +136,3 @@ func (s Style) paint(status doctor.Status, text string) string {
 	colour := map[doctor.Status]int{doctor.Failing: 31, doctor.Healthy: 32, doctor.Warning: 33, doctor.Unchecked: 35}[status]
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
 }
-
-// JSON writes the report as one indented object.
-func JSON(w io.Writer, report doctor.Report) error { return safetext.JSON(w, report) }
