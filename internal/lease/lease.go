@@ -6,7 +6,9 @@
 // back until the process is sure to be alone. A replica gets that from a [Lock], and
 // `certlet run --once` from [StandIn].
 //
-// No time in the Lease is ever compared with this machine's clock.
+// No write ever depends on a comparison of a time in the Lease with this machine's clock.
+//
+// [FindController] tells a command whether any controller is running.
 package lease
 
 import (
