@@ -181,7 +181,8 @@ spec:
               conditions:
                 description: |-
                   Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
-                  the source, and Rotating while a new root is on its way to the Secret's readers.
+                  the source, Rotating while a new root is on its way to the Secret's readers, and DeadlineMissed if the
+                  latest root was put to use before all of them had it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -600,7 +601,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions are Ready and, while they apply, Rotating,
-                  CAUsable and CAExpiring.
+                  DeadlineMissed, CAUsable and CAExpiring.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1061,7 +1062,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions are Ready and, while they apply, Rotating,
-                  CAUsable and CAExpiring.
+                  DeadlineMissed, CAUsable and CAExpiring.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -107,7 +107,8 @@ type CertificateImportStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
-	// the source, and Rotating while a new root is on its way to the Secret's readers.
+	// the source, Rotating while a new root is on its way to the Secret's readers, and DeadlineMissed if the
+	// latest root was put to use before all of them had it.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

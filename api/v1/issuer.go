@@ -188,7 +188,7 @@ type IssuerStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready and, while they apply, Rotating, CAUsable and CAExpiring.
+	// Conditions are Ready and, while they apply, Rotating, DeadlineMissed, CAUsable and CAExpiring.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -259,10 +259,13 @@ const (
 	RootOrphaned RootState = "Orphaned"
 )
 
-// Condition types of certlet's kinds. Certificates get ConditionRotating too.
+// Condition types of certlet's kinds. Certificates get ConditionRotating and ConditionDeadlineMissed too.
 const (
 	ConditionReady    = "Ready"
 	ConditionRotating = "Rotating"
+	// ConditionDeadlineMissed is present only while it is True: a step of the latest rotation
+	// went on without some of those that it waited for. The next root or certificate removes it.
+	ConditionDeadlineMissed = "DeadlineMissed"
 	// ConditionRenewable is on a Certificate only while it is False: its issuer's policy
 	// would refuse the next renewal.
 	ConditionRenewable = "Renewable"

@@ -22,6 +22,9 @@ type State struct {
 	// zero for a leaf Secret. With it set, Advance also tracks the CA's Switch step, which
 	// lasts until the leaves under the old root have been reissued.
 	CASince time.Time
+	// WasRotating tells that the CA's status shows a step, so a Switch from before this
+	// controller started has yet to be seen to its end.
+	WasRotating bool
 }
 
 func (s State) isCA() bool { return !s.CASince.IsZero() }
@@ -92,7 +95,9 @@ func Advance(s State, seen Observation, now time.Time) Result {
 		if r.Switched {
 			since = now
 		}
-		r.watchLeaves(since, seen, now)
+		if s.WasRotating || !since.Before(seen.Started) {
+			r.watchLeaves(since, seen, now)
+		}
 	}
 	if r.Switched {
 		s.Own, s.StuckSince = s.Handover.Next, time.Time{}
@@ -114,6 +119,7 @@ func (r *Result) trust(s State, seen Observation, now time.Time) bool {
 		h.PublishedAt = now
 	}
 	wait := trustWait(h, seen)
+	wait.Shared = h.Shared && !s.isCA()
 	if !wait.Over(now) {
 		r.keepWaiting(wait, now)
 		if !published {
@@ -142,11 +148,11 @@ func (r *Result) switchOver(h Handover, now time.Time) {
 }
 
 // watchLeaves tracks a CA's Switch step: the reissue of its leaves after it changed its
-// root at switched. The step is only reported, and holds up no other, so a Switch from
-// before this controller started is not tracked again.
+// root at switched. The step is only reported, and holds up no other, so a Switch that
+// ended before this controller started is not tracked again.
 func (r *Result) watchLeaves(switched time.Time, seen Observation, now time.Time) {
 	for _, old := range r.History.Previous {
-		if !old.Since.Equal(switched) || switched.Before(seen.Started) {
+		if !old.Since.Equal(switched) {
 			continue
 		}
 		switch wait := switchWait(old, seen); {

@@ -32,6 +32,8 @@ const (
 	// fewer, or wait for certlet. Without a bound, a tenant could hold a rotation up for
 	// ever by creating and deleting Certificates.
 	maxExtension = time.Hour
+	// maxStall is how long stragglers may get no fewer before a step is shown as stuck.
+	maxStall = 30 * time.Second
 )
 
 // trustWait works out when a handover's Trust step ends.
@@ -51,9 +53,11 @@ func trustWait(h Handover, seen Observation) Wait {
 			w.waitFor(Progress{Since: readers.Since}, own, h.Settle)
 		}
 		w.waitFor(readers, own, max(readers.LoadTime, Load))
+		w.noteStall(readers, seen.Timing)
 	}
 	if h.Shared {
 		w.waitFor(seen.Peers, seen.extended(deadline, seen.Peers), max(h.Settle, seen.Peers.LoadTime, Load))
+		w.noteStall(seen.Peers, seen.Timing)
 	}
 
 	// Trust must not outlast the old chain, so it ends halfway through the time that chain
@@ -95,6 +99,7 @@ func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Dura
 	// for that Trust step as well as for the reissue.
 	deadline := began.Add(2*seen.patience() + Load)
 	w.waitFor(users, seen.extended(deadline, users), loadTime)
+	w.noteStall(users, seen.Timing)
 	return w
 }
 
@@ -108,6 +113,14 @@ func (w *Wait) waitFor(group Progress, deadline time.Time, loadTime time.Duratio
 		w.Until, w.Limit = until, limit
 	}
 	w.Stragglers = append(w.Stragglers, group.Stragglers...)
+}
+
+// noteStall works out when a group makes the wait stuck: early enough for a person to see
+// that before the deadline. It changes no deadline.
+func (w *Wait) noteStall(group Progress, t Timing) {
+	if len(group.Stragglers) > 0 && group.BackloggedSince.IsZero() {
+		w.stuckFrom = schedule.Earliest(w.stuckFrom, schedule.Latest(group.Since, w.began).Add(min(t.patience()/2, maxStall)))
+	}
 }
 
 // patience is how long a step waits for a straggler.

@@ -22,6 +22,18 @@ const (
 	Retire Step = "Retire"
 )
 
+// Describe says what the step does with a root, which is given by its short fingerprint.
+func (s Step) Describe(root string) string {
+	switch s {
+	case Trust:
+		return fmt.Sprintf("Root %s is published, and will be used once its readers have loaded it", root)
+	case Switch:
+		return fmt.Sprintf("Certificates under root %s are being reissued", root)
+	default:
+		return fmt.Sprintf("Root %s will be dropped once nothing needs it", root)
+	}
+}
+
 // Limit is what decides when a wait ends. Its value completes "until TIME, when ...".
 type Limit string
 
@@ -52,8 +64,12 @@ type Wait struct {
 	// Until is when the step ends if nothing changes.
 	Until time.Time
 	Limit Limit
+	// Shared tells that every leaf under the same CA has a wait with the same stragglers.
+	Shared bool
 
 	began time.Time
+	// stuckFrom is when the wait counts as stuck if its stragglers get no fewer, or zero.
+	stuckFrom time.Time
 	// refusedFrom is the deadline that does not apply because of Progress.Refusing, or zero.
 	refusedFrom time.Time
 }
@@ -73,6 +89,9 @@ func (w *Wait) Fault(now time.Time) *problem.Problem {
 		pki.ShortFingerprint(w.Root), w.stragglerNames(), w.Until.UTC().Format(time.RFC3339))
 }
 
+// Stuck reports whether some stragglers have stopped getting fewer, with no work of certlet's queued for them.
+func (w Wait) Stuck(now time.Time) bool { return !w.stuckFrom.IsZero() && !now.Before(w.stuckFrom) }
+
 // Over reports whether the step has ended.
 func (w Wait) Over(now time.Time) bool { return !now.Before(w.Until) }
 
@@ -89,18 +108,9 @@ func (w Wait) recheck(now time.Time) time.Time {
 	return schedule.Earliest(w.Until, now.Add(poll))
 }
 
-// String describes a step in progress. It names no straggler and no time, so
-// that a status which shows it is written once.
+// String describes a step in progress in words that stay the same until it ends.
 func (w Wait) String() string {
-	root := pki.ShortFingerprint(w.Root)
-	switch w.Step {
-	case Trust:
-		return fmt.Sprintf("Root %s is published, and will be used once its readers have loaded it, or at the step's deadline", root)
-	case Switch:
-		return fmt.Sprintf("Certificates under root %s are being reissued", root)
-	default:
-		return fmt.Sprintf("Root %s will be dropped once nothing needs it, or at the step's deadline even if something does", root)
-	}
+	return w.Step.Describe(pki.ShortFingerprint(w.Root)) + ", or at the step's deadline"
 }
 
 // Detail says whom the step waits for and until when, as things stand.
@@ -112,11 +122,18 @@ func (w Wait) Detail() string {
 	return fmt.Sprintf("%s waits%s until %s, when %s", w.Step, whom, w.Until.UTC().Format(time.RFC3339), w.Limit)
 }
 
-func (w Wait) stragglerNames() string {
+// FirstStragglers names as many stragglers as a message has room for, and counts the others.
+func (w Wait) FirstStragglers() (names []string, more int) {
 	all := slices.Compact(slices.Sorted(slices.Values(w.Stragglers))) // a Secret's own reader is among its peers' readers too
-	names := strings.Join(all[:min(len(all), namedStragglers)], ", ")
-	if more := len(all) - namedStragglers; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
+	named := min(len(all), namedStragglers)
+	return slices.Clone(all[:named]), len(all) - named
+}
+
+func (w Wait) stragglerNames() string {
+	names, more := w.FirstStragglers()
+	list := strings.Join(names, ", ")
+	if more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
 	}
-	return names
+	return list
 }

@@ -167,7 +167,8 @@ spec:
               conditions:
                 description: |-
                   Conditions holds Ready, which is True if the latest poll that was not throttled found the Secret equal to
-                  the source, and Rotating while a new root is on its way to the Secret's readers.
+                  the source, Rotating while a new root is on its way to the Secret's readers, and DeadlineMissed if the
+                  latest root was put to use before all of them had it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

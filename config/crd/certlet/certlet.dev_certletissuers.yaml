@@ -333,7 +333,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions are Ready and, while they apply, Rotating,
-                  CAUsable and CAExpiring.
+                  DeadlineMissed, CAUsable and CAExpiring.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

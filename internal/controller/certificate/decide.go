@@ -11,8 +11,8 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
-// progress is how far the Secret's rotation can go in this pass.
-type progress struct {
+// advance is how far the Secret's rotation can go in this pass.
+type advance struct {
 	rotation.Result
 	// successor is what the Secret gets if the Result is Switched.
 	successor *tlssecret.Content
@@ -33,10 +33,10 @@ type plan struct {
 // mayIssue reports whether it is time to get a new certificate. Under an issuing CA the
 // next root is known in advance, so signing waits until Trust is over, and the new leaf
 // spends none of its lifetime unused.
-func mayIssue(in inputs, p progress) bool { return in.trigger != nil && !p.InTrust() }
+func mayIssue(in inputs, p advance) bool { return in.trigger != nil && !p.InTrust() }
 
 // decide names the phase, and works out what the Secret should hold in it.
-func decide(in inputs, a attempt, p progress) plan {
+func decide(in inputs, a attempt, p advance) plan {
 	out := plan{phase: phaseOf(in, a, p.Result), wake: a.retry}
 	if in.ca != nil {
 		out.wake = schedule.Earliest(out.wake, in.ca.Until)

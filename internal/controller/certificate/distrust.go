@@ -138,6 +138,7 @@ func (p *pass) distrustInPlace(ctx context.Context, o *outcome) error {
 	}
 	p.current.History, p.memory.secretVersion = c.History, ""
 	p.rotationReport(ctx).Steps(result, reasonDistrusted)
+	p.memory.reporter.Stored(result, p.Now)
 	if lost := tlssecret.LostTruststores(p.secret, written); len(lost) > 0 {
 		p.Cluster.Events.Warn(p.crt, problem.New("TruststoreRemoved", "%s held a distrusted root and could not be encoded again, so it has been removed from Secret %q. It comes back once the Certificate is Ready",
 			strings.Join(lost, " and "), p.secret.Name))

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -30,6 +31,8 @@ type memory struct {
 	unmatchedSince time.Time
 	// requested names the key Secret of the last request that was created.
 	requested string
+	// reporter paces what the status shows of a rotation.
+	reporter progress.Reporter
 }
 
 // nextSearch is when to look again for roots that the distrust annotation names in vain, or

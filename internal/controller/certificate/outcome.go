@@ -7,6 +7,7 @@ import (
 
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -20,6 +21,8 @@ type outcome struct {
 	trigger *trigger
 	attempt
 	waiting *rotation.Wait
+	// shown is what the status is to show of waiting, and of the steps that have ended.
+	shown progress.Status
 
 	// configErr is why the Certificate is blocked, or waits for its issuer.
 	configErr *problem.Problem

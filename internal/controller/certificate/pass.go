@@ -74,19 +74,19 @@ func (p *pass) updateSecret(ctx context.Context) (*outcome, error) {
 		p.WakeAt(p.Now.Add(hastyInterval), youngUntil(in.current))
 	}
 
-	progress := p.observe(ctx, in, nil)
+	advanced := p.observe(ctx, in, nil)
 	var a attempt
 	switch {
-	case mayIssue(in, progress):
+	case mayIssue(in, advanced):
 		if a, err = p.obtain(ctx, in); a.candidate != nil {
-			progress = p.observe(ctx, in, a.candidate) // the candidate may be under a root that readers lack
+			advanced = p.observe(ctx, in, a.candidate) // the candidate may be under a root that readers lack
 		}
 	case in.trigger != nil:
 		a.keySecret = pendingKeySecret(p.crt)
 	default:
 		p.memory.dropIssuance()
 	}
-	plan := decide(in, a, progress)
+	plan := decide(in, a, advanced)
 	o := &outcome{phase: plan.phase, current: &p.current, trigger: in.trigger, attempt: a, waiting: plan.step.Waiting}
 	if err == nil {
 		err = p.carryOut(ctx, plan, o)
@@ -197,10 +197,10 @@ func (p *pass) awaitIssuer(ctx context.Context, err error) (*outcome, error) {
 }
 
 // observe asks the Secret's readers what its rotation needs to know, and advances it.
-func (p *pass) observe(ctx context.Context, in inputs, c *candidate) progress {
+func (p *pass) observe(ctx context.Context, in inputs, c *candidate) advance {
 	successor := in.successor(c)
 	state := in.rotationTo(successor)
-	return progress{rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now), successor}
+	return advance{rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now), successor}
 }
 
 // obtain tries to get a candidate, on the direct or the request path, without waiting

@@ -22,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/metrics"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/signer"
@@ -131,6 +132,9 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		r.EarlyEnds.Set(loop.Key.ObjectKey, earlyEnd(*o.current))
 	}
 	p.Warn(crt, o.problems(crt, p.Now)...)
+	shown, wake := p.memory.reporter.Status(progress.OfCertificate(crt), o.waiting, p.Now)
+	o.shown = shown
+	p.WakeAt(wake)
 	if status := statusOf(crt, *o, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {
 		before := *crt
 		crt.Status = status

@@ -24,11 +24,7 @@ func statusOf(crt *cmapi.Certificate, o outcome, now time.Time) cmapi.Certificat
 	} else {
 		s.set(cmapi.CertificateConditionReady, cmmeta.ConditionTrue, "Ready", readyMessage(o.caveats))
 	}
-	if o.waiting != nil {
-		s.set(certletv1.ConditionRotating, cmmeta.ConditionTrue, string(o.waiting.Step), o.waiting.String())
-	} else {
-		certstatus.Remove(s.CertificateStatus, certletv1.ConditionRotating)
-	}
+	o.shown.SetOnCertificate(s.CertificateStatus, crt.Generation, now)
 	if fault := o.renewalRefusal; fault != nil {
 		s.set(certletv1.ConditionRenewable, cmmeta.ConditionFalse, fault.Reason, fault.Message)
 	} else {

@@ -126,6 +126,7 @@ func (p *pass) reportWrite(ctx context.Context, plan plan, trigger *trigger, cau
 		reason = trigger.Reason
 	}
 	p.rotationReport(ctx).Steps(plan.step, reason)
+	p.memory.reporter.Stored(plan.step, p.Now)
 	if !plan.issues {
 		return
 	}

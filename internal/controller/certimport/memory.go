@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -35,6 +36,8 @@ const (
 type memory struct {
 	generation int64
 	jitter     schedule.Jitter
+	// reporter paces what the status shows of a rotation.
+	reporter progress.Reporter
 
 	// The last poll: what it was made with, how it ended, and when the next is due.
 	credentialsVersion string

@@ -39,6 +39,7 @@ func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time,
 		return time.Time{}, err
 	}
 	p.rotationReport(ctx).Steps(step, string(certificateChanged))
+	p.memory.reporter.Stored(step, p.cluster.Now())
 	p.await(ctx, fetched.certificate, step)
 	return fetched.chain.End(), nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
@@ -104,7 +105,9 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		}
 		fault = nil
 	}
-	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, waiting: p.waiting, wrote: p.memory.wrote}, now)
+	shown, wake := p.memory.reporter.Status(progress.OfConditions(imp.Status.Conditions), p.waiting, now)
+	p.wakeAt(wake)
+	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, shown: shown, wrote: p.memory.wrote}, now)
 	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)
 	if status.NotAfter != nil && status.NotAfter.After(now) {
 		p.wakeAt(status.NotAfter.Time)

@@ -11,7 +11,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
@@ -20,8 +20,8 @@ type outcome struct {
 	// secret is nil unless it is the import's own.
 	secret *corev1.Secret
 	// With no fault and no wait, the Secret matches the source.
-	fault   *problem.Problem
-	waiting *rotation.Wait
+	fault *problem.Problem
+	shown progress.Status
 	// wrote is when this process last wrote the Secret's files.
 	wrote time.Time
 }
@@ -51,7 +51,7 @@ func statusOf(imp *certletv1.CertificateImport, o outcome, now time.Time) certle
 			}
 			ready.Message += fmt.Sprintf(format, secret.Name, leaf.NotAfter.UTC().Format(time.RFC3339))
 		}
-	case o.waiting != nil:
+	case o.shown.Waiting != nil:
 		ready.Message = fmt.Sprintf("Secret %q keeps its certificate until its targets trust the source's new root.", imp.Spec.SecretName)
 		if secret == nil {
 			ready.Status, ready.Reason = metav1.ConditionFalse, Adopting
@@ -62,14 +62,7 @@ func statusOf(imp *certletv1.CertificateImport, o outcome, now time.Time) certle
 		status.LastSyncTime = seconds(o.wrote)
 	}
 	meta.SetStatusCondition(&status.Conditions, ready)
-	if o.waiting == nil {
-		meta.RemoveStatusCondition(&status.Conditions, certletv1.ConditionRotating)
-	} else {
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: certletv1.ConditionRotating, Status: metav1.ConditionTrue, ObservedGeneration: imp.Generation, LastTransitionTime: *seconds(now),
-			Reason: string(o.waiting.Step), Message: o.waiting.String(),
-		})
-	}
+	o.shown.SetConditions(&status.Conditions, imp.Generation, now)
 	return status
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
@@ -34,6 +35,8 @@ type memory struct {
 	searchedUnder *x509.Certificate
 	// trial is the last comparison of a supplied CA with the leaves.
 	trial trial
+	// reporter paces what the status shows of a rotation.
+	reporter progress.Reporter
 }
 
 // searched notes a search whose result has been stored. It returns when to search again, or zero.

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -20,6 +19,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/trust"
@@ -63,8 +63,11 @@ func New(options Options) kube.Loop {
 // outcome is the state of a CA after a pass, from which the issuer's status is built.
 type outcome struct {
 	// state is what the CA Secret holds now. It is empty if that is not known.
-	state    authority.State
-	rotation rotation.Result
+	state authority.State
+	// shown is what the status is to show of the rotation.
+	shown progress.Status
+	// overdue is a Switch that this pass takes out of the status with leaves left, or nil.
+	overdue *rotation.Wait
 	// unusable says why the CA in spec.ca is not taken up, or is nil.
 	unusable *problem.Problem
 	// secretNamespace is that of the CA Secret.
@@ -111,11 +114,8 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	if notReady != nil {
 		r.Cluster.Events.Warn(issuer, notReady)
 	}
-	// An overdue Switch changes nothing in the CA Secret, and is in every later Result. It
-	// is reported only by the pass that takes Rotating=Switch out of the status.
-	rotating := meta.FindStatusCondition(before.Conditions, certletv1.ConditionRotating)
-	if overdue := o.rotation.OverdueSwitch; overdue != nil && rotating != nil && rotating.Reason == string(rotation.Switch) {
-		r.report(ctx, issuer).MissedDeadlines(*overdue)
+	if o.overdue != nil {
+		r.report(ctx, issuer).MissedDeadlines(*o.overdue)
 	}
 	return err
 }
@@ -123,16 +123,18 @@ func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 // updateCA takes the CA one step further, and stores it. A Secret that cannot be
 // read is never overwritten: it may hold the only copy of a key.
 func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.Issuer) (outcome, error) {
-	now := pass.Now
+	now, m := pass.Now, pass.Recall(issuer.GetUID())
 	secret, stored, err := r.Authorities.Read(ctx, issuer)
 	if err != nil {
 		return outcome{}, err
 	}
-	m := pass.Recall(issuer.GetUID())
+	// A pass that fails leaves the rotation where it was, and must not show it as over.
+	unchanged := outcome{state: stored, shown: progress.OfConditions(issuer.GetStatus().Conditions)}
 	supply, err := r.readSupply(ctx, pass, m, issuer, stored)
 	if err != nil {
-		return outcome{state: stored}, err
+		return unchanged, err
 	}
+	unchanged.unusable = supply.Fault
 	state := stored
 	var earlier pki.Certificates
 	if secret == nil {
@@ -142,7 +144,7 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	}
 	orphans, err := r.findOrphans(ctx, m, issuer, state, now)
 	if err != nil {
-		return outcome{state: stored, unusable: supply.Fault}, err
+		return unchanged, err
 	}
 	state = state.WithOrphans(issuer, orphans, now).WithRequests(issuer, now).Heeding(supply.Told, now)
 	if state, err = state.WithNext(issuer, supply, now); err != nil {
@@ -154,7 +156,7 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 
 	o, err := r.advance(ctx, pass, issuer, state, secret)
 	if err != nil {
-		return outcome{state: stored, unusable: supply.Fault}, err
+		return unchanged, err
 	}
 	o.unusable = supply.Fault
 	if secret == nil {
@@ -169,8 +171,10 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 
 // advance takes the CA's rotation as far as it can go now, and stores the result over secret, which may be nil.
 func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.Issuer, state authority.State, secret *corev1.Secret) (outcome, error) {
-	now := pass.Now
+	now, reporter := pass.Now, &pass.Recall(issuer.GetUID()).reporter
+	previous := progress.OfConditions(issuer.GetStatus().Conditions)
 	current := state.Rotation(issuer, r.TrustSettle, now)
+	current.WasRotating = previous.Waiting != nil
 	result := rotation.Advance(current, r.Surveyor.Observe(ctx, trust.OfCA(r.Authorities.SecretKey(issuer)), current.Questions()), now)
 	state = state.After(result, now)
 
@@ -180,11 +184,21 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 	}
 	if wrote {
 		r.report(ctx, issuer).Steps(result, string(state.RotationCause(issuer, now)))
+		reporter.Stored(result, now)
 	}
+	o := outcome{state: state}
+	// An overdue Switch changes nothing in the CA Secret, and is in every later Result. It
+	// is reported only by the pass that takes Rotating=Switch out of the status.
+	if result.OverdueSwitch != nil && previous.Waiting != nil && previous.Waiting.Step == rotation.Switch {
+		o.overdue = result.OverdueSwitch
+		reporter.Ended(*o.overdue, now)
+	}
+	shown, wake := reporter.Status(previous, result.Waiting, now)
+	o.shown = shown
 	r.report(ctx, issuer).Waiting(result.Waiting)
 	pass.Warn(issuer, result.Waiting.Fault(now))
-	pass.WakeAt(result.Wake)
-	return outcome{state: state, rotation: result}, nil
+	pass.WakeAt(result.Wake, wake)
+	return o, nil
 }
 
 func (r *reconciler) report(ctx context.Context, issuer authority.Issuer) rotation.Report {

@@ -45,11 +45,7 @@ func statusOf(issuer authority.Issuer, o outcome, notReady *problem.Problem, now
 	} else {
 		set(certletv1.ConditionReady, metav1.ConditionTrue, problem.New("Checked", "%s", signingWith(signing)))
 	}
-	var step *problem.Problem
-	if wait := o.rotation.Waiting; wait != nil {
-		step = problem.New(string(wait.Step), "%s", wait)
-	}
-	set(certletv1.ConditionRotating, metav1.ConditionTrue, step)
+	o.shown.SetConditions(&status.Conditions, issuer.GetGeneration(), now)
 	set(certletv1.ConditionCAUsable, metav1.ConditionFalse, o.unusable)
 	set(certletv1.ConditionCAExpiring, metav1.ConditionTrue, expiring(signing, now))
 

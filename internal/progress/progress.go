@@ -1,0 +1,79 @@
+// Package progress is a rotation as an object's status shows it: its step, whom it waits
+// for and until when, and whom it has left behind.
+//
+// cert-manager's Certificate has no room for a field of certlet's, so every kind shows this
+// in the messages of two conditions. text.go is the only place that writes or reads those
+// messages. A controller gets its Status from a [Reporter], and a command from [OfConditions]
+// or [OfCertificate].
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/certlet/certlet/internal/rotation"
+)
+
+// Status is all that one issuer, Certificate or CertificateImport shows of its rotations.
+type Status struct {
+	// Waiting is the condition Rotating. It is nil unless a step is in progress.
+	Waiting *Wait
+	// Missed is the condition DeadlineMissed. It is nil unless the latest rotation has
+	// left somebody behind.
+	Missed *Miss
+}
+
+// Wait is a step in progress. Of a message that an older controller wrote, only Step and Root are known.
+type Wait struct {
+	Step rotation.Step
+	// Root is the short fingerprint of the new root in Trust, and otherwise of the old one.
+	Root string
+	// Deadline is when the step ends if nothing changes, and Limit is why then.
+	Deadline time.Time
+	Limit    rotation.Limit
+	// For is empty if the step only waits for time to pass.
+	For Stragglers
+	// Stuck tells that For has stopped getting shorter, and that certlet has no work queued
+	// that would shorten it. Such a step needs a person, or else it runs into its deadline.
+	Stuck bool
+}
+
+// overdueAfter allows for a busy controller, and for a reader's clock that is ahead of the controller's.
+const overdueAfter = time.Minute
+
+// Overdue reports whether the deadline is well past. A controller would have ended the step
+// or shown a later deadline, so none is acting on the object.
+func (w Wait) Overdue(now time.Time) bool {
+	return !w.Deadline.IsZero() && now.After(w.Deadline.Add(overdueAfter))
+}
+
+// Miss is a step that went on at its deadline without some of those that it waited for.
+type Miss struct {
+	Step rotation.Step
+	// Root is as in Wait.
+	Root       string
+	At         time.Time
+	LeftBehind Stragglers
+}
+
+// Stragglers are those that have yet to complete a step.
+type Stragglers struct {
+	// Names are the first few, each as KIND/NAME or KIND/NAMESPACE/NAME, or as a phrase for
+	// a group that cannot be listed. Tenants choose these names.
+	Names []string
+	// More counts the others.
+	More int
+}
+
+// Count is how many there are in all.
+func (s Stragglers) Count() int { return len(s.Names) + s.More }
+
+// String lists them in one line.
+func (s Stragglers) String() string {
+	list := strings.Join(s.Names, nameSeparator)
+	if s.More > 0 {
+		list += fmt.Sprintf(" and %d more", s.More)
+	}
+	return list
+}
