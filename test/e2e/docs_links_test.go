@@ -46,3 +46,17 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPageIsInTheIndex(t *testing.T) {
+	t.Parallel()
+	const index = "docs/README.md"
+	listed := []string{index}
+	for _, link := range relativeLink.FindAllStringSubmatch(prose(t, index), -1) {
+		listed = append(listed, path.Join(path.Dir(index), link[1]))
+	}
+	for _, page := range pages(t) {
+		if strings.HasPrefix(page, "docs/") && !slices.Contains(listed, page) {
+			t.Errorf("%s does not link to %s", index, page)
+		}
+	}
+}
