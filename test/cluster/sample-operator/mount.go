@@ -3,12 +3,13 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/certlet/certlet/docs/examples/tlsdir"
 )
 
-// credentials are one version of the mounted files.
+// credentials are the mounted files, as they were read.
 type credentials struct {
 	pair     tls.Certificate
 	roots    *x509.CertPool
@@ -25,31 +26,19 @@ type mount struct {
 }
 
 func (m mount) read() (*credentials, error) {
-	if held, err := m.readVersion(); err == nil {
+	pair, err := tlsdir.KeyPair(m.dir)
+	if err != nil {
+		return nil, err
+	}
+	held := &credentials{pair: *pair}
+	if !m.withRoots {
 		return held, nil
 	}
-	return m.readVersion() // the version that was being read has just been removed
-}
-
-func (m mount) readVersion() (*credentials, error) {
-	// The kubelet swaps this link, so what is read through it is one version of the volume.
-	dir, err := filepath.EvalSymlinks(filepath.Join(m.dir, "..data"))
-	if err != nil {
-		dir = m.dir // files that are mounted by subPath have no link, and never change
-	}
-	var held credentials
-	if held.pair, err = tls.LoadX509KeyPair(filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key")); err != nil {
+	if held.rootsPEM, err = os.ReadFile(filepath.Join(m.dir, "ca.crt")); err != nil {
 		return nil, err
 	}
-	if !m.withRoots {
-		return &held, nil
-	}
-	if held.rootsPEM, err = os.ReadFile(filepath.Join(dir, "ca.crt")); err != nil {
+	if held.roots, err = tlsdir.Roots(m.dir); err != nil {
 		return nil, err
 	}
-	held.roots = x509.NewCertPool()
-	if !held.roots.AppendCertsFromPEM(held.rootsPEM) {
-		return nil, fmt.Errorf("ca.crt in %s holds no certificate", m.dir)
-	}
-	return &held, nil
+	return held, nil
 }
