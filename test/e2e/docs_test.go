@@ -78,6 +78,17 @@ func readFile(t *testing.T, path string) string {
 	return string(content)
 }
 
+// The guide shows these files, and has the reader apply them from the checkout.
+func TestFirstWebhookShowsItsFiles(t *testing.T) {
+	t.Parallel()
+	page := readFile(t, "docs/guides/first-webhook.md")
+	for _, file := range []string{"docs/examples/webhook/server.yaml", "docs/examples/webhook/webhook.yaml"} {
+		if !strings.Contains(page, "```yaml\n"+readFile(t, file)+"```\n") {
+			t.Errorf("docs/guides/first-webhook.md does not show %s as it is", file)
+		}
+	}
+}
+
 func TestEveryPermissionIsExplained(t *testing.T) {
 	t.Parallel()
 	page := readFile(t, "docs/reference/security.md")
@@ -112,6 +123,8 @@ func TestDocumentedExamples(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	cluster.Install(t)
 	cluster.InstallGatewayAPI(t, "gateways", "httproutes", "backendtlspolicies")
+	// A pod needs this account, which a controller would make.
+	cluster.Create(t, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"}})
 	applied := 0
 	for _, example := range documentedExamples(t) {
 		t.Run(example.place, func(t *testing.T) {

@@ -39,12 +39,13 @@ const (
 func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	t.Parallel()
 	const namespace = "shop"
-	steps, files := documentedBlocks(t, "backup.md", "sh"), t.TempDir()
+	steps, home := documentedBlocks(t, "backup.md", "sh"), t.TempDir()
 	run := func(c *harness.Cluster, blocks ...string) string {
 		t.Helper()
-		script := `kubectl() { "$KUBECTL" "$@"; }` + "\n" + strings.Join(blocks, "\n")
+		// The reader keeps one shell, in which the first block has set backup.
+		script := `kubectl() { "$KUBECTL" "$@"; }; jq() { "$JQ" "$@"; }; backup=~/certlet-backup` + "\n" + strings.Join(blocks, "\n")
 		command := c.Command("bash", "-e", "-o", "pipefail", "-c", script)
-		command.Dir, command.Env = files, append(command.Env, "KUBECTL="+harness.Tool(t, "kubectl"))
+		command.Env = append(command.Env, "HOME="+home, "KUBECTL="+harness.Tool(t, "kubectl"), "JQ="+harness.Tool(t, "jq"))
 		return harness.Exec(t, command).Must(t)
 	}
 	start := func() *harness.Cluster {
@@ -62,6 +63,8 @@ func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	owned := harness.NewCertificate(namespace, "owned")
 	harness.Must(t, controllerutil.SetOwnerReference(saved["root"], owned, lost.Client.Scheme()))
 	lost.Create(t, owned)
+	// Verify compares the saved statuses, which can lag behind the leaves.
+	run(lost, "kubectl wait -A --all --for=condition=Ready certletclusterissuers,certletissuers --timeout="+harness.Patience.String())
 	run(lost, steps["Save"]...)
 
 	// Until the garbage collector knows a kind, it would spare a Secret with a stale owner of that kind.
@@ -79,12 +82,10 @@ func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 			t.Errorf("Certificate %s was reissued", name)
 		}
 	}
-	root := harness.Get[certletv1.CertletIssuer](t, lost, namespace, "own").Status.Roots[0].Fingerprint
-	if shown := run(c, steps["Verify"]...); !strings.Contains(shown, root) || strings.Contains(shown, "CASecretLost") {
-		t.Errorf("want root %s and no Warning, have:\n%s", root, shown)
-	}
+	run(c, steps["Verify"]...) // exits with 1 if the roots differ
 
 	// Too late: the issuer comes back without its CA.
+	root := harness.Get[certletv1.CertletIssuer](t, lost, namespace, "own").Status.Roots[0].Fingerprint
 	awaitLeaf := func(underOldRoot bool) {
 		t.Helper()
 		harness.Await(t, c, namespace, "under-own", func(secret *corev1.Secret) error {
@@ -99,6 +100,9 @@ func TestBackupPageMovesEverythingToANewCluster(t *testing.T) {
 	c.Apply(t, namespace, backedUpIssuer)
 	c.WaitEvent(t, certletv1.IssuerKind, namespace, "own", "Warning CASecretLost", root[:12])
 	awaitLeaf(false)
+	if shown := run(c, steps["Verify"][0]+"true"); strings.Contains(shown, "those of the backup") {
+		t.Errorf("the page's check misses the new CA:\n%s", shown)
+	}
 	run(c, steps["Restore"][0], steps["Restoring too late"][0])
 	awaitLeaf(true)
 	harness.Await(t, c, namespace, "own", func(issuer *certletv1.CertletIssuer) error {
