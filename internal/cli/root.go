@@ -63,6 +63,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.installCommand(),
 		a.uninstallCommand(),
+		a.statusCommand(),
 		a.doctorCommand(),
 		a.renewCommand(),
 		a.rotateCommand(),

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,6 +28,14 @@ func Terminal(text string) string {
 	}
 	return out.String()
 }
+
+// formulaStart also finds a formula after a comma or a semicolon: a spreadsheet whose locale has the
+// other separator splits a line there, whatever the quotes say.
+var formulaStart = regexp.MustCompile(`((?:^|[,;])[ "]*)([-+=@－＋＝＠])`)
+
+// Spreadsheet is [Terminal] for a cell of a CSV file. It puts an apostrophe before whatever a
+// spreadsheet would take for a formula.
+func Spreadsheet(text string) string { return formulaStart.ReplaceAllString(Terminal(text), "$1'$2") }
 
 // JSON writes value as indented JSON that is safe on a terminal and decodes to the exact text.
 func JSON[T any](w io.Writer, value T) error {

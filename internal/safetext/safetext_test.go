@@ -44,3 +44,33 @@ func TestJSONIsPrintableAndExact(t *testing.T) {
 		}
 	}
 }
+
+func TestSpreadsheetLeavesNoFormula(t *testing.T) {
+	for text, want := range map[string]string{
+		"=1+1":                     "'=1+1",
+		"+1":                       "'+1",
+		"-1":                       "'-1",
+		"@SUM(A1)":                 "'@SUM(A1)",
+		"  =1":                     "  '=1",
+		"＝1":                       "'＝1",
+		"\t=1":                     `\t=1`,
+		"a\r\n=1":                  `a\r\n=1`,
+		`a;=1,"+2; @3`:             `a;'=1,"'+2; '@3`,
+		"CN=a-b,O=c; ops@corp.net": "CN=a-b,O=c; ops@corp.net",
+	} {
+		if got := safetext.Spreadsheet(text); got != want {
+			t.Errorf("%q gave %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestClipAndWrapCountColumns(t *testing.T) {
+	for text, want := range map[string]string{"abcde": "abcde", "abcdef": "abcd…", "証明書": "証明…", "a証明書": "a証…", "cafe\u0301s": "cafe\u0301s"} {
+		if got := safetext.Clip(text, 5); got != want {
+			t.Errorf("%q is clipped to %q, want %q", text, got, want)
+		}
+	}
+	if got, want := strings.Join(safetext.Wrap("a bc d 証明 e too-long f", 5), "|"), "a bc|d|証明|e|too-long|f"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -15,7 +15,7 @@ func TestEveryCommandNamesTheRightItLacks(t *testing.T) {
 	const noPorts = " --metrics-bind-address=0 --health-probe-bind-address=0"
 	for _, command := range []string{
 		"run" + noPorts, "run --once" + noPorts, "install", "install --dry-run", "uninstall --yes",
-		"doctor", "doctor --migrate -o json", "renew tls", "rotate default",
+		"status", "doctor", "doctor --migrate -o json", "renew tls", "rotate default",
 	} {
 		result := cluster.CLI(t, append(strings.Fields(command), nobody)...)
 		if result.Code != 1 || result.Stdout != "" || !oneLine.MatchString(result.Stderr) {

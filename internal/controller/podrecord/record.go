@@ -112,7 +112,9 @@ func (r *record) tidy(now time.Time) {
 	if len(r.Named) <= maxNamed {
 		return
 	}
-	lastFirst := slices.SortedFunc(maps.Keys(r.Named), func(a, b podcert.Slot) int { return cmp.Or(r.Named[b].Until.Compare(r.Named[a].Until), cmp.Compare(a, b)) })
+	lastFirst := slices.SortedFunc(maps.Keys(r.Named), func(a, b podcert.Slot) int {
+		return cmp.Or(r.Named[b].Until.Compare(r.Named[a].Until), cmp.Compare(a, b))
+	})
 	for _, at := range lastFirst[maxNamed:] {
 		r.addUnnamed(r.Named[at].Root, r.Named[at].Until)
 		delete(r.Named, at)
