@@ -42,7 +42,7 @@ func (c call) checkBundle() []Finding {
 		return c.checkRootsExpired()
 	case len(c.Bundle) > 0:
 		return []Finding{{
-			Reason: PlaceholderBundle, Status: Failing,
+			Reason: PlaceholderBundle, Status: Failing, Source: c.blameInjector(),
 			Cause: describePlaceholder(c.Bundle) + ", so the API server can make no call.",
 			Fix:   c.target.howToFill(),
 		}}
@@ -50,10 +50,18 @@ func (c call) checkBundle() []Finding {
 		return nil // The API server then trusts its system roots, which suits a public URL.
 	}
 	return []Finding{{
-		Reason: EmptyBundle, Status: Failing,
+		Reason: EmptyBundle, Status: Failing, Source: c.blameInjector(),
 		Cause: fmt.Sprintf("The caBundle is empty, so the API server trusts only its system roots for %s.", c.Backend.Host),
 		Fix:   c.target.howToFill(),
 	}}
+}
+
+// blameInjector is the source of a wrong bundle that a running injector would have replaced, if none runs.
+func (c call) blameInjector() Object {
+	if c.target.Injection == nil {
+		return Object{}
+	}
+	return c.blameController(c.target.Injection.asksCertlet(), Object{})
 }
 
 // describePlaceholder quotes only whitespace: anything else could be a key pasted by mistake.
@@ -107,12 +115,13 @@ func (i Injection) otherInjector() string {
 }
 
 // checkInjection finds what would make an injector skip the target.
-func (t Target) checkInjection(untrusted bool) []Finding {
+func (j *judge) checkInjection(t Target, untrusted bool) []Finding {
 	i := t.Injection
 	if i == nil {
 		return nil
 	}
 	var cause, fix string
+	var source Object
 	switch s := i.Origin; {
 	case i.Dangling:
 		cause, fix = "names nothing that exists", "Correct it to NAMESPACE/NAME, or create what it names."
@@ -120,6 +129,7 @@ func (t Target) checkInjection(untrusted bool) []Finding {
 		return nil
 	case s.Missing:
 		cause, fix = fmt.Sprintf("leads to Secret %s, which does not exist", s), "Create the Secret, or get its Certificate issued."
+		source = j.blameCertificate(s, Object{})
 	case len(s.CA) == 0:
 		cause = fmt.Sprintf("leads to Secret %s, which has no certificate in ca.crt", s)
 		fix = "Use an issuer that returns its CA, or put the CA in ca.crt. Injectors read no other key."
@@ -133,7 +143,7 @@ func (t Target) checkInjection(untrusted bool) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Reason: BrokenInjection, Status: failingIf(untrusted),
+		Reason: BrokenInjection, Status: failingIf(untrusted), Source: source,
 		Cause: fmt.Sprintf("The annotation %s=%s %s, so the caBundle is not kept up to date.", i.Annotation, i.Value, cause),
 		Fix:   fix,
 	}}

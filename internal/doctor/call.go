@@ -4,15 +4,14 @@ import (
 	"crypto/x509"
 	"fmt"
 	"slices"
-	"time"
 )
 
 // call is one entry of a target under judgement.
 type call struct {
+	*judge
 	Entry
 	target Target
 	roots  []*x509.Certificate
-	now    time.Time
 	proof  *evidence
 }
 
@@ -22,14 +21,25 @@ func (c call) check() []Finding {
 		findings = slices.Concat(c.checkBundle(), c.checkSecrets(), c.checkServing(), c.checkCertificates())
 	}
 	findings = append(findings, c.checkRoute()...)
+	c.blameMissingSecret(findings)
 	findings = append(findings, c.checkSelfBlocking(down(findings))...)
 	return append(findings, unchecked(c.Backend.Gaps)...)
+}
+
+// blameMissingSecret gives the source of a missing Secret to what follows from its absence.
+func (c call) blameMissingSecret(findings []Finding) {
+	missing := slices.IndexFunc(findings, func(f Finding) bool { return f.Reason == NoSecret && f.Source != Object{} })
+	for i, f := range findings {
+		if missing >= 0 && (f.Reason == NoEndpoints || f.Reason == EmptyBundle && c.target.Injection != nil) {
+			findings[i].Source = findings[missing].Source
+		}
+	}
 }
 
 // down reports whether calls fail already, and not merely will.
 func down(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool {
-		return f.Status == Failing && f.Reason != ExpiresSoon && f.Reason != StuckCertificate
+		return f.Status == Failing && f.Reason != ExpiresSoon && f.Reason != StuckCertificate && f.Reason != DistrustPending
 	})
 }
 

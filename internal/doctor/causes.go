@@ -1,6 +1,9 @@
 package doctor
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Cause is one thing to repair, however many objects suffer from it.
 type Cause struct {
@@ -58,4 +61,36 @@ func causeOf(symptoms []Symptom) Cause {
 		}
 	}
 	return cause
+}
+
+// traceSources follows each finding's source to the end: from a webhook to its Certificate, say,
+// and from there to the issuer.
+func traceSources(results []Result) {
+	next := map[Object]Object{}
+	for _, r := range results {
+		// A target is nothing's source, and any other object's findings have one source at most.
+		for _, f := range r.Findings {
+			if f.Source != (Object{}) {
+				next[r.Object()] = f.Source
+			}
+		}
+	}
+	for _, r := range results {
+		for i := range r.Findings {
+			r.Findings[i].Source = lastSource(r.Findings[i].Source, next)
+		}
+	}
+}
+
+// lastSource picks one object of a cycle, the same from wherever it starts: an issuer may wait for
+// a Certificate that names that issuer.
+func lastSource(source Object, next map[Object]Object) Object {
+	var path []Object
+	for ; next[source] != (Object{}); source = next[source] {
+		if i := slices.Index(path, source); i >= 0 {
+			return slices.MinFunc(path[i:], func(a, b Object) int { return cmp.Compare(a.String(), b.String()) })
+		}
+		path = append(path, source)
+	}
+	return source
 }

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"crypto/x509"
 	"fmt"
 	"time"
@@ -9,6 +8,9 @@ import (
 	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 )
 
 // issuanceGrace is how long an issuance may take before it counts as stuck. It leaves room for a
@@ -24,11 +26,40 @@ func (c call) checkCertificates() []Finding {
 		if s.Certificate == nil || !s.matters(intended) {
 			continue
 		}
-		if symptom := s.Certificate.symptom(c.now); symptom != "" {
-			findings = append(findings, s.Certificate.stuck(symptom, c.now))
-		}
+		findings = append(findings, c.checkCertificate(s.Certificate)...)
 	}
 	return findings
+}
+
+func (j *judge) checkCertificate(c *Certificate) []Finding {
+	symptom := c.symptom(j.now)
+	if symptom == "" {
+		return nil
+	}
+	f := c.stuck(symptom, j.now)
+	switch {
+	case c.Unreadable != "":
+		f.Source = c.object()
+	case c.IssuerMissing || c.IssuerNotReady != "":
+		f.Source = c.issuer()
+	default:
+		f.Source = j.blameController(issuerref.IsCertlet(c.Spec.IssuerRef), c.object())
+	}
+	return []Finding{f}
+}
+
+// blameCertificate is the source of a fault in a Secret whose Certificate is stuck, and otherwise is fallback.
+func (j *judge) blameCertificate(s *Secret, fallback Object) Object {
+	if s.Certificate != nil && s.Certificate.symptom(j.now) != "" {
+		return s.Certificate.object()
+	}
+	return fallback
+}
+
+func (c *Certificate) object() Object { return Object{cmapi.CertificateKind, c.Namespace, c.Name} }
+
+func (c *Certificate) issuer() Object {
+	return IssuerObject(issuerref.GroupKind(c.Spec.IssuerRef).Kind, c.Namespace, c.Spec.IssuerRef.Name)
 }
 
 // symptom says what is wrong with the Certificate. It is empty if the Certificate is
@@ -36,6 +67,7 @@ func (c call) checkCertificates() []Finding {
 func (c *Certificate) symptom(now time.Time) string {
 	ready := apiutil.GetCertificateCondition(c.Certificate, cmapi.CertificateConditionReady)
 	issuing := apiutil.GetCertificateCondition(c.Certificate, cmapi.CertificateConditionIssuing)
+	renewable := apiutil.GetCertificateCondition(c.Certificate, certletv1.ConditionRenewable)
 	renewal := c.Status.RenewalTime
 	switch {
 	case c.Unreadable != "":
@@ -54,6 +86,8 @@ func (c *Certificate) symptom(now time.Time) string {
 		return fmt.Sprintf("was due for renewal at %s, and nothing has begun it", when(renewal.Time, now))
 	case c.IssuerMissing || c.IssuerNotReady != "":
 		return "cannot be renewed"
+	case renewable != nil && renewable.Status == cmmeta.ConditionFalse:
+		return fmt.Sprintf("cannot be renewed (%s: %s)", renewable.Reason, renewable.Message)
 	}
 	return ""
 }
@@ -62,9 +96,9 @@ func (c *Certificate) stuck(symptom string, now time.Time) Finding {
 	f := Finding{
 		Reason: StuckCertificate, Status: Failing,
 		Cause: fmt.Sprintf("Certificate %s/%s %s.", c.Namespace, c.Name, symptom),
-		Fix:   "Check that certlet or cert-manager is running, and read the Events: " + c.describe(),
+		Fix:   "Check that certlet or cert-manager is running, and read the Events: " + c.object().describe(),
 	}
-	issuer := cmp.Or(c.Spec.IssuerRef.Kind, cmapi.IssuerKind) + " " + c.Spec.IssuerRef.Name
+	issuer := c.issuer().Kind + " " + c.issuer().Name
 	switch {
 	case c.Unreadable != "":
 		f.Fix = "Correct that value: " + kubectl(c.Namespace, "edit", "certificate", c.Name)
@@ -78,7 +112,7 @@ func (c *Certificate) stuck(symptom string, now time.Time) Finding {
 		// An edited Certificate is not Ready while its old certificate still serves.
 		f.Status = Warning
 		f.Cause += " An issuance is under way."
-		f.Fix = "Look again in a few minutes, or follow it: " + c.describe()
+		f.Fix = "Look again in a few minutes, or follow it: " + c.object().describe()
 	}
 	return f
 }
@@ -94,8 +128,4 @@ func (c *Certificate) justBegun(now time.Time) bool {
 func (c *Certificate) renewsInTime(leaf *x509.Certificate, now time.Time) bool {
 	return c != nil && validAt(leaf, now) && c.symptom(now) == "" &&
 		c.Status.RenewalTime != nil && c.Status.RenewalTime.Time.Before(leaf.NotAfter)
-}
-
-func (c *Certificate) describe() string {
-	return kubectl(c.Namespace, "describe", "certificate", c.Name)
 }

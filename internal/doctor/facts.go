@@ -8,13 +8,29 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/rotation"
 )
 
 // Cluster is what Diagnose judges.
 type Cluster struct {
-	Targets []Target
-	// Unlisted holds, by kind, why the targets of that kind are unknown.
+	Controller   Controller
+	Targets      []Target
+	Certificates []Certificate
+	Issuers      []Issuer
+	Imports      []certletv1.CertificateImport
+	Secrets      []SecretInUse
+	ConfigMaps   []ConfigMap
+	// Workloads are those that mount one of Secrets or ConfigMaps.
+	Workloads []Workload
+	// AnnotatedServices are those that ask certlet for a serving Secret.
+	AnnotatedServices []types.NamespacedName
+	Announcements     []Announcement
+	// Unlisted holds, by kind, why the objects of that kind are unknown.
 	Unlisted map[string]Gap
+	// Beyond are the reads outside the one namespace under examination that were refused.
+	Beyond   []Gap
 	Policies Policies
 	// NoPodCertificateRights is set if the cluster serves pod certificates and certlet may not sign them.
 	NoPodCertificateRights bool
@@ -163,9 +179,9 @@ type Secret struct {
 	// never updates.
 	Frozen  bool
 	Missing bool
-	// Written is its last known change.
-	Written time.Time
-	Labels  map[string]string
+	// Written is its last known change, and Issued is when it got its present certificate.
+	Written, Issued time.Time
+	Labels          map[string]string
 	// Chains has one element for each data key that holds certificates.
 	Chains []Chain
 	// CA is the content of ca.crt.
@@ -173,6 +189,12 @@ type Secret struct {
 	// AllowsInjection and CertificateName are the annotations that injectors check.
 	AllowsInjection bool
 	CertificateName string
+	// ImportName names the CertificateImport that wrote it, and FromCertlet tells that a certlet issuer signed it.
+	ImportName  string
+	FromCertlet bool
+	// Distrusts are those that its root history records. DistrustedRoot is its own root, if that has left ca.crt.
+	Distrusts      rotation.Distrusts
+	DistrustedRoot *x509.Certificate
 	// Certificate is the one that asks for this Secret, if any.
 	Certificate *Certificate
 }
@@ -200,6 +222,6 @@ type Certificate struct {
 	// Unreadable is why it cannot be decoded. It then has only its name, secretName and issuerRef.
 	Unreadable    string
 	IssuerMissing bool
-	// IssuerNotReady is the reason and message of a Ready condition that is False.
+	// IssuerNotReady is the reason and message of a Ready condition that is not True.
 	IssuerNotReady string
 }

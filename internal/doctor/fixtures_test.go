@@ -12,9 +12,16 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"github.com/certlet/certlet/test/harness"
 )
+
+func parse[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	harness.Must(t, yaml.UnmarshalStrict([]byte(text), &value))
+	return value
+}
 
 const (
 	host = "hook.shop.svc"
@@ -31,6 +38,12 @@ type scene struct {
 	*Target
 	*Entry
 	ca, leaf *harness.KeyPair
+	// cluster is what surrounds the webhook.
+	cluster Cluster
+}
+
+func (s *scene) diagnose(now time.Time) Result {
+	return newJudge(s.cluster, now).checkTarget(*s.Target)
 }
 
 func newScene(t *testing.T) *scene {
@@ -162,6 +175,17 @@ func (v verdict) check(t *testing.T, results ...Result) {
 type cases map[string]struct {
 	plant func(*scene)
 	want  verdict
+}
+
+// runWhole is run for the report on the scene's cluster, which has the webhook only if the case adds it.
+func (cases cases) runWhole(t *testing.T) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			c.plant(s)
+			c.want.check(t, Diagnose(s.cluster, now).Results...)
+		})
+	}
 }
 
 func (cases cases) run(t *testing.T) {

@@ -24,6 +24,12 @@ const certificateCRD = "certificates.cert-manager.io"
 // Installation is what Migration judges: cert-manager, and everything that depends on
 // it.
 type Installation struct {
+	// Absent is set when cert-manager is known not to be installed.
+	Absent bool
+	// Controller and Injector are cert-manager's Deployments, and nil if they were not found.
+	Controller, Injector *Component
+	// Certlet holds the flags that certlet runs with already.
+	Certlet Flags
 	// Namespace is where cert-manager runs, and ResourceNamespace is its --cluster-resource-namespace.
 	Namespace, ResourceNamespace string
 	Certificates                 []Certificate
@@ -69,6 +75,14 @@ func Migration(in Installation) Report {
 	for _, g := range in.Gateways {
 		add(g.Kind, g.Namespace, g.Name, in.checkGateway(g))
 	}
+	if in.Absent {
+		return newReport(results, []string{"cert-manager is not installed, so there is nothing to migrate."})
+	}
+	for _, c := range []*Component{in.Controller, in.Injector} {
+		if c != nil {
+			add(c.Kind, c.Namespace, c.Name, in.checkFlags(c))
+		}
+	}
 	for _, p := range in.Policies {
 		add(p.Kind, "", p.Name, []Finding{{
 			Reason: ApproverPolicy, Status: Failing,
@@ -83,7 +97,8 @@ func Migration(in Installation) Report {
 	for _, s := range in.Secrets {
 		add("Secret", s.Namespace, s.Name, slices.Concat(in.checkOwner(s), in.checkCAKey(s, caKeys)))
 	}
-	return newReport(results, in.notes())
+	return newReport(results, []string{"Whatever is not listed keeps working once certlet runs with --mode=auto or standalone. " +
+		"If it was installed as a plugin, install it again with --mode=auto."})
 }
 
 func (in Installation) checkIssuer(c Certificate) []Finding {
@@ -109,20 +124,27 @@ func (in Installation) checkIssuer(c Certificate) []Finding {
 	case !found:
 		return []Finding{{
 			Reason: StuckCertificate, Status: Warning,
-			Cause: fmt.Sprintf("Its %s %s does not exist, so nothing renews it, with or without cert-manager.", kind, ref.Name),
+			Cause: fmt.Sprintf("Its %s %s does not exist, so nothing renews it.", kind, ref.Name),
 			Fix:   "Create the issuer, correct the issuerRef, or delete the Certificate.",
 		}}
 	case backend == "":
 		return nil
 	}
-	cause := fmt.Sprintf("%s %s uses %s, which only cert-manager serves, so Secret %s would not be renewed.", kind, ref.Name, backend, c.Spec.SecretName)
+	cause := fmt.Sprintf("%s %s uses %s, which certlet does not serve, so Secret %s would not be renewed.", kind, ref.Name, backend, c.Spec.SecretName)
 	if c.Status.NotAfter != nil {
 		cause += " It expires at " + c.Status.NotAfter.UTC().Format(time.RFC3339) + "."
 	}
 	return []Finding{{
-		Reason: UnsupportedIssuer, Status: Failing, Cause: cause,
-		Fix: "Keep cert-manager and run certlet beside it as a plugin, or move this Certificate to another issuer first.",
+		Reason: UnsupportedIssuer, Status: Failing, Cause: cause, Source: c.issuer(),
+		Fix: "Move its Certificates to another issuer." + in.orKeepIt(),
 	}}
+}
+
+func (in Installation) orKeepIt() string {
+	if in.Absent {
+		return ""
+	}
+	return " Or keep cert-manager, and run certlet beside it as a plugin."
 }
 
 // checkRequestsOnly covers the issuers that no Certificate names, and that may still get
@@ -139,9 +161,9 @@ func (in Installation) checkRequestsOnly(kind string, issuer metav1.ObjectMeta, 
 	}
 	return []Finding{{
 		Reason: UnsupportedIssuer, Status: Warning,
-		Cause: fmt.Sprintf("It uses %s, which only cert-manager serves. No Certificate was found that names it, "+
+		Cause: fmt.Sprintf("It uses %s, which certlet does not serve. No Certificate was found that names it, "+
 			"but whatever sends it CertificateRequests, such as csi-driver or istio-csr, would get no certificate.", backend),
-		Fix: "If anything uses it, keep cert-manager and run certlet beside it as a plugin. Otherwise delete it.",
+		Fix: "If nothing uses it, delete it. Otherwise move its users to another issuer." + in.orKeepIt(),
 	}}
 }
 
@@ -190,9 +212,9 @@ func (in Installation) checkOwner(s metav1.PartialObjectMetadata) []Finding {
 			continue
 		}
 		return []Finding{{
-			Reason: OwnedSecret, Status: failingIf(doomed),
+			Reason: OwnedSecret, Status: failingIf(doomed), Source: Object{Kind: "CustomResourceDefinition", Name: certificateCRD},
 			Cause: fmt.Sprintf("Certificate %s owns it, so it is deleted if the CRD %s is.", owner.Name, certificateCRD),
-			Fix: "Keep the CRD. Or stop cert-manager, which would put the reference back, and then: " +
+			Fix: "Keep the CRD. Or stop cert-manager, which would put the reference back, and then remove it from each Secret, as in: " +
 				kubectl(s.Namespace, "patch", "secret", s.Name, "--type=json", "-p", fmt.Sprintf(`[{"op":"remove","path":"/metadata/ownerReferences/%d"}]`, i)),
 		}}
 	}
@@ -227,14 +249,4 @@ func (in Installation) checkCAKey(s metav1.PartialObjectMetadata, keys map[types
 		Cause: fmt.Sprintf("It holds the CA key of %s, and is deleted if cert-manager's namespace is.", list(issuers)),
 		Fix:   fmt.Sprintf("Back it up, and keep the namespace %s. cert-manager's static manifest includes the namespace, so do not delete by that file.", s.Namespace),
 	}}
-}
-
-func (in Installation) notes() []string {
-	notes := []string{"Whatever is not listed keeps working once certlet runs with --mode=auto or standalone. " +
-		"If it was installed as a plugin, install it again with --mode=auto."}
-	usesCA := slices.ContainsFunc(in.ClusterIssuers, func(i cmapi.ClusterIssuer) bool { return i.Spec.CA != nil })
-	if usesCA && in.ResourceNamespace != DefaultResourceNamespace {
-		notes = append(notes, "Run certlet with --cluster-resource-namespace="+in.ResourceNamespace+": the ClusterIssuers' CA Secrets are there.")
-	}
-	return notes
 }

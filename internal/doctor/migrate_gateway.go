@@ -31,8 +31,8 @@ func (in Installation) checkGateway(g metav1.PartialObjectMetadata) []Finding {
 	if i < 0 {
 		return []Finding{{
 			Reason: GatewayAnnotation, Status: Warning,
-			Cause: "It names an issuer and owns no Certificate, as when cert-manager's Gateway API support is off. " +
-				"certlet's is always on, and would overwrite each of its listeners' Secrets that has no Certificate.",
+			Cause: "It names an issuer and owns no Certificate, as when nothing serves Gateways yet. " +
+				"certlet always does, and would overwrite each of its listeners' Secrets that has no Certificate.",
 			Fix: fmt.Sprintf("If something else fills those Secrets, remove the issuer annotation or list their listeners in %s.", cmapi.CertificateIgnoreTLSListeners),
 		}}
 	}

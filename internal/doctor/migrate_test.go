@@ -8,6 +8,8 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/certlet/certlet/test/harness"
 )
 
 // installation has one Certificate under a ClusterIssuer of type ca, and nothing at risk.
@@ -112,12 +114,60 @@ func TestMigration(t *testing.T) {
 	}
 }
 
-func TestMigrationNamesTheResourceNamespace(t *testing.T) {
-	for namespace, wanted := range map[string]bool{"cert-manager": false, "pki": true} {
-		in := installation()
-		in.ResourceNamespace = namespace
-		if notes := join(Migration(in).Notes); strings.Contains(notes, "--cluster-resource-namespace="+namespace) != wanted {
-			t.Errorf("for %s the notes are %q", namespace, notes)
-		}
+func TestMigrationWithNoCertManager(t *testing.T) {
+	in := installation()
+	in.Absent, in.CRDs[0], in.Secrets[0].Namespace = true, CRD{Name: certificateCRD}, "cert-manager"
+	report := Migration(in)
+	if len(report.Results) > 0 || join(report.Notes) != "cert-manager is not installed, so there is nothing to migrate." {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestMigrationOfFlags(t *testing.T) {
+	const (
+		carry, lost = "warning CarryFlag", "warning UnsupportedFlag"
+		install     = "certlet install --mode auto "
+	)
+	for name, c := range map[string]struct {
+		controller, file, injector, certlet string
+		want                                verdict
+	}{
+		"the chart's defaults": {
+			controller: "--v=2 --cluster-resource-namespace=$(POD_NAMESPACE) --leader-election-namespace=kube-system --max-concurrent-challenges=60",
+			injector:   "--leader-election-namespace=kube-system", want: want(""),
+		},
+		"defaults that are spelt out": {controller: "--enable-certificate-owner-ref=False --certificate-request-minimum-backoff-duration 60m", want: want("")},
+		"flags of the same name": {
+			controller: "--cluster-resource-namespace pki --enable-certificate-owner-ref --default-issuer-name=a --default-issuer-kind=B --default-issuer-group=c " +
+				"--certificate-request-minimum-backoff-duration=5m --certificate-request-maximum-backoff-duration=1h",
+			want: want(carry, install+"-- --cluster-resource-namespace=pki --enable-certificate-owner-ref=true --default-issuer-name=a --default-issuer-kind=B "+
+				"--default-issuer-group=c --certificate-request-minimum-backoff-duration=5m --certificate-request-maximum-backoff-duration=1h"),
+		},
+		"flags of another name": {
+			controller: "--namespace=shop --controllers -certificaterequests-approver --leader-election-namespace=a", injector: "--leader-election-namespace=b",
+			want: want(carry, install+"--namespaces=shop -- --approve-signers= --cert-manager-lease-namespaces=kube-system,cert-manager,a,b"),
+		},
+		"certlet has them already": {
+			controller: "--default-issuer-name=a --namespace=shop --controllers=*,-certificaterequests-approver --leader-election-namespace=a",
+			certlet:    "--default-issuer-name=a --namespaces=shop --approve-signers= --cert-manager-lease-namespaces=a", want: want(""),
+		},
+		"a file, which a flag overrides": {
+			controller: "--default-issuer-name=flag", file: "{enableCertificateOwnerRef: true, ingressShimConfig: {defaultIssuerName: file}}",
+			want: want(carry, "-- --enable-certificate-owner-ref=true --default-issuer-name=flag"),
+		},
+		"a file with no counterpart": {
+			file: "{gatewayAPI: {extraProtocols: [A, B]}, featureGates: {ServerSideApply: true, UseCertificateRequestBasicConstraints: true}}",
+			want: want(lost+", "+lost, "--gateway-api-extra-protocols=A,B", "--feature-gates=UseCertificateRequestBasicConstraints=true"),
+		},
+		"a controller that is off": {controller: "--controllers=* --controllers=-ingress-shim", want: want(lost, "--controllers=*,-ingress-shim")},
+		"cainjector":               {injector: "--namespace=shop --enable-apiservices-injectable=false", want: want(lost+", "+lost, "every annotated object")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			flags := func(args string) Flags { return ParseFlags(strings.Fields(args), "cert-manager") }
+			in := installation()
+			in.Controller, in.Injector, in.Certlet = &Component{Flags: flags(c.controller)}, &Component{Flags: flags(c.injector)}, flags(c.certlet)
+			harness.Must(t, in.Controller.Flags.AddConfiguration([]byte(c.file)))
+			c.want.check(t, Migration(in).Results...)
+		})
 	}
 }

@@ -1,4 +1,4 @@
-// Package doctor says why the API server cannot trust a webhook, or soon will not, and what
+// Package doctor says where the TLS that certlet looks after is broken, or soon will be, and what
 // removing cert-manager would break.
 //
 // It only judges: [Diagnose] and [Migration] are pure functions of facts and a time. Package
@@ -9,6 +9,7 @@ package doctor
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Status says how bad a finding is. A result, and a report, has the worst status found in it.
@@ -67,6 +68,20 @@ const (
 	IdlePolicy        Reason = "IdlePolicy"
 	UnlimitedAccount  Reason = "UnlimitedAccount"
 	FailsAPICheck     Reason = "FailsAPICheck"
+	ControllerDown    Reason = "ControllerDown"
+	CannotStart       Reason = "CannotStart"
+	NoController      Reason = "NoController"
+	IssuerNotReady    Reason = "IssuerNotReady"
+	NoIssuer          Reason = "NoIssuer"
+	SuppliedCA        Reason = "SuppliedCA"
+	StuckImport       Reason = "StuckImport"
+	NotRenewed        Reason = "NotRenewed"
+	OldPod            Reason = "OldPod"
+	StaleBundle       Reason = "StaleBundle"
+	NoConfigMap       Reason = "NoConfigMap"
+	ConfigMapTaken    Reason = "ConfigMapTaken"
+	DistrustPending   Reason = "DistrustPending"
+	Distrusted        Reason = "Distrusted"
 	// OutOfReach is a server that is no pod of this cluster. No right would let doctor see it.
 	OutOfReach Reason = "OutOfReach"
 	// CheckPrevented is a read or a port-forward that was refused or failed.
@@ -82,6 +97,8 @@ const (
 	CRDNotKept        Reason = "CRDNotKept"
 	OwnedSecret       Reason = "OwnedSecret"
 	CAKeyInNamespace  Reason = "CAKeyInNamespace"
+	CarryFlag         Reason = "CarryFlag"
+	UnsupportedFlag   Reason = "UnsupportedFlag"
 )
 
 // Finding is one thing that is wrong or unknown. Cause and Fix quote the cluster, so they are
@@ -137,6 +154,34 @@ type Report struct {
 	Results []Result `json:"results"`
 	// Notes are advice that changes no status.
 	Notes []string `json:"notes"`
+	// Checked counts the objects that have a result only if something is wrong with them.
+	Checked Checked `json:"checked,omitzero"`
+}
+
+// Checked counts objects by what they are.
+type Checked struct {
+	Certificates int `json:"certificates"`
+	Issuers      int `json:"issuers"`
+	Imports      int `json:"imports"`
+	Secrets      int `json:"secrets"`
+	ConfigMaps   int `json:"configMaps"`
+	Workloads    int `json:"workloads"`
+}
+
+// String leaves out what there is none of.
+func (c Checked) String() string {
+	parts := []string{
+		counted(c.Certificates, "Certificate"), counted(c.Issuers, "issuer"), counted(c.Imports, "import"),
+		counted(c.Secrets, "Secret"), counted(c.ConfigMaps, "ConfigMap"), counted(c.Workloads, "workload"),
+	}
+	return join(slices.DeleteFunc(parts, func(part string) bool { return strings.HasPrefix(part, "0 ") }))
+}
+
+// Within leaves out the objects of other namespaces. An empty namespace stands for all.
+func (r Report) Within(namespace string) Report {
+	return newReport(slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool {
+		return namespace != "" && result.Namespace != "" && result.Namespace != namespace
+	}), r.Notes)
 }
 
 // Prevented reports whether a check that could have run did not.
@@ -170,6 +215,10 @@ func newResult(kind, namespace, name string, findings ...Finding) Result {
 	}
 	result.Summary = join(distinct(reasons))
 	return result
+}
+
+func (o Object) result(findings ...Finding) Result {
+	return newResult(o.Kind, o.Namespace, o.Name, findings...)
 }
 
 func newReport(results []Result, notes []string) Report {

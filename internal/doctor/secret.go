@@ -92,7 +92,7 @@ func (c call) checkSecrets() []Finding {
 		switch {
 		case s.Missing && (s.Declared || s.Mounted):
 			findings = append(findings, Finding{
-				Reason: NoSecret, Status: Failing,
+				Reason: NoSecret, Status: Failing, Source: c.sourceOfMissing(&s),
 				Cause: fmt.Sprintf("Secret %s does not exist, and no pod that needs it can start.", s),
 				Fix:   s.howToCreate(),
 			})
@@ -114,10 +114,17 @@ func (c call) checkSecrets() []Finding {
 	return findings
 }
 
+func (j *judge) sourceOfMissing(s *Secret) Object {
+	if s.Declared && s.Certificate == nil {
+		return j.blameController(true, Object{})
+	}
+	return j.blameCertificate(s, Object{})
+}
+
 func (s Secret) howToCreate() string {
 	switch {
 	case s.Certificate != nil:
-		return "Find out why its Certificate is not issued: " + s.Certificate.describe()
+		return "Find out why its Certificate is not issued: " + s.Certificate.object().describe()
 	case s.Declared:
 		return "An annotation asks for it. Check that certlet is running, and read its Events: " + kubectl(s.Namespace, "get", "events")
 	}

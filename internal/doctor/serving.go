@@ -10,6 +10,12 @@ import (
 // reloadGrace is how long a pod may lag behind its Secret. The kubelet alone takes up to 90 s.
 const reloadGrace = 5 * time.Minute
 
+// The openings of a fix for a pod that lags behind its Secret.
+const (
+	mountAsDirectory = "Mount it as a directory: the kubelet never updates a subPath or an environment variable. "
+	lookAgain        = "Look again in five minutes: a mounted Secret lags by up to 90 s. "
+)
+
 // observedChain is one certificate chain and where it was seen: in a Secret, on pods, or
 // both.
 type observedChain struct {
@@ -79,6 +85,9 @@ func (c call) checkServing() []Finding {
 		findings = append(findings, c.stale(h, intended, secretIsBad))
 	}
 	for _, pod := range c.Backend.Pods {
+		if known && len(pod.Served) > 0 {
+			c.probedByTarget[podSecret{pod.Name, intended.secret.NamespacedName}] = true
+		}
 		if pod.HandshakeError != "" {
 			findings = append(findings, Finding{
 				Reason: HandshakeFailed, Status: Failing,
@@ -98,27 +107,30 @@ func (c call) stale(h observedChain, intended storedChain, secretIsBad bool) Fin
 	f := Finding{
 		Reason: StaleCertificate, Status: Failing,
 		Cause: fmt.Sprintf("Secret %s holds %s, but %s is served by %s.", s, identify(intended.leaf()), identify(h.chain[0]), named("pod", h.pods)),
-		Fix: "Make the server reload its certificate when the file changes. For now, restart it: " +
-			kubectl(h.namespace, append([]string{"delete", "pod"}, h.pods...)...),
+		Fix:   "Make the server reload its certificate when the file changes. For now, restart it: " + deletePods(h.namespace, h.pods),
 	}
 	switch {
 	case s.Frozen:
-		f.Fix = "Mount the Secret as a directory: the kubelet never updates a subPath or an environment variable. " + f.Fix
+		f.Fix = mountAsDirectory + f.Fix
 	case !s.Mounted:
 		f.Fix = "No pod mounts this Secret, so check where the server gets its certificate. " + f.Fix
 	}
 	if secretIsBad {
 		f.Fix = "Repair the Secret first: a restart would load its faults. " + f.Fix
 	}
-	switch {
+	lagging := !s.Frozen && c.now.Sub(s.Written) < reloadGrace
+	switch cut, found := c.findCutOff(h.chain, c.roots, h.namespace, s); {
+	case found && len(c.roots) > 0:
+		f.Reason, f.Status = cut.reason, failingIf(cut.reason == Distrusted || !lagging)
+		f.Cause += " That certificate " + cut.clause
 	case failing(faults):
 		for _, fault := range faults {
 			f.Cause += " " + fault.Cause
 		}
-	case !s.Frozen && c.now.Sub(s.Written) < reloadGrace:
+	case lagging:
 		f.Status = Warning
 		f.Cause += " Calls still work, and the Secret changed only moments ago."
-		f.Fix = "Look again in five minutes: a mounted Secret lags by up to 90 s. " + f.Fix
+		f.Fix = lookAgain + f.Fix
 	default:
 		f.Cause += fmt.Sprintf(" Calls work until that one expires at %s, or its CA leaves the caBundle.", when(h.chain[0].NotAfter, c.now))
 	}

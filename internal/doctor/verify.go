@@ -19,6 +19,8 @@ const (
 	// renew their own one-week certificates with a day to spare.
 	expiryFailure      = 7 * 24 * time.Hour
 	expiryFailureShare = 10
+	// A program that renews its own certificate gets until the last quarter of its life to do so.
+	selfRenewalShare = 4
 
 	// refreshGrace is how long a kubelet may take to refresh a pod certificate that is due: it adds up
 	// to five minutes at random, looks every two, and then has to update the files.
@@ -36,10 +38,18 @@ func (c call) verify(h observedChain) []Finding {
 	leaf := h.chain[0]
 	findings := c.checkName(h)
 	if !h.renewsInTime(c.now) {
-		findings = append(findings, c.checkDates(leaf, h.String(), h.secret.howToReissue())...)
+		for _, f := range c.checkDates(leaf, h.String(), h.secret.howToReissue()) {
+			if h.secret != nil && f.Reason != NotYetValid {
+				f.Source = c.blameCertificate(h.secret, h.secret.object())
+			}
+			findings = append(findings, f)
+		}
 	}
 	if len(c.roots) == 0 {
 		return findings
+	}
+	if f, found := c.checkDistrust(h); found {
+		return append(findings, f)
 	}
 	path, err := bestPath(h.chain, c.roots, c.now)
 	switch {
@@ -70,7 +80,7 @@ func (h observedChain) renewsInTime(now time.Time) bool {
 	if h.secret != nil {
 		return h.secret.Certificate.renewsInTime(leaf, now)
 	}
-	spare := leaf.NotAfter.Sub(leaf.NotBefore) / 4
+	spare := leaf.NotAfter.Sub(leaf.NotBefore) / selfRenewalShare
 	if h.fromKubelet {
 		spare = min(spare, leaf.NotAfter.Sub(podcert.RefreshAt(leaf.NotBefore, leaf.NotAfter))-refreshGrace)
 	}
@@ -103,7 +113,7 @@ func (c call) checkName(h observedChain) []Finding {
 }
 
 func (c call) checkDates(cert *x509.Certificate, subject, fix string) []Finding {
-	left, life := cert.NotAfter.Sub(c.now), cert.NotAfter.Sub(cert.NotBefore)
+	left := cert.NotAfter.Sub(c.now)
 	switch {
 	case c.now.Before(cert.NotBefore):
 		return []Finding{{
@@ -115,12 +125,17 @@ func (c call) checkDates(cert *x509.Certificate, subject, fix string) []Finding 
 		return []Finding{{Reason: Expired, Status: Failing, Cause: fmt.Sprintf("%s expired at %s.", subject, when(cert.NotAfter, c.now)), Fix: fix}}
 	case left < expiryWarning:
 		return []Finding{{
-			Reason: ExpiresSoon, Status: failingIf(left < min(expiryFailure, life/expiryFailureShare)),
+			Reason: ExpiresSoon, Status: expiryStatus(cert, c.now),
 			Cause: fmt.Sprintf("%s expires at %s.", subject, when(cert.NotAfter, c.now)),
 			Fix:   fix,
 		}}
 	}
 	return nil
+}
+
+// expiryStatus is that of a certificate which nothing is known to renew.
+func expiryStatus(cert *x509.Certificate, now time.Time) Status {
+	return failingIf(cert.NotAfter.Sub(now) < min(expiryFailure, cert.NotAfter.Sub(cert.NotBefore)/expiryFailureShare))
 }
 
 // bestPath builds a path from chain to roots whatever the dates, so that an expired CA is not

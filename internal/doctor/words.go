@@ -106,6 +106,10 @@ func command(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
+func deletePods(namespace string, pods []string) string {
+	return kubectl(namespace, append([]string{"delete", "pod"}, pods...)...)
+}
+
 func kubectl(namespace string, words ...string) string {
 	return command(append([]string{"kubectl", "-n", namespace}, words...)...)
 }

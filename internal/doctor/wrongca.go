@@ -16,13 +16,19 @@ func (c call) wrongCA(h observedChain) Finding {
 		roots = append(roots, identify(root))
 	}
 	explanation, fix := c.explainWrongCA(h)
-	return Finding{
+	f := Finding{
 		Reason: WrongCA, Status: Failing,
 		Cause: fmt.Sprintf("%s was signed by %s, but the caBundle holds a different CA: %s. %s",
 			h, signerOf(h.chain), list(roots), explanation),
 		Fix: fix,
 	}
+	if explanation == injectorLags {
+		f.Source = c.blameInjector()
+	}
+	return f
 }
+
+const injectorLags = "The injector has not written the right one, or another writer undid it."
 
 func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
 	for _, o := range c.Backend.storedChains() {
@@ -36,7 +42,7 @@ func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
 			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Origin),
 				"Point the annotation at the Certificate that the pods serve. If it does, or names their CA, the certificate predates that CA. " + h.secret.howToReissue()
 		}
-		return "The injector has not written the right one, or another writer undid it.", c.target.howToFill()
+		return injectorLags, c.target.howToFill()
 	}
 	if c.predatesInstall(h) {
 		return "The Secret has not changed since before this object was created, so it was probably left by an earlier install.",

@@ -25,6 +25,11 @@ func IssuerOf(secret *corev1.Secret) cmmeta.IssuerReference {
 	}
 }
 
+// IssuanceOf returns what certlet has recorded of a Secret's certificate, or nil.
+func IssuanceOf(secret *corev1.Secret) *Issuance {
+	return parseIssuance(secret.Annotations[certletv1.IssuanceAnnotation])
+}
+
 // HistoryOf returns a Secret's root history.
 func HistoryOf(secret *corev1.Secret) rotation.RootHistory {
 	return rotation.ParseHistory(secret.Annotations[certletv1.RootsAnnotation])

@@ -63,7 +63,7 @@ func Read(secret *corev1.Secret) Content {
 	history := HistoryOf(secret)
 	c := Parse(FilesOf(secret))
 	c.Certificate, c.Issuer = CertificateOf(secret), IssuerOf(secret)
-	c.Issuance, c.History = parseIssuance(secret.Annotations[certletv1.IssuanceAnnotation]), history
+	c.Issuance, c.History = IssuanceOf(secret), history
 	if c.Issuance != nil && (issuerref.IsCertlet(c.Issuer) || issuerref.IsCertManager(c.Issuer)) {
 		c = c.UnderFirstRoot()
 	}

@@ -10,10 +10,20 @@ package tlssecret
 import (
 	"crypto"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/certlet/certlet/internal/pki"
+)
+
+// The keys of a Secret that a server presents, and those that a client trusts. A keystore has both.
+var (
+	PresentedKeys = []string{
+		corev1.TLSCertKey, corev1.TLSPrivateKeyKey, cmapi.CertificateOutputFormatCombinedPEMKey, cmapi.CertificateOutputFormatDERKey,
+		cmapi.PKCS12SecretKey, cmapi.JKSSecretKey,
+	}
+	TrustedKeys = []string{cmmeta.TLSCAKey, cmapi.PKCS12TruststoreKey, cmapi.JKSTruststoreKey, cmapi.PKCS12SecretKey, cmapi.JKSSecretKey}
 )
 
 // Files are a Secret's tls.key, tls.crt and ca.crt.

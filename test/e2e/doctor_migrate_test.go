@@ -81,9 +81,18 @@ func doctorPlansMigration(t *testing.T, k *mockKubelet) {
 	cluster, certManager := k.cluster, k.cluster.NewCertManager(t)
 	user := doctorUser(t, cluster, "migrator", "")
 	installIdleCertManager(t, certManager, cluster)
-	if out := cluster.CLI(t, "doctor", "--migrate", user).Must(t); !strings.HasPrefix(out, "Nothing would stop working") {
+	if out := cluster.CLI(t, "doctor", "--migrate", user).Must(t); !strings.Contains(out, "Nothing would stop working") {
 		t.Errorf("with the chart's defaults doctor printed %q", out)
 	}
+
+	installIdleCertManager(t, certManager, cluster, "--set=enableCertificateOwnerRef=true,disableAutoApproval=true,global.leaderElection.namespace=default,"+
+		"config.ingressShimConfig.defaultIssuerName=corp,cainjector.extraArgs={--namespace=shop}")
+	flags := faults.Diagnose(t, cluster, "--migrate", user)
+	flags.Want(t, "cert-manager/cert-manager", "warning CarryFlag",
+		"-- --enable-certificate-owner-ref=true --default-issuer-name=corp --approve-signers= --cert-manager-lease-namespaces=kube-system,cert-manager,default")
+	flags.Want(t, "cert-manager/cert-manager-cainjector", "warning UnsupportedFlag", "--namespace=shop")
+	_, carried, _ := strings.Cut(flags.Results[0].Findings[0].Fix, "certlet install ")
+	cluster.CLI(t, append([]string{"install", "--dry-run"}, strings.Fields(carried)...)...).Must(t)
 
 	installIdleCertManager(t, certManager, cluster, "--set=crds.keep=false")
 	// This looks like a fix, and Helm will show below that it is none.

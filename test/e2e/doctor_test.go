@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/test/faults"
 	"github.com/certlet/certlet/test/harness"
 )
@@ -46,13 +45,17 @@ func TestDoctor(t *testing.T) {
 	run("odd pods", doctorOnOddPods)
 	run("unreadable Certificate", doctorNamesUnreadableCertificate)
 	run("faults", func(t *testing.T, k *mockKubelet) { faults.Check(t, k.cluster, k.Node) })
+	run("controller", doctorMissesTheController)
 }
 
 func doctorOnBareCluster(t *testing.T, k *mockKubelet) {
 	if out := k.cluster.CLI(t, "doctor").Must(t); !strings.Contains(out, "has no webhook") {
 		t.Errorf("on an empty cluster doctor printed %q", out)
 	}
-	faults.Diagnose(t, k.cluster, "--migrate").WantCode(t, 3)
+	if out := k.cluster.CLI(t, "doctor", "--migrate").Must(t); strings.Count(out, "cert-manager") != 1 || !strings.Contains(out, "cert-manager is not installed") {
+		t.Errorf("with no cert-manager doctor printed %q", out)
+	}
+	wantOutput(t, k.cluster.CLI(t, "doctor", "-n", "absent"), 1, `no namespace "absent"`)
 
 	stage := faults.NewStage(t, k.cluster, k.Node)
 	stage.Deploy()
@@ -110,6 +113,22 @@ func doctorWithFewerRights(t *testing.T, k *mockKubelet) {
 			name = ""
 		}
 		diagnosis.Want(t, name, "unchecked CheckPrevented", "a user who may", " "+resource)
+	}
+
+	// A tenant has the same role, in one namespace only.
+	k.cluster.Create(t, &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: stage.Namespace, Name: "tenant"},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "doctor"},
+		Subjects:   []rbacv1.Subject{{Kind: "User", Name: "tenant"}},
+	})
+	tenant := k.cluster.As(t, "tenant")
+	harness.Eventually(t, "the role to apply", func() error {
+		return tenant.List(t.Context(), &corev1.PodList{}, client.InNamespace(stage.Namespace))
+	})
+	own := faults.Diagnose(t, k.cluster, "-n", stage.Namespace, "--kubeconfig="+k.cluster.WriteKubeconfig(t, k.cluster.ConfigAs("tenant")))
+	own.WantCode(t, 0)
+	if len(own.Notes) != 1 || !strings.Contains(own.Notes[0], "may not list validatingwebhookconfigurations") {
+		t.Errorf("a tenant got the notes %q", own.Notes)
 	}
 }
 
@@ -219,7 +238,34 @@ func doctorExplainsServerSideApply(t *testing.T, k *mockKubelet) {
 	}
 
 	upgrade(nil).Must(t)
-	if diagnosis := faults.Diagnose(t, k.cluster); diagnosis.Status != doctor.Healthy || len(diagnosis.Notes) > 0 {
+	diagnosis := faults.Diagnose(t, k.cluster)
+	diagnosis.Want(t, stage.Namespace, "")
+	diagnosis.Want(t, "certlet/certlet", "failing NoController", "ValidatingWebhookConfiguration "+stage.Namespace)
+	if len(diagnosis.Notes) > 0 {
 		t.Errorf("after the fix: %+v", diagnosis.Report)
 	}
+}
+
+// With no controller manager here, the test writes the Deployment's status.
+func doctorMissesTheController(t *testing.T, k *mockKubelet) {
+	cluster, namespace := k.cluster, k.cluster.Namespace(t)
+	cluster.Install(t)
+	cluster.Apply(t, namespace, "{apiVersion: certlet.dev/v1, kind: CertletIssuer, metadata: {name: ca}}")
+	harness.UpdateStatus(t, cluster, "certlet", "certlet", func(d *appsv1.Deployment) {
+		d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: "exceeded quota"}}
+	})
+	diagnosis := faults.Diagnose(t, cluster, "-n", namespace)
+	diagnosis.WantCode(t, 2)
+	diagnosis.Want(t, "certlet/certlet", "failing ControllerDown", "cannot be created: exceeded quota")
+
+	cluster.Kubectl(t, "-n", "certlet", "scale", "deployment", "certlet", "--replicas=0").Must(t)
+	want := `failing    Deployment certlet/certlet: ControllerDown
+  cause:   certlet is not running: Deployment certlet/certlet is scaled to 0.
+  also:    CertletIssuer ` + namespace + `/ca: IssuerNotReady
+  fix:     kubectl -n certlet scale deployment certlet --replicas=1
+
+2 failing
+Also checked: 1 issuer.
+`
+	wantEqual(t, "doctor's report", cluster.CLI(t, "doctor", "-n", namespace).Stdout, want)
 }

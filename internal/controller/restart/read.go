@@ -1,14 +1,12 @@
 package restart
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,15 +23,6 @@ import (
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
 	"github.com/certlet/certlet/internal/workload"
-)
-
-// The keys of a Secret that a server presents, and those that a client trusts. A keystore has both.
-var (
-	presentedKeys = []string{
-		corev1.TLSCertKey, corev1.TLSPrivateKeyKey, cmapi.CertificateOutputFormatCombinedPEMKey, cmapi.CertificateOutputFormatDERKey,
-		cmapi.PKCS12SecretKey, cmapi.JKSSecretKey,
-	}
-	trustedKeys = []string{cmmeta.TLSCAKey, cmapi.PKCS12TruststoreKey, cmapi.JKSTruststoreKey, cmapi.PKCS12SecretKey, cmapi.JKSSecretKey}
 )
 
 // mounted is some material as a new pod would get it. Its content is empty if it is absent,
@@ -122,7 +111,7 @@ func (r *reconciler) readSecret(ctx context.Context, key client.ObjectKey, u use
 	if err != nil || secret != nil && !holdsCertificate(secret) {
 		return true, err
 	}
-	m.presents, m.trusts, m.origin = u.see(presentedKeys...), u.see(trustedKeys...), trust.FromSecret(key)
+	m.presents, m.trusts, m.origin = u.see(tlssecret.PresentedKeys...), u.see(tlssecret.TrustedKeys...), trust.FromSecret(key)
 	if c := tlssecret.Read(secret); c.Err == nil {
 		m.Chain, m.Roots = digestOf(c.Certificates()), rootsOf(c.CAs)
 		if c.Root != nil {
@@ -214,21 +203,5 @@ func (r *reconciler) changedAt(ctx context.Context, namespace string, m mounted,
 	if err := r.Cluster.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: c.Name}, obj); err != nil {
 		return time.Time{}, err
 	}
-	return lastWritten(obj, now), nil
-}
-
-// lastWritten is when a writer of obj's content last wrote. That dates a change correctly even
-// if certlet was not running at the time, as it need not be when cert-manager renews.
-func lastWritten(obj metav1.Object, now time.Time) time.Time {
-	var times []time.Time
-	for _, entry := range obj.GetManagedFields() {
-		if fields := entry.FieldsV1.GetRawBytes(); entry.Time != nil && (bytes.Contains(fields, []byte(`"f:data"`)) || bytes.Contains(fields, []byte(`"f:spec"`))) {
-			times = append(times, entry.Time.Time)
-		}
-	}
-	if len(times) == 0 {
-		return now
-	}
-	// A restore from a backup brings the old managedFields along.
-	return slices.MaxFunc(append(times, obj.GetCreationTimestamp().Time), time.Time.Compare)
+	return kube.LastWritten(obj, now), nil
 }

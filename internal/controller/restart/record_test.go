@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/workload"
@@ -98,26 +97,6 @@ func TestOnlyANeededChangeCounts(t *testing.T) {
 func TestAChangeIsDatedAfterTheLastStamp(t *testing.T) {
 	if got := (record{}).owing(change{}, t0, t0, t0).latest(); !got.Equal(after(1)) {
 		t.Errorf("a change in the second of the stamp is dated %s, so the template would stay the same", got)
-	}
-}
-
-func TestLastWrittenLooksAtContentOnly(t *testing.T) {
-	entry := func(seconds int, fields string) metav1.ManagedFieldsEntry {
-		return metav1.ManagedFieldsEntry{Time: &metav1.Time{Time: after(seconds)}, FieldsV1: metav1.NewFieldsV1(fields)}
-	}
-	data, labels := entry(10, `{"f:data":{}}`), entry(20, `{"f:metadata":{}}`)
-	for name, c := range map[string]struct {
-		created, want int
-		entries       []metav1.ManagedFieldsEntry
-	}{
-		"labelled since": {0, 10, []metav1.ManagedFieldsEntry{data, labels}},
-		"restored":       {30, 30, []metav1.ManagedFieldsEntry{data}},
-		"not recorded":   {0, 99, nil},
-	} {
-		obj := &metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(after(c.created)), ManagedFields: c.entries}
-		if got := lastWritten(obj, after(99)); !got.Equal(after(c.want)) {
-			t.Errorf("%s: got %s, want %s", name, got, after(c.want))
-		}
 	}
 }
 

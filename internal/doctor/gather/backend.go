@@ -1,10 +1,8 @@
 package gather
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -80,7 +78,7 @@ func (r *clusterReader) backend(ctx context.Context, entry target.Entry, serving
 	}
 
 	b := s.Backend
-	for _, key := range slices.SortedFunc(maps.Keys(found), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) }) {
+	for _, key := range sortedKeys(found) {
 		b.Secrets = append(b.Secrets, *found[key])
 	}
 	b.Gaps = missed
@@ -191,7 +189,7 @@ func (r *clusterReader) readPods(ctx context.Context, object *corev1.Service, s 
 		}
 		s.PodLabels = pod.Labels
 		s.mounts = append(s.mounts, workload.Mounts(&pod.Spec)...)
-		if !ready(pod) {
+		if !doctor.PodIsReady(pod) {
 			s.Unready = append(s.Unready, describeUnready(pod))
 		}
 	}, client.InNamespace(object.Namespace), client.MatchingLabels(object.Spec.Selector))

@@ -146,3 +146,44 @@ func TestSecretsWriterIsTheNamedCertificateElseTheOldest(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAPodHasLoadedAndServes(t *testing.T) {
+	pod := parse[corev1.Pod](t, `
+metadata:
+  namespace: shop
+  name: web-5d4f-x
+  labels: {app: web, pod-template-hash: 5d4f}
+  ownerReferences: [{kind: ReplicaSet, name: web-5d4f, controller: true}]
+spec:
+  volumes: [{name: tls, secret: {secretName: tls}}, {name: roots, configMap: {name: roots}}]
+  containers:
+  - {name: server, ports: [{name: https, containerPort: 8443}], volumeMounts: [{name: tls}]}
+  - {name: client, volumeMounts: [{name: tls, subPath: ca.crt}, {name: roots}]}
+  - {name: waiting, volumeMounts: [{name: tls}]}
+  - {name: unrelated}
+status:
+  containerStatuses:
+  - {name: server, state: {running: {startedAt: "2041-01-02T00:00:00Z"}}}
+  - {name: client, state: {running: {startedAt: "2041-01-01T00:00:00Z"}}}
+  - {name: waiting, state: {waiting: {}}}
+  - {name: unrelated, state: {running: {startedAt: "2041-01-01T00:00:00Z"}}}`)
+	var got []string
+	for _, l := range loadsOf(&pod) {
+		got = append(got, fmt.Sprintf("%s day=%d presents=%t frozen=%t", l.Material, l.Started.UTC().Day(), l.Presents, l.Frozen))
+	}
+	want := []string{"Secret tls day=2 presents=true frozen=false", "Secret tls day=1 presents=false frozen=true", "ConfigMap roots day=1 presents=false frozen=false"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got the loads %q, want %q", got, want)
+	}
+	if owner := ownerOf(&pod).String(); owner != "Deployment shop/web" {
+		t.Errorf("got the owner %s", owner)
+	}
+	services := parse[[]corev1.ServiceSpec](t, `
+- {selector: {app: web}, ports: [{protocol: TCP, targetPort: https}, {protocol: TCP, targetPort: absent}, {protocol: UDP, targetPort: 53}]}
+- {selector: {app: web}, ports: [{protocol: TCP, targetPort: 8443}, {protocol: TCP, targetPort: 8080}]}
+- {selector: {app: other}, ports: [{protocol: TCP, targetPort: 1}]}
+- {ports: [{protocol: TCP, targetPort: 2}]}`)
+	if ports := servedPorts(&pod, services); !slices.Equal(ports, []int32{8080, 8443}) {
+		t.Errorf("got the ports %v", ports)
+	}
+}

@@ -5,19 +5,18 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -50,25 +49,15 @@ func Installation(ctx context.Context, config *rest.Config) (doctor.Installation
 		in.Secrets, err = r.metadata(ctx, schema.GroupKind{Kind: "Secret"})
 		return err
 	})
-	kinds.try("Deployment", "deployments.apps", func() error {
-		return each(ctx, r.client, &appsv1.DeploymentList{}, func(d *appsv1.Deployment) {
-			if namespace, ok := resourceNamespace(d); ok {
-				in.Namespace, in.ResourceNamespace = d.Namespace, namespace
-			}
-		}, client.MatchingLabels{"app.kubernetes.io/component": "controller"})
-	})
+	kinds.try("Deployment", "deployments.apps", func() error { return r.readComponents(ctx, &in) })
 	if err := kinds.err(); err != nil {
 		return in, err
 	}
 
-	// A kind that the cluster does not serve has no objects, so here a missing CRD is an answer.
 	optional := func(into *[]metav1.PartialObjectMetadata, group, kind, plural string) {
 		kinds.try(kind, plural+"."+group, func() error {
 			objects, err := r.metadata(ctx, schema.GroupKind{Group: group, Kind: kind})
 			*into = append(*into, objects...)
-			if meta.IsNoMatchError(err) {
-				return nil
-			}
 			return err
 		})
 	}
@@ -76,6 +65,10 @@ func Installation(ctx context.Context, config *rest.Config) (doctor.Installation
 	optional(&in.Gateways, "gateway.networking.k8s.io", "ListenerSet", "listenersets")
 	optional(&in.Policies, "policy.cert-manager.io", "CertificateRequestPolicy", "certificaterequestpolicies")
 	in.Unlisted = kinds.unlisted
+	if _, hidden := in.Unlisted["Deployment"]; !hidden && in.Controller == nil && in.Injector == nil {
+		presence, err := mode.Detect(ctx, r.client, mode.DefaultOptions().LeaseNamespaces, time.Now())
+		in.Absent = err == nil && !presence.Installed() && !presence.Injector
+	}
 	return in, errors.Join(kinds.err(), ctx.Err())
 }
 
@@ -114,20 +107,4 @@ func (r *clusterReader) crds(ctx context.Context) ([]doctor.CRD, error) {
 		crds = append(crds, crd)
 	}
 	return crds, err
-}
-
-// resourceNamespace recognises cert-manager's controller by the flag that its chart always passes.
-func resourceNamespace(d *appsv1.Deployment) (string, bool) {
-	for _, container := range d.Spec.Template.Spec.Containers {
-		if !strings.Contains(container.Name+" "+container.Image, "cert-manager") {
-			continue
-		}
-		// Of repeated flags, the last wins.
-		for _, arg := range slices.Backward(container.Args) {
-			if value, ok := strings.CutPrefix(arg, "--cluster-resource-namespace="); ok {
-				return strings.ReplaceAll(value, "$(POD_NAMESPACE)", d.Namespace), true
-			}
-		}
-	}
-	return "", false
 }

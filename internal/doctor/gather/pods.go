@@ -42,12 +42,6 @@ func alive(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
-func ready(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // describeUnready gives a pod's name and the likeliest reason why it is no endpoint.
 func describeUnready(pod *corev1.Pod) string {
 	reason := string(pod.Status.Phase)

@@ -128,9 +128,11 @@ func (g *gaps) add(gap *doctor.Gap) {
 	}
 }
 
-// listing records which kinds could be listed across the cluster.
+// listing records which kinds could be listed.
 type listing struct {
-	unlisted map[string]doctor.Gap
+	// namespace is empty for the whole cluster.
+	namespace string
+	unlisted  map[string]doctor.Gap
 	// fatal is an error that every further request would meet too.
 	fatal, first error
 	succeeded    bool
@@ -141,8 +143,9 @@ func (l *listing) try(kind, resource string, list func() error) {
 		return
 	}
 	err := list()
-	if err == nil {
-		l.succeeded = true
+	// A kind that the cluster does not serve has no objects, so a missing CRD is an answer.
+	if err == nil || meta.IsNoMatchError(err) {
+		l.succeeded = l.succeeded || err == nil
 		return
 	}
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable && !l.succeeded || apierrors.IsUnauthorized(err) {
@@ -151,7 +154,11 @@ func (l *listing) try(kind, resource string, list func() error) {
 	if l.first == nil {
 		l.unlisted, l.first = map[string]doctor.Gap{}, err
 	}
-	l.unlisted[kind] = *gap("list "+resource, "list "+resource+" across the cluster", err)
+	where := " across the cluster"
+	if l.namespace != "" {
+		where = " in " + l.namespace
+	}
+	l.unlisted[kind] = *gap("list "+resource, "list "+resource+where, err)
 }
 
 // err is nil if there is anything to report on.

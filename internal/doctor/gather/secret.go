@@ -1,18 +1,17 @@
 package gather
 
 import (
-	"cmp"
 	"context"
 	"crypto"
+	"crypto/x509"
 	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,6 +21,8 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
@@ -29,17 +30,10 @@ import (
 // secret reads a Secret and the Certificate that asks for it. It is not ok if the Secret could
 // not be read.
 func (r *clusterReader) secret(ctx context.Context, key types.NamespacedName, missed *gaps) (secret doctor.Secret, ok bool) {
-	secret = doctor.Secret{NamespacedName: key, Missing: true}
 	if !validKey(key) {
-		return secret, true
+		return doctor.Secret{NamespacedName: key, Missing: true}, true
 	}
-	secret, err := r.secrets.do(key, func() (doctor.Secret, error) {
-		var object corev1.Secret
-		if err := r.client.Get(ctx, key, &object); err != nil {
-			return secret, client.IgnoreNotFound(err)
-		}
-		return publicPart(&object), nil
-	})
+	secret, err := r.readSecret(ctx, key)
 	if err != nil {
 		missed.add(gap("read Secret "+key.String(), "get secrets in "+key.Namespace, err))
 		return secret, false
@@ -54,6 +48,21 @@ func (r *clusterReader) secret(ctx context.Context, key types.NamespacedName, mi
 		secret.Certificate = r.withIssuer(ctx, *owner, missed)
 	}
 	return secret, true
+}
+
+// readSecret reads a Secret alone. One that cannot be read is Missing as well.
+func (r *clusterReader) readSecret(ctx context.Context, key types.NamespacedName) (doctor.Secret, error) {
+	return r.secrets.do(key, func() (doctor.Secret, error) {
+		missing := doctor.Secret{NamespacedName: key, Missing: true}
+		if !validKey(key) {
+			return missing, nil
+		}
+		var object corev1.Secret
+		if err := r.client.Get(ctx, key, &object); err != nil {
+			return missing, client.IgnoreNotFound(err)
+		}
+		return publicPart(&object), nil
+	})
 }
 
 // writerOf returns the Certificate that writes the Secret, by the controllers' own
@@ -75,16 +84,14 @@ func writerOf(secret doctor.Secret, certificates []doctor.Certificate) *doctor.C
 
 // publicPart looks at every data key, since charts and operators agree on no names.
 func publicPart(object *corev1.Secret) doctor.Secret {
+	history := tlssecret.HistoryOf(object)
 	secret := doctor.Secret{
-		NamespacedName: client.ObjectKeyFromObject(object), Labels: object.Labels, Written: object.CreationTimestamp.Time,
+		NamespacedName: client.ObjectKeyFromObject(object), Labels: object.Labels, Written: kube.LastWritten(object, object.CreationTimestamp.Time),
 		AllowsInjection: object.Annotations[cmapi.AllowsInjectionFromSecretAnnotation] == "true",
-		CertificateName: object.Annotations[cmapi.CertificateNameKey],
+		CertificateName: tlssecret.CertificateOf(object), ImportName: object.Annotations[certletv1.ImportNameAnnotation],
+		FromCertlet: issuerref.IsCertlet(tlssecret.IssuerOf(object)), Distrusts: history.Distrusts(),
 	}
-	for _, entry := range object.ManagedFields {
-		if entry.Time != nil && entry.Time.After(secret.Written) && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:data"`) {
-			secret.Written = entry.Time.Time
-		}
-	}
+	secret.DistrustedRoot, _ = x509.ParseCertificate(history.Own) // nil if there is none
 	var keys []crypto.PublicKey
 	for _, value := range object.Data {
 		if key, err := pki.ParseKey(value); err == nil {
@@ -111,7 +118,22 @@ func publicPart(object *corev1.Secret) doctor.Secret {
 			secret.CA = certificates
 		}
 	}
+	if leaf := secret.Leaf(); leaf != nil {
+		secret.Issued = issuedAt(object, leaf, secret.Written)
+	}
 	return secret
+}
+
+// issuedAt is when a Secret got its leaf. The last write may be later, and have changed only ca.crt.
+func issuedAt(object *corev1.Secret, leaf *x509.Certificate, written time.Time) time.Time {
+	if issuance := tlssecret.IssuanceOf(object); issuance != nil && issuance.Serial == pki.Serial(leaf) && !issuance.Signed.IsZero() {
+		return issuance.Signed
+	}
+	// A leaf for a Certificate is stored as soon as it is signed, but its issuer may backdate it.
+	if signed := leaf.NotBefore.Add(pki.ClockSkew); tlssecret.CertificateOf(object) != "" && signed.Before(written) {
+		return signed
+	}
+	return written
 }
 
 // certificatesIn decodes them one by one: the CRD admits values such as `duration: 90d` that the
@@ -145,49 +167,4 @@ func decodeCertificate(object *unstructured.Unstructured) doctor.Certificate {
 			IssuerRef:  cmmeta.IssuerReference{Group: spec("issuerRef", "group"), Kind: spec("issuerRef", "kind"), Name: spec("issuerRef", "name")},
 		},
 	}}
-}
-
-// withIssuer adds the state of a Certificate's issuer, if that is of a kind that certlet knows.
-func (r *clusterReader) withIssuer(ctx context.Context, certificate doctor.Certificate, missed *gaps) *doctor.Certificate {
-	found := &certificate
-	ref := certificate.Spec.IssuerRef
-	kind, group := cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group)
-	issuer, known := map[string]client.Object{
-		"Issuer.cert-manager.io":           &cmapi.Issuer{},
-		"ClusterIssuer.cert-manager.io":    &cmapi.ClusterIssuer{},
-		"CertletIssuer.certlet.dev":        &certletv1.CertletIssuer{},
-		"CertletClusterIssuer.certlet.dev": &certletv1.CertletClusterIssuer{},
-	}[kind+"."+group]
-	if !known {
-		return found
-	}
-	key := types.NamespacedName{Namespace: certificate.Namespace, Name: ref.Name}
-	if found.IssuerMissing = !validKey(key); found.IssuerMissing {
-		return found
-	}
-	switch err := r.client.Get(ctx, key, issuer); {
-	case apierrors.IsNotFound(err):
-		found.IssuerMissing = true
-	case err != nil:
-		missed.add(gap("read "+kind+" "+ref.Name, "get "+strings.ToLower(kind)+"s."+group, err))
-	default:
-		found.IssuerNotReady = notReady(issuer)
-	}
-	return found
-}
-
-func notReady(issuer client.Object) string {
-	switch issuer := issuer.(type) {
-	case cmapi.GenericIssuer:
-		for _, c := range issuer.GetStatus().Conditions {
-			if c.Type == cmapi.IssuerConditionReady && c.Status == cmmeta.ConditionFalse {
-				return c.Reason + ": " + c.Message
-			}
-		}
-	case interface{ GetConditions() []metav1.Condition }:
-		if c := meta.FindStatusCondition(issuer.GetConditions(), "Ready"); c != nil && c.Status == metav1.ConditionFalse {
-			return c.Reason + ": " + c.Message
-		}
-	}
-	return ""
 }

@@ -7,91 +7,67 @@ import (
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
-	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/target"
 )
 
-// Cluster reads every webhook configuration, conversion CRD and aggregated APIService, and what
-// stands behind each. It also tries certlet's admission policies.
-func Cluster(ctx context.Context, config *rest.Config, now time.Time) (doctor.Cluster, error) {
-	r, err := newClusterReader(config)
-	if err != nil {
-		return doctor.Cluster{}, err
-	}
-	var objects []client.Object
-	var kinds listing
+// listTargets lists the webhook configurations, conversion CRDs and aggregated APIServices that the survey covers.
+func (s *survey) listTargets(ctx context.Context) (objects []client.Object) {
 	for _, kind := range target.Callers {
-		kinds.try(string(kind), strings.ToLower(string(kind))+"s", func() error {
-			return each(ctx, r.client, kind.NewList(), func(object client.Object) {
-				if len(target.From(object).Entries) > 0 {
+		s.tryOutside(string(kind), strings.ToLower(string(kind))+"s", func() error {
+			return each(ctx, s.client, kind.NewList(), func(object client.Object) {
+				if slices.ContainsFunc(target.From(object).Entries, s.covers) {
 					// A copy, so that the rest of the page can be freed.
 					objects = append(objects, object.DeepCopyObject().(client.Object))
 				}
 			})
 		})
 	}
-	if err := kinds.err(); err != nil {
-		return doctor.Cluster{}, err
-	}
-
-	cluster := doctor.Cluster{Targets: make([]doctor.Target, len(objects)), Unlisted: kinds.unlisted}
-	var workers errgroup.Group
-	workers.SetLimit(concurrency)
-	for i, object := range objects {
-		workers.Go(func() error {
-			cluster.Targets[i] = r.target(ctx, object, now)
-			return ctx.Err()
-		})
-	}
-	if err := workers.Wait(); err != nil {
-		return cluster, err
-	}
-
-	var injected []client.Object
-	for i, t := range cluster.Targets {
-		if t.Injection != nil && t.Injection.Value != "" {
-			injected = append(injected, objects[i])
-		}
-	}
-	cluster.Policies = r.policies(ctx, injected)
-	cluster.Policies.Lapsed = r.lapses(ctx, (*gaps)(&cluster.Policies.Gaps))
-	// Only advice, so a user who may not read ClusterRoles is not told of a gap.
-	cluster.NoPodCertificateRights, _ = install.LacksPodCertificateRights(ctx, r.client, r.mapper)
-	return cluster, ctx.Err()
+	return objects
 }
 
-func (r *clusterReader) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
+func (s *survey) covers(entry target.Entry) bool {
+	return s.namespace == "" || entry.Service != nil && entry.Service.Namespace == s.namespace
+}
+
+func (s *survey) readTargets(ctx context.Context, objects []client.Object, now time.Time) {
+	s.found.Targets = make([]doctor.Target, len(objects))
+	_ = inParallel(len(objects), func(i int) error {
+		s.found.Targets[i] = s.target(ctx, objects[i], now)
+		return nil
+	})
+}
+
+func (s *survey) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
 	view := target.From(object)
+	view.Entries = slices.DeleteFunc(view.Entries, func(e target.Entry) bool { return !s.covers(e) })
 	t := doctor.Target{
 		Kind: string(view.Kind), Name: view.Name, Created: object.GetCreationTimestamp().Time,
 		Managers: managers(object), Unavailable: unavailable(object),
 	}
 	var missed gaps
-	t.Injection = r.injection(ctx, object.GetAnnotations(), &missed)
+	t.Injection = s.injection(ctx, object.GetAnnotations(), &missed)
 	if t.Injection != nil {
-		t.Warnings = r.warnings(ctx, view, &missed)
+		t.Warnings = s.warnings(ctx, view, &missed)
 	}
-	t.Manifests = r.manifests(ctx, t.Kind, object, &missed)
+	t.Manifests = s.manifests(ctx, t.Kind, object, &missed)
 	admissions := admissions(object)
 	for _, entry := range view.Entries {
 		t.Entries = append(t.Entries, doctor.Entry{
 			Webhook: entry.Name, Bundle: entry.Bundle, SkipVerify: view.Insecure, Admission: admissions[entry.Name],
-			Backend: r.backend(ctx, entry, object.GetAnnotations()[certletv1.ServingSecretAnnotation], t.Injection),
+			Backend: s.backend(ctx, entry, object.GetAnnotations()[certletv1.ServingSecretAnnotation], t.Injection),
 		})
 	}
 	if slices.ContainsFunc(view.Entries, func(e target.Entry) bool { return e.Name == mode.WebhookName }) {
@@ -99,7 +75,7 @@ func (r *clusterReader) target(ctx context.Context, object client.Object, now ti
 		if service := view.Entries[0].Service; service != nil && validKey(service.ObjectKey) {
 			namespaces = append(namespaces, service.Namespace)
 		}
-		if presence, err := mode.Detect(ctx, r.client, namespaces, now); err != nil {
+		if presence, err := mode.Detect(ctx, s.client, namespaces, now); err != nil {
 			missed.add(gap("read cert-manager's Leases", "get leases in "+strings.Join(namespaces, ", "), err))
 		} else {
 			t.CertManagerStopped = !presence.Controller

@@ -53,6 +53,9 @@ func Text(w io.Writer, report doctor.Report, style Style) error {
 	} else {
 		p.sentence(style.Empty)
 	}
+	if checked := report.Checked.String(); checked != "" {
+		p.sentence("Also checked: " + checked + ".")
+	}
 	_, err := io.WriteString(w, p.out.String())
 	return err
 }

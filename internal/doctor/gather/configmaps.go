@@ -1,0 +1,132 @@
+package gather
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/published"
+)
+
+var configMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+
+// readConfigMaps reads those that certlet injects or publishes. It also marks the workloads that
+// certlet restarts, each of which owns a ConfigMap for its record.
+func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
+	// publishers holds every ConfigMap, with the issuer that has published it, if any.
+	publishers := map[types.NamespacedName]string{}
+	restarted := map[doctor.Object]bool{}
+	var bundles []doctor.ConfigMap
+	s.kinds.try(configMapKind.Kind, "configmaps", func() error {
+		err := each(ctx, s.client, metadataList(configMapKind), func(object *metav1.PartialObjectMetadata) {
+			key := client.ObjectKeyFromObject(object)
+			publishers[key] = published.IssuerOf(object)
+			switch inject := object.Annotations[certletv1.InjectAnnotation]; {
+			case publishers[key] != "":
+				origin := doctor.Object{Kind: certletv1.ClusterIssuerKind, Name: publishers[key]}
+				bundles = append(bundles, doctor.ConfigMap{NamespacedName: key, Origin: origin, Wanted: s.issuer(origin).Roots})
+			case inject != "" && inject != "false":
+				bundles = append(bundles, s.injectedConfigMap(ctx, key, inject))
+			case strings.HasPrefix(key.Name, certletv1.RestartRecordPrefix):
+				for _, owner := range object.OwnerReferences {
+					restarted[doctor.Object{Kind: owner.Kind, Namespace: key.Namespace, Name: owner.Name}] = true
+				}
+			}
+		}, s.scope())
+		if err == nil {
+			err = inParallel(len(bundles), func(i int) error { return s.fillConfigMap(ctx, &bundles[i]) })
+		}
+		if err == nil {
+			bundles = slices.DeleteFunc(bundles, func(m doctor.ConfigMap) bool { return m.Missing })
+			s.found.ConfigMaps = append(s.unpublished(ctx, publishers), bundles...)
+		}
+		return err
+	})
+	for _, w := range workloads {
+		w.Restarts = restarted[w.Object]
+	}
+}
+
+func (s *survey) fillConfigMap(ctx context.Context, m *doctor.ConfigMap) error {
+	var object corev1.ConfigMap
+	if err := s.client.Get(ctx, m.NamespacedName, &object); err != nil {
+		m.Missing = true
+		return client.IgnoreNotFound(err)
+	}
+	m.Roots, m.Written = published.Roots(&object), kube.LastWritten(&object, object.CreationTimestamp.Time)
+	return nil
+}
+
+// injectedConfigMap resolves the value of certlet.dev/inject.
+func (s *survey) injectedConfigMap(ctx context.Context, key types.NamespacedName, inject string) doctor.ConfigMap {
+	m := doctor.ConfigMap{NamespacedName: key, Inject: inject}
+	switch ref, isIssuer := issuerref.Parse(inject); {
+	case inject == "true":
+		m.Origin = doctor.DefaultIssuer
+	case isIssuer && issuerref.IsCertlet(ref):
+		m.Origin = doctor.IssuerObject(ref.Kind, key.Namespace, ref.Name)
+	default:
+		m.Origin = doctor.Object{Kind: cmapi.CertificateKind, Namespace: key.Namespace, Name: inject}
+		i := slices.IndexFunc(s.found.Certificates, func(c doctor.Certificate) bool { return c.Namespace == key.Namespace && c.Name == inject })
+		if i < 0 {
+			_, hidden := s.kinds.unlisted[cmapi.CertificateKind]
+			m.Dangling = !hidden
+			return m
+		}
+		// If Secrets cannot be read, the report says so already.
+		secret, _ := s.readSecret(ctx, types.NamespacedName{Namespace: key.Namespace, Name: s.found.Certificates[i].Spec.SecretName})
+		m.Wanted = secret.CA
+		return m
+	}
+	issuer := s.issuer(m.Origin)
+	m.Dangling, m.Wanted = issuer.Missing, issuer.Roots
+	return m
+}
+
+// unpublished lists the places in which an issuer should have a ConfigMap, and has none.
+func (s *survey) unpublished(ctx context.Context, publishers map[types.NamespacedName]string) (places []doctor.ConfigMap) {
+	var issuers []doctor.Issuer
+	for _, issuer := range s.listedIssuers {
+		if issuer.Publish != nil && len(issuer.Roots) > 0 {
+			issuers = append(issuers, issuer)
+		}
+	}
+	if len(issuers) == 0 {
+		return nil
+	}
+	namespaces := s.servedNamespaces(ctx)
+	for _, issuer := range issuers {
+		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(issuer.Publish.NamespaceSelector, &metav1.LabelSelector{}))
+		for _, namespace := range namespaces {
+			key := types.NamespacedName{Namespace: namespace.Name, Name: issuer.Publish.ConfigMap}
+			if publisher, exists := publishers[key]; err == nil && publisher != issuer.Name && selector.Matches(labels.Set(namespace.Labels)) {
+				places = append(places, doctor.ConfigMap{NamespacedName: key, Origin: issuer.Object, Missing: !exists, Foreign: exists})
+			}
+		}
+	}
+	return places
+}
+
+// servedNamespaces lists those of the survey in which certlet can create objects.
+func (s *survey) servedNamespaces(ctx context.Context) (namespaces []corev1.Namespace) {
+	s.tryOutside("Namespace", "namespaces", func() (err error) {
+		namespaces, err = all[corev1.Namespace](ctx, s.client, &corev1.NamespaceList{})
+		return err
+	})
+	served := s.found.Controller.Flags().List("namespaces")
+	return slices.DeleteFunc(namespaces, func(n corev1.Namespace) bool {
+		return n.DeletionTimestamp != nil || s.namespace != "" && n.Name != s.namespace || len(served) > 0 && !slices.Contains(served, n.Name)
+	})
+}
