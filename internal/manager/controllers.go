@@ -71,7 +71,10 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 	c := Controllers{
 		Answerer:      &request.Answerer{Cluster: cluster, Resolver: resolver, Surveyor: surveyor, Tracer: tracer},
 		importMetrics: importMetrics,
-		metrics:       metrics.Options{Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds, Targets: readers.targets.States, Workloads: readers.workloads},
+		metrics: metrics.Options{
+			Cluster: cluster, Mode: current, CAEnds: caEnds, EarlyEnds: earlyEnds,
+			Targets: readers.targets.States, Published: readers.published.States, Workloads: readers.workloads,
+		},
 		Loops: []kube.Loop{
 			importer,
 			podcertificate.New(cluster, readers.podRequests, resolver),

@@ -20,6 +20,7 @@ type readers struct {
 	loops []kube.Loop
 
 	targets     *inject.Index
+	published   *publish.Reader
 	podRequests *kube.Gate
 	pods        *podrecord.Records
 	// workloads is nil while restarts are off.
@@ -35,7 +36,10 @@ func newReaders(injection inject.Options, authorities *authority.Store, o Option
 	injector, targets := inject.New(injection)
 	r := readers{targets: targets, podRequests: cluster.Gate(&certificatesv1.PodCertificateRequest{})}
 	r.add(injector, targets)
-	r.add(publish.New(publish.Options{Cluster: cluster, Authorities: authorities, TrustSettle: o.TrustSettle}))
+
+	publisher, published := publish.New(publish.Options{Cluster: cluster, Authorities: authorities, TrustSettle: o.TrustSettle})
+	r.published = published
+	r.add(publisher, published)
 
 	recorder, pods := podrecord.New(podrecord.Options{Cluster: cluster, Authorities: authorities, Gate: r.podRequests, MayListPods: o.Restarts})
 	r.pods = pods

@@ -3,9 +3,11 @@ package metrics
 import (
 	"context"
 	"errors"
+	"slices"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
@@ -14,17 +16,19 @@ import (
 var (
 	objectLabels = []string{"kind", "namespace", "name"}
 
-	standaloneMode = describe("certlet_standalone", "1 while certlet does cert-manager's job, else 0. Only the leader reports it.")
-	caExpiry       = describe("certlet_ca_expiration_timestamp_seconds", "When the CA that an issuer signs with expires.", objectLabels...)
-	chainExpiry    = describe("certlet_certificate_chain_expiration_timestamp_seconds", "When the first certificate in a Certificate's chain expires.", "namespace", "name")
-	authorityReady = describe("certlet_issuer_ready", "1 if a certlet issuer is Ready, else 0.", objectLabels...)
-	rotating       = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
-	caExpiring     = describe("certlet_issuer_ca_expiring", "1 while a certlet issuer's supplied CA is in the last third of its life, else 0.", objectLabels...)
-	caUnusable     = describe("certlet_issuer_ca_unusable", "1 while a certlet issuer cannot put the CA in its spec to use, else 0.", objectLabels...)
-	bundleExpiry   = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
-	targetInSync   = describe("certlet_target_in_sync", "1 if a target holds the CA bundles that it asks for, else 0.", objectLabels...)
-	workloadInSync = describe("certlet_workload_in_sync", "1 if all pods of a workload that asks for restarts have its present TLS material, else 0.", objectLabels...)
-	restarts       = describe("certlet_workload_restarts_total", "Rollouts of a workload that this process has started.", objectLabels...)
+	standaloneMode  = describe("certlet_standalone", "1 while certlet does cert-manager's job, else 0. Only the leader reports it.")
+	caExpiry        = describe("certlet_ca_expiration_timestamp_seconds", "When the CA that an issuer signs with expires.", objectLabels...)
+	chainExpiry     = describe("certlet_certificate_chain_expiration_timestamp_seconds", "When the first certificate in a Certificate's chain expires.", "namespace", "name")
+	authorityReady  = describe("certlet_issuer_ready", "1 if a certlet issuer is Ready, else 0.", objectLabels...)
+	rotating        = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
+	rotationStart   = describe("certlet_rotation_start_timestamp_seconds", "When a rotation that is in progress began.", "kind", "namespace", "name", "step")
+	caExpiring      = describe("certlet_issuer_ca_expiring", "1 while a certlet issuer's supplied CA is in the last third of its life, else 0.", objectLabels...)
+	caUnusable      = describe("certlet_issuer_ca_unusable", "1 while a certlet issuer cannot put the CA in its spec to use, else 0.", objectLabels...)
+	bundleExpiry    = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
+	targetInSync    = describe("certlet_target_in_sync", "1 if a target holds the CA bundles that it asks for, else 0.", objectLabels...)
+	publishedInSync = describe("certlet_published_in_sync", "1 if a ConfigMap holds the roots that a cluster issuer publishes there, else 0.", "issuer", "namespace", "name")
+	workloadInSync  = describe("certlet_workload_in_sync", "1 if all pods of a workload that asks for restarts have its present TLS material, else 0.", objectLabels...)
+	restarts        = describe("certlet_workload_restarts_total", "Rollouts of a workload that this process has started.", objectLabels...)
 )
 
 // collectOwn reports what cert-manager has no metric for.
@@ -36,6 +40,9 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 		if !state.Expiry.IsZero() {
 			p.gauge(bundleExpiry, float64(state.Expiry.Unix()), labels...)
 		}
+	}
+	for _, state := range c.Published() {
+		p.flag(publishedInSync, state.InSync, state.Issuer, state.Key.Namespace, state.Key.Name)
 	}
 	if c.Workloads != nil {
 		for _, state := range c.Workloads() {
@@ -54,21 +61,35 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 
 	var namespaced certletv1.CertletIssuerList
 	var clusterWide certletv1.CertletClusterIssuerList
+	var imports certletv1.CertificateImportList
 	err := errors.Join(
 		c.Cluster.List(ctx, &namespaced, client.UnsafeDisableDeepCopy),
-		c.Cluster.List(ctx, &clusterWide, client.UnsafeDisableDeepCopy))
+		c.Cluster.List(ctx, &clusterWide, client.UnsafeDisableDeepCopy),
+		c.Cluster.List(ctx, &imports, client.UnsafeDisableDeepCopy))
 	for _, issuer := range namespaced.Items {
 		p.authority(issuer.Status, certletv1.IssuerKind, issuer.Namespace, issuer.Name)
 	}
 	for _, issuer := range clusterWide.Items {
 		p.authority(issuer.Status, certletv1.ClusterIssuerKind, "", issuer.Name)
 	}
+	for _, imp := range imports.Items {
+		p.rotation(imp.Status.Conditions, certletv1.CertificateImportKind, imp.Namespace, imp.Name)
+	}
 	return err
+}
+
+// rotation reports the condition Rotating, whose reason is the step. Its transition time stays
+// the same from one step to the next.
+func (p page) rotation(conditions []metav1.Condition, labels ...string) {
+	if c := meta.FindStatusCondition(conditions, certletv1.ConditionRotating); c != nil && c.Status == metav1.ConditionTrue {
+		p.gauge(rotationStart, seconds(&c.LastTransitionTime), append(slices.Clip(labels), c.Reason)...)
+	}
 }
 
 func (p page) authority(status certletv1.IssuerStatus, labels ...string) {
 	p.flag(authorityReady, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionReady), labels...)
 	p.flag(rotating, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionRotating), labels...)
+	p.rotation(status.Conditions, labels...)
 	p.flag(caExpiring, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionCAExpiring), labels...)
 	p.flag(caUnusable, meta.IsStatusConditionFalse(status.Conditions, certletv1.ConditionCAUsable), labels...)
 	if status.CA != nil {

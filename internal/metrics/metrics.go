@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/published"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	EarlyEnds *Expiries
 	// Targets lists the targets that ask for a bundle.
 	Targets func() []target.State
+	// Published lists the ConfigMaps that cluster issuers publish their roots in.
+	Published func() []published.State
 	// Workloads lists the workloads that ask for restarts. It is nil while those are off.
 	Workloads func() []workload.State
 }

@@ -8,10 +8,19 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 )
+
+// State is the condition of a ConfigMap that an issuer wants, as certlet last saw it.
+type State struct {
+	Issuer string
+	Key    client.ObjectKey
+	// InSync is false if the ConfigMap is absent, is not as the issuer asks, or belongs to someone else.
+	InSync bool
+}
 
 // Mark makes configMap, which has its namespace and name, the issuer's.
 func Mark(configMap *corev1.ConfigMap, issuer string) {

@@ -59,6 +59,18 @@ type plan struct {
 	refused []*clusterIssuer
 }
 
+// states has an entry for each issuer that wants the place. written tells that the writer's roots are there.
+func (p plan) states(key client.ObjectKey, written bool) []published.State {
+	var states []published.State
+	if p.writer != nil {
+		states = append(states, published.State{Issuer: p.writer.Name, Key: key, InSync: written})
+	}
+	for _, issuer := range p.refused {
+		states = append(states, published.State{Issuer: issuer.Name, Key: key})
+	}
+	return states
+}
+
 func decide(at place, issuers []clusterIssuer) plan {
 	if at.namespace != nil && at.namespace.Terminating {
 		return plan{} // the API server refuses new objects there, and is deleting the rest

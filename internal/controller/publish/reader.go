@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"crypto/x509"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +35,8 @@ type Reader struct {
 
 	mu      sync.Mutex
 	records map[kube.Key]record
+	// states also covers the ConfigMaps that are absent or someone else's, which have no record.
+	states map[kube.Key][]published.State
 }
 
 // record is what a ConfigMap held when it was last seen. The zero value is for one that certlet no longer keeps up.
@@ -43,7 +46,7 @@ type record struct {
 }
 
 func newReader(o Options) *Reader {
-	r := &Reader{cluster: o.Cluster, authorities: o.Authorities, records: map[kube.Key]record{}}
+	r := &Reader{cluster: o.Cluster, authorities: o.Authorities, records: map[kube.Key]record{}, states: map[kube.Key][]published.State{}}
 	o.Cluster.Index(kube.Metadata(&corev1.ConfigMap{}), caField, func(configMap client.Object) []string {
 		if issuer := published.IssuerOf(configMap); issuer != "" {
 			return []string{r.caOf(issuer).String()}
@@ -72,6 +75,23 @@ func (r *Reader) forget(key kube.Key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.records, key)
+}
+
+func (r *Reader) noteStates(key kube.Key, states []published.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(states) == 0 {
+		delete(r.states, key)
+		return
+	}
+	r.states[key] = states
+}
+
+// States lists the ConfigMaps that issuers want.
+func (r *Reader) States() []published.State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Concat(slices.Collect(maps.Values(r.states))...)
 }
 
 // Lacking names the ConfigMaps of the scope's issuer that do not hold root, or have had no pass yet.

@@ -152,9 +152,12 @@ func (r *reconciler) reconcileConfigMap(ctx context.Context, pass *pass) error {
 		pass.Warn(issuer, taken(pass.Key.ObjectKey, at.holder))
 	}
 	if p.writer != nil {
-		return refusal(pass, p.writer, r.write(ctx, pass, p.writer, m))
+		inSync, err := r.write(ctx, pass, p.writer, m)
+		r.reader.noteStates(pass.Key, p.states(pass.Key.ObjectKey, inSync))
+		return refusal(pass, p.writer, err)
 	}
 
+	r.reader.noteStates(pass.Key, p.states(pass.Key.ObjectKey, false))
 	if at.holder == "" {
 		r.reader.forget(pass.Key)
 	} else {
@@ -179,34 +182,35 @@ func refusal(pass *pass, issuer *clusterIssuer, err error) error {
 	return err
 }
 
-// write puts the issuer's roots over m.last, unless nothing would change.
-func (r *reconciler) write(ctx context.Context, pass *pass, issuer *clusterIssuer, m *memory) error {
+// write puts the issuer's roots over m.last, unless nothing would change. It reports whether
+// the ConfigMap is then as the issuer asks.
+func (r *reconciler) write(ctx context.Context, pass *pass, issuer *clusterIssuer, m *memory) (inSync bool, _ error) {
 	current := m.last
 	if current != nil {
 		r.reader.saw(current, issuer)
 	}
 	secret, state, err := r.Authorities.Read(ctx, issuer)
 	if problem.From(err) != nil {
-		return nil // the issuer's status says why, and what is published is still right
+		return current != nil, nil // the issuer's status says why, and what is published is still right
 	} else if secret == nil {
-		return err
+		return current != nil, err
 	}
 	configMap, err := desired(pass.Key.ObjectKey, current, issuer, state.IssuingCA(issuer, r.TrustSettle))
 	if err != nil || equality.Semantic.DeepEqual(current, configMap) {
-		return err
+		return err == nil, err
 	}
 	contested := func() *problem.Problem {
 		return problem.New("Contested", "Another writer keeps changing or deleting ConfigMap %s, so certlet repairs it only every %s; take it out of that tool's manifests",
 			pass.Key, kube.RepairInterval)
 	}
 	if !pass.MayRepair(kube.AsAskedBy(secret, issuer.ResourceVersion), issuer, contested) {
-		return nil
+		return false, nil
 	}
 	switch {
 	case current == nil:
 		err = r.Cluster.Create(ctx, configMap)
 	case ptr.Deref(current.Immutable, false):
-		return r.remove(ctx, current) // the next pass makes it anew
+		return false, r.remove(ctx, current) // the next pass makes it anew
 	default:
 		if err = r.Cluster.ConfirmOwner(ctx, current, issuer); err == nil {
 			err = r.Cluster.Patch(ctx, configMap, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
@@ -217,7 +221,7 @@ func (r *reconciler) write(ctx context.Context, pass *pass, issuer *clusterIssue
 		r.reader.saw(configMap, issuer)
 		log.FromContext(ctx).V(1).Info("published", "issuer", authority.Describe(issuer))
 	}
-	return err
+	return err == nil, err
 }
 
 func (r *reconciler) remove(ctx context.Context, configMap *corev1.ConfigMap) error {
