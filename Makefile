@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,clients,cluster,fips,gateway,stress,upgrade
+TAGS := acm,clients,cluster,dashboard,fips,gateway,stress,upgrade
 # The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
 RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights|Rights)
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
@@ -100,6 +100,10 @@ test-alerts: ## Test the chart's alert rules with promtool
 	@tools/install promtool
 	promtool test rules deploy/chart/alerts_test.yaml
 
+test-dashboard: tools ## Run the dashboard's queries on a Prometheus that scrapes certlet
+	@tools/install prometheus
+	$(GOTEST) -tags dashboard ./test/dashboard
+
 test-cluster: ## Run real pods in the throwaway cluster of KUBECONFIG; LOAD_IMAGE loads a tarball into it
 	$(E2ETEST) -tags cluster ./test/cluster -skip '^TestPodsFollow'
 
@@ -143,4 +147,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-cluster test-pods bench image generate verify vet lint tools
+.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-dashboard test-cluster test-pods bench image generate verify vet lint tools

@@ -268,6 +268,7 @@ certManagerCRDs: {enabled: true}
 networkPolicy: {enabled: true}
 serviceMonitor: {enabled: true, labels: {team: monitoring}}
 prometheusRule: {enabled: true}
+grafanaDashboard: {enabled: true}
 extraObjects:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {text: "{{ $labels.name }}\n---\n"}}
   - "{apiVersion: v1, kind: ConfigMap, metadata: {name: template, namespace: {{ .Release.Namespace }} }}"
@@ -291,6 +292,22 @@ extraObjects:
 	wantYAML(t, container.Args, "[run, --mode=auto, --install-crds=false]")
 }
 
+func TestChartDashboardIsWhereTheSidecarLooks(t *testing.T) {
+	t.Parallel()
+	const own = "app.kubernetes.io/name: certlet, app.kubernetes.io/managed-by: Helm"
+	for _, test := range []struct{ values, namespace, labels, annotations string }{
+		{"", "pki", `grafana_dashboard: "1"`, "null"},
+		{"labels: null", "pki", `grafana_dashboard: "1"`, "null"}, // as under --reuse-values
+		{"labels: {team: a}", "pki", `grafana_dashboard: "1", team: a`, "null"},
+		{`namespace: "123", labels: {grafana_dashboard: null, board: "true"}, annotations: {folder: "a: {{ b }}"}`, "123", `board: "true"`, `{folder: "a: {{ b }}"}`},
+	} {
+		all := renderChart(t, "pki", "grafanaDashboard: {enabled: true, "+test.values+"}")
+		configMap := rendered[corev1.ConfigMap](t, all, "ConfigMap "+test.namespace+"/certlet-dashboard")
+		wantYAML(t, configMap.Labels, "{"+own+", "+test.labels+"}")
+		wantYAML(t, configMap.Annotations, test.annotations)
+	}
+}
+
 // approvable returns the signers of each rule that lets certlet approve.
 func approvable(t *testing.T, all manifests) (signers [][]string) {
 	for _, rule := range rendered[rbacv1.ClusterRole](t, all, "ClusterRole /certlet-standalone-cluster").Rules {
@@ -311,23 +328,25 @@ func TestChartWithNoSignersMayApproveNothing(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"mode: Standalone":                                  "'auto', 'standalone', 'plugin'",
-		"replicaCount: 2":                                   "replicaCount",
-		"namespaces: ['shop,billing']":                      "/namespaces/0",
-		"image: {repository: 'certlet:v1'}":                 "/image/repository",
-		"image: {tag: 1.10}":                                "/image/tag",
-		"guard: true":                                       "/guard",
-		"guard: {enabled: 'yes'}":                           "/guard/enabled",
-		"commonLabels: {tier: 1}":                           "/commonLabels/tier",
-		"extraObjects: [{metadata: {name: a}}]":             "/extraObjects/0",
-		"{mode: plugin, certManagerCRDs: {enabled: true}}":  "found true in plugin mode",
-		"networkPolicy: {egress: []}":                       "/networkPolicy/egress",
-		"extraArgs: [--namespaces, shop]":                   "set the value namespaces instead",
-		"extraArgs: [--restarts]":                           "set the value restarts.enabled instead",
-		"restarts: {concurrent: 0}":                         "/restarts/concurrent",
-		"podCertificates: {enabled: 'yes'}":                 "/podCertificates/enabled",
-		"extraArgs: [--mode=plugin]":                        "set the value mode instead",
-		"prometheusRule: {enabled: true, disabled: [Down]}": `found "Down", want the name of an alert`,
+		"mode: Standalone":                                   "'auto', 'standalone', 'plugin'",
+		"replicaCount: 2":                                    "replicaCount",
+		"namespaces: ['shop,billing']":                       "/namespaces/0",
+		"image: {repository: 'certlet:v1'}":                  "/image/repository",
+		"image: {tag: 1.10}":                                 "/image/tag",
+		"guard: true":                                        "/guard",
+		"guard: {enabled: 'yes'}":                            "/guard/enabled",
+		"commonLabels: {tier: 1}":                            "/commonLabels/tier",
+		"extraObjects: [{metadata: {name: a}}]":              "/extraObjects/0",
+		"{mode: plugin, certManagerCRDs: {enabled: true}}":   "found true in plugin mode",
+		"networkPolicy: {egress: []}":                        "/networkPolicy/egress",
+		"extraArgs: [--namespaces, shop]":                    "set the value namespaces instead",
+		"extraArgs: [--restarts]":                            "set the value restarts.enabled instead",
+		"restarts: {concurrent: 0}":                          "/restarts/concurrent",
+		"grafanaDashboard: {namespace: Monitoring}":          "/grafanaDashboard/namespace",
+		"grafanaDashboard: {labels: {grafana_dashboard: 1}}": "/grafanaDashboard/labels/grafana_dashboard",
+		"podCertificates: {enabled: 'yes'}":                  "/podCertificates/enabled",
+		"extraArgs: [--mode=plugin]":                         "set the value mode instead",
+		"prometheusRule: {enabled: true, disabled: [Down]}":  `found "Down", want the name of an alert`,
 	} {
 		wantOutput(t, helmTemplate(t, "certlet", values), 1, want)
 	}

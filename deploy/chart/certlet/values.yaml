@@ -114,3 +114,13 @@ prometheusRule:
   runbookURL: ""
   # The names of alerts to leave out.
   disabled: []
+
+# A ConfigMap with a dashboard, for the sidecar of Grafana's chart to load.
+grafanaDashboard:
+  enabled: false
+  # A namespace that the sidecar searches. The release's if empty.
+  namespace: ""
+  # The sidecar finds the ConfigMap by a label.
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
