@@ -62,6 +62,7 @@ func TestHelm(t *testing.T) {
 			}
 			return nil
 		})
+		wantRunbookFindsTheLeader(t)
 		wantKept(t, before)
 	})
 
