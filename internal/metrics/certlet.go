@@ -3,11 +3,9 @@ package metrics
 import (
 	"context"
 	"errors"
-	"slices"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
@@ -21,7 +19,6 @@ var (
 	chainExpiry     = describe("certlet_certificate_chain_expiration_timestamp_seconds", "When the first certificate in a Certificate's chain expires.", "namespace", "name")
 	authorityReady  = describe("certlet_issuer_ready", "1 if a certlet issuer is Ready, else 0.", objectLabels...)
 	rotating        = describe("certlet_issuer_rotating", "1 while a certlet issuer rotates its root, else 0.", objectLabels...)
-	rotationStart   = describe("certlet_rotation_start_timestamp_seconds", "When a rotation that is in progress began.", "kind", "namespace", "name", "step")
 	caExpiring      = describe("certlet_issuer_ca_expiring", "1 while a certlet issuer's supplied CA is in the last third of its life, else 0.", objectLabels...)
 	caUnusable      = describe("certlet_issuer_ca_unusable", "1 while a certlet issuer cannot put the CA in its spec to use, else 0.", objectLabels...)
 	bundleExpiry    = describe("certlet_bundle_expiration_timestamp_seconds", "When one of a target's CA bundles is left with no valid root.", objectLabels...)
@@ -73,23 +70,15 @@ func (c *collector) collectOwn(ctx context.Context, p page, standalone bool) err
 		p.authority(issuer.Status, certletv1.ClusterIssuerKind, "", issuer.Name)
 	}
 	for _, imp := range imports.Items {
-		p.rotation(imp.Status.Conditions, certletv1.CertificateImportKind, imp.Namespace, imp.Name)
+		p.rotationIn(imp.Status.Conditions, certletv1.CertificateImportKind, imp.Namespace, imp.Name)
 	}
 	return err
-}
-
-// rotation reports the condition Rotating, whose reason is the step. Its transition time stays
-// the same from one step to the next.
-func (p page) rotation(conditions []metav1.Condition, labels ...string) {
-	if c := meta.FindStatusCondition(conditions, certletv1.ConditionRotating); c != nil && c.Status == metav1.ConditionTrue {
-		p.gauge(rotationStart, seconds(&c.LastTransitionTime), append(slices.Clip(labels), c.Reason)...)
-	}
 }
 
 func (p page) authority(status certletv1.IssuerStatus, labels ...string) {
 	p.flag(authorityReady, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionReady), labels...)
 	p.flag(rotating, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionRotating), labels...)
-	p.rotation(status.Conditions, labels...)
+	p.rotationIn(status.Conditions, labels...)
 	p.flag(caExpiring, meta.IsStatusConditionTrue(status.Conditions, certletv1.ConditionCAExpiring), labels...)
 	p.flag(caUnusable, meta.IsStatusConditionFalse(status.Conditions, certletv1.ConditionCAUsable), labels...)
 	if status.CA != nil {

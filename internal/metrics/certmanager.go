@@ -13,8 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/schedule"
 )
 
@@ -67,9 +65,7 @@ func (c *collector) collectCertManager(ctx context.Context, p page) error {
 			end := schedule.Earliest(crt.Status.NotAfter.Time, earlyEnds[client.ObjectKeyFromObject(crt)])
 			p.gauge(chainExpiry, float64(end.Unix()), crt.Namespace, crt.Name)
 		}
-		if rotating := certstatus.Condition(crt, certletv1.ConditionRotating); rotating.Status == cmmeta.ConditionTrue {
-			p.gauge(rotationStart, seconds(rotating.LastTransitionTime), cmapi.CertificateKind, crt.Namespace, crt.Name, rotating.Reason)
-		}
+		p.rotationOf(crt)
 	}
 	for _, issuer := range issuers.Items {
 		p.ready(issuerReady, issuerStatus(issuer.Status), issuer.Name, issuer.Namespace)

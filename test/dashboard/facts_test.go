@@ -15,12 +15,13 @@ type facts struct {
 	// Each of these is a Unix time.
 	certificateEnds, caEnds, bundleEnds, renewals, rotationStarts vector
 
-	restarts vector
+	// stuck is 1 for each rotation that is stuck, and restarts counts each workload's rollouts.
+	stuck, restarts vector
 }
 
 // in leaves out the objects of other namespaces, and the cluster-scoped ones.
 func (f facts) in(namespace string) facts {
-	for _, v := range []*vector{&f.ready, &f.targets, &f.workloads, &f.certificateEnds, &f.caEnds, &f.bundleEnds, &f.renewals, &f.rotationStarts, &f.restarts} {
+	for _, v := range []*vector{&f.ready, &f.targets, &f.workloads, &f.certificateEnds, &f.caEnds, &f.bundleEnds, &f.renewals, &f.rotationStarts, &f.stuck, &f.restarts} {
 		*v = v.where(func(s series, _ float64) bool { return s.Namespace == namespace })
 	}
 	return f
@@ -48,6 +49,7 @@ func (f facts) panels(at time.Time) map[string]vector {
 		"Objects not Ready":    count(f.ready.faults()),
 		"Renewals overdue":     count(overdue),
 		"Objects rotating":     count(f.rotationStarts),
+		"Rotations stuck":      count(f.stuck),
 		"Targets out of sync":  count(f.targets.faults()),
 		"Workloads to restart": count(f.workloads.faults()),
 
@@ -56,7 +58,7 @@ func (f facts) panels(at time.Time) map[string]vector {
 		"Bundles that expire first":      f.bundleEnds.apply(until),
 
 		"Not Ready": f.ready.faults(), "Overdue": overdue, "Not Ready, by kind": f.ready.faultsByKind(),
-		"Rotating": f.rotationStarts.apply(since), "Rotating, by step": steps,
+		"Rotating": f.rotationStarts.apply(since), "Stuck": f.stuck, "Rotating, by step": steps,
 		"Out of sync": f.targets.faults(), "Out of sync, by kind": f.targets.faultsByKind(),
 		"To restart": f.workloads.faults(), "Restarted": f.restarts, "To restart, by kind": f.workloads.faultsByKind(),
 	}

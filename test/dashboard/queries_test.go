@@ -83,8 +83,11 @@ func TestQueries(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.Options{Workloads: true})
 	cluster.Install(t, "--restarts")
 	cluster.StartKubelet(t)
-	// The long --trust-settle holds each rotation in Trust.
-	first, second := cluster.NewCertlet(t, "--trust-settle=1h"), cluster.NewCertlet(t, "--trust-settle=1h")
+	args := []string{
+		"--trust-settle=1h",                                                          // holds a Certificate in Trust
+		"--leader-election-lease-duration=5m", "--leader-election-renew-deadline=4m", // a leader goes only when it is stopped
+	}
+	first, second := cluster.NewCertlet(t, args...), cluster.NewCertlet(t, args...)
 	first.Env, second.Env = acmtest.Env(aws.URL), acmtest.Env(aws.URL)
 
 	replicas := []target{podTarget("certlet", "first", first.MetricsAddress), podTarget("certlet", "second", second.MetricsAddress)}
@@ -108,7 +111,8 @@ func TestQueries(t *testing.T) {
 	s.rotateWeb("shop", harness.NewCA(t, "next", 20*day))
 	s.addFaults()
 	s.addPublisher()
-	s.addImports(aws.NewAccount())
+	account := aws.NewAccount()
+	arn := s.addImports(account)
 	v.await(t, "with faults, rotations and a restart", s.facts, "billing", "shop")
 
 	first.Stop(t)
@@ -121,11 +125,12 @@ func TestQueries(t *testing.T) {
 	v.await(t, "with no leader", facts{restarts: s.restarts})
 
 	serveCertManagerMetrics(t, cluster, certManagerAddress)
-	first.Args = append(first.Args, "--mode=plugin")
+	first.Args = append(first.Args, "--mode=plugin", "--trust-settle=2s") // a step is then stuck after 5 s
 	first.Start(t)
 	s.leader = vector{{Pod: "first"}: 0}
 	// cert-manager knows no chain, no CA of an Issuer and no rotation.
 	s.certificateEnds[object("Certificate", "shop", "web")] = unix(outlivesItsCA.NotAfter)
 	s.caEnds, s.rotationStarts = s.caEnds.without("Issuer"), s.rotationStarts.without("Certificate")
-	v.await(t, "beside cert-manager", s.facts, "billing", "shop")
+	s.rotateImport(account, arn)
+	v.await(t, "beside cert-manager, with a stuck rotation", s.facts, "billing", "shop")
 }

@@ -38,7 +38,7 @@ func newStage(t *testing.T, c *harness.Cluster) *stage {
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: billing}}`)
 	return &stage{T: t, c: c, facts: facts{
-		ready: vector{}, targets: vector{}, workloads: vector{}, restarts: vector{},
+		ready: vector{}, targets: vector{}, workloads: vector{}, stuck: vector{}, restarts: vector{},
 		certificateEnds: vector{}, caEnds: vector{}, bundleEnds: vector{}, renewals: vector{}, rotationStarts: vector{},
 	}}
 }
@@ -128,7 +128,7 @@ webhooks: [{name: broken.example.com, admissionReviewVersions: [v1], sideEffects
 	s.renewals[series{Namespace: "shop", Name: "expired"}] = unix(expired.Certificate.NotAfter.Add(-day)) // a third of its life
 }
 
-// addPublisher adds a cluster issuer that is in Trust, and whose ConfigMap is someone else's in billing.
+// addPublisher adds a cluster issuer that its overlap holds in Trust, and whose ConfigMap is someone else's in billing.
 func (s *stage) addPublisher() {
 	s.c.Apply(s, "billing", `{apiVersion: v1, kind: ConfigMap, metadata: {name: corp-ca}}`)
 	s.c.CreatePublisher(s, "corp", certletv1.Publish{ConfigMap: "corp-ca", NamespaceSelector: harness.SelectorOf("shop", "billing")})
@@ -138,16 +138,19 @@ func (s *stage) addPublisher() {
 	s.targets[series{Kind: "ConfigMap", Namespace: "shop", Name: "corp-ca", Issuer: "corp"}] = 1
 	s.targets[series{Kind: "ConfigMap", Namespace: "billing", Name: "corp-ca", Issuer: "corp"}] = 0
 
+	harness.Update(s, s.c, "", "corp", func(issuer *certletv1.CertletClusterIssuer) {
+		issuer.Spec.Overlap = &metav1.Duration{Duration: time.Hour}
+	})
 	s.c.CLI(s, "rotate", "corp").Must(s)
 	harness.Await(s, s.c, "", "corp", func(issuer *certletv1.CertletClusterIssuer) error {
 		return s.rotationIn(issuer.Status.Conditions, corp)
 	})
 }
 
-// addImports adds an import that has no credentials, and one that is in Trust for a new root.
-func (s *stage) addImports(account *acmtest.Account) {
+// addImports adds an import that has no credentials, and one that works. It returns the ARN of the latter.
+func (s *stage) addImports(account *acmtest.Account) (arn string) {
 	leaf := acmtest.NewCA().Issue("shop.example.com", 5*day)
-	arn := account.Add(acmtest.Certificate{Issued: leaf})
+	arn = account.Add(acmtest.Certificate{Issued: leaf})
 	source := func(credentials string) certletv1.ACMSource {
 		return certletv1.ACMSource{ARN: arn, CredentialsSecretRef: &certletv1.CredentialsSecretRef{Name: credentials}}
 	}
@@ -160,17 +163,25 @@ func (s *stage) addImports(account *acmtest.Account) {
 	s.ready[object("CertificateImport", "shop", "broken")] = 0
 
 	s.c.Kubectl(s, "annotate", "secret", "public", "--namespace=shop", cmapi.AllowsInjectionFromSecretAnnotation+"=true").Must(s)
-	frozen := s.addFrozenTarget("shop/public")
-	s.targets[frozen], s.bundleEnds[frozen] = 0, unix(leaf.Issuer.Issuer.Certificate.NotAfter)
-	account.Put(arn, acmtest.Certificate{Issued: acmtest.NewCA().Issue("shop.example.com", 5*day)})
-	harness.Await(s, s.c, "shop", "public", func(imp *certletv1.CertificateImport) error {
-		return s.rotationIn(imp.Status.Conditions, public)
-	})
+	s.addFrozenTarget("shop/public")
+	s.targets[frozenTarget], s.bundleEnds[frozenTarget] = 1, unix(leaf.Issuer.Issuer.Certificate.NotAfter)
+	return arn
 }
 
+// rotateImport offers the import a new root, which its frozen target cannot take.
+func (s *stage) rotateImport(account *acmtest.Account, arn string) {
+	account.Put(arn, acmtest.Certificate{Issued: acmtest.NewCA().Issue("shop.example.com", 5*day)})
+	harness.Await(s, s.c, "shop", "public", func(imp *certletv1.CertificateImport) error {
+		return s.rotationIn(imp.Status.Conditions, object("CertificateImport", "shop", "public"))
+	})
+	s.targets[frozenTarget] = 0
+	s.stuck[series{Kind: "CertificateImport", Namespace: "shop", Name: "public", Step: "Trust"}] = 1
+}
+
+var frozenTarget = object("CustomResourceDefinition", "", "widgets.example.com")
+
 // addFrozenTarget adds a CRD that has a Secret's present root, and that a policy keeps from taking another.
-func (s *stage) addFrozenTarget(secret string) series {
-	const name = "widgets.example.com"
+func (s *stage) addFrozenTarget(secret string) {
 	s.c.Apply(s, "", fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -193,14 +204,13 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: frozen}
-spec: {policyName: frozen, validationActions: [Deny]}`, name, secret))
-	harness.Await(s, s.c, "", name, func(crd *apiextensionsv1.CustomResourceDefinition) error {
+spec: {policyName: frozen, validationActions: [Deny]}`, frozenTarget.Name, secret))
+	harness.Await(s, s.c, "", frozenTarget.Name, func(crd *apiextensionsv1.CustomResourceDefinition) error {
 		if err := s.c.Client.Update(s.Context(), crd, client.DryRunAll); !apierrors.IsInvalid(err) {
 			return fmt.Errorf("want the policy to refuse an update, got %w", err)
 		}
 		return nil
 	})
-	return object("CustomResourceDefinition", "", name)
 }
 
 // addWorkloads adds two Deployments that mount the Secret "web" and ask for restarts. One is paused.

@@ -58,6 +58,11 @@ time() - max by (namespace, name) ({{ include "certlet.query.shared" (list "cert
 time() - max by (kind, namespace, name, step) (certlet_rotation_start_timestamp_seconds{namespace=~"$namespace"})
 {{- end }}
 
+{{/* The rotations that are stuck. */}}
+{{- define "certlet.query.stuck" -}}
+max by (kind, namespace, name, step) (certlet_rotation_stuck{namespace=~"$namespace"}) == 1
+{{- end }}
+
 {{/* 1 for each injected target and published ConfigMap that holds its roots, and 0 for the others. */}}
 {{- define "certlet.query.targetsInSync" -}}
 max by (kind, namespace, name, issuer) (

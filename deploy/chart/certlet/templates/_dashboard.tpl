@@ -6,6 +6,7 @@ of them. The grid is 24 columns wide. The key "y" has quotes because YAML would 
 {{- $ready := include "certlet.query.ready" . }}
 {{- $overdue := include "certlet.query.overdue" . }}
 {{- $rotating := include "certlet.query.rotating" . }}
+{{- $stuck := include "certlet.query.stuck" . }}
 {{- $targets := include "certlet.query.targetsInSync" . }}
 {{- $workloads := include "certlet.query.workloadsInSync" . -}}
 uid: certlet
@@ -33,7 +34,7 @@ templating:
 panels:
   - title: Leader
     description: The replica that does the work. Without a leader nothing is renewed, and the other panels are not current.
-    gridPos: {x: 0, "y": 0, w: 4, h: 4}
+    gridPos: {x: 0, "y": 0, w: 6, h: 4}
     type: stat
     datasource: *datasource
     targets: [{refId: A, instant: true, expr: max by (pod) (certlet_standalone), legendFormat: "{{ `{{pod}}` }}"}]
@@ -47,7 +48,7 @@ panels:
 
   - title: Objects not Ready
     description: Certificates, issuers and imports.
-    gridPos: {x: 4, "y": 0, w: 4, h: 4}
+    gridPos: {x: 6, "y": 0, w: 3, h: 4}
     targets: [{refId: A, instant: true, expr: {{ printf "%s == 0" $ready | include "certlet.query.count" | quote }}}]
     <<: &stat
       type: stat
@@ -60,14 +61,14 @@ panels:
 
   - title: Renewals overdue
     description: Certificates whose renewal time has passed. Beside cert-manager, this needs cert-manager's metrics.
-    gridPos: {x: 8, "y": 0, w: 4, h: 4}
+    gridPos: {x: 9, "y": 0, w: 3, h: 4}
     targets: [{refId: A, instant: true, expr: {{ printf "sum(%s > bool 0)" $overdue | quote }}}]
     <<: *stat
     fieldConfig: *faults
 
   - title: Objects rotating
     description: Issuers, Certificates and imports that are moving to a new root.
-    gridPos: {x: 12, "y": 0, w: 4, h: 4}
+    gridPos: {x: 12, "y": 0, w: 3, h: 4}
     targets: [{refId: A, instant: true, expr: {{ include "certlet.query.count" $rotating | quote }}}]
     <<: *stat
     fieldConfig: &activity
@@ -75,16 +76,23 @@ panels:
         color: {mode: thresholds}
         thresholds: {mode: absolute, steps: [{color: text, value: null}, {color: green, value: 0}, {color: blue, value: 1}]}
 
+  - title: Rotations stuck
+    description: Rotations that wait for something that has stopped making progress.
+    gridPos: {x: 15, "y": 0, w: 3, h: 4}
+    targets: [{refId: A, instant: true, expr: {{ include "certlet.query.count" $stuck | quote }}}]
+    <<: *stat
+    fieldConfig: *faults
+
   - title: Targets out of sync
     description: Injected targets and published ConfigMaps that lack their roots.
-    gridPos: {x: 16, "y": 0, w: 4, h: 4}
+    gridPos: {x: 18, "y": 0, w: 3, h: 4}
     targets: [{refId: A, instant: true, expr: {{ printf "%s == 0" $targets | include "certlet.query.count" | quote }}}]
     <<: *stat
     fieldConfig: *faults
 
   - title: Workloads to restart
     description: Workloads that ask for restarts, and have a pod with old TLS material.
-    gridPos: {x: 20, "y": 0, w: 4, h: 4}
+    gridPos: {x: 21, "y": 0, w: 3, h: 4}
     targets: [{refId: A, instant: true, expr: {{ printf "%s == 0" $workloads | include "certlet.query.count" | quote }}}]
     <<: *stat
     fieldConfig: *activity
@@ -171,10 +179,16 @@ panels:
   - {type: row, title: Rotations, gridPos: {x: 0, "y": 28, w: 24, h: 1}}
 
   - title: Rotating
-    description: The duration covers all steps so far. The object's Rotating condition says what the step waits for.
-    gridPos: {x: 0, "y": 29, w: 16, h: 8}
+    description: The duration covers all steps so far.
+    gridPos: {x: 0, "y": 29, w: 9, h: 8}
     targets: [{refId: A, instant: true, format: table, expr: {{ quote $rotating }}}]
     <<: *durations
+
+  - title: Stuck
+    description: The object's Rotating condition names the stragglers, and gives the step's deadline.
+    gridPos: {x: 9, "y": 29, w: 7, h: 8}
+    targets: [{refId: A, instant: true, format: table, expr: {{ quote $stuck }}}]
+    <<: *names
 
   - title: Rotating, by step
     gridPos: {x: 16, "y": 29, w: 8, h: 8}
