@@ -129,13 +129,13 @@ func TestMetricsOfPublishedConfigMaps(t *testing.T) {
 	t.Parallel()
 	cluster := shared(t)
 	namespace := cluster.Namespace(t)
-	quota := cluster.LeaveNoRoom(t, namespace, "configmaps")
+	foreign := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "roots"}}
+	cluster.Create(t, foreign)
 	issuer := cluster.CreatePublisher(t, namespace, certletv1.Publish{ConfigMap: "roots", NamespaceSelector: harness.SelectorOf(namespace)})
 	series := fmt.Sprintf(`certlet_published_in_sync{issuer=%[1]q,name="roots",namespace=%[1]q}`, namespace)
-	cluster.WaitEvent(t, certletv1.ClusterIssuerKind, "", namespace, "PublishFailed")
 	awaitMetrics(t, cluster.Certlet, series+" 0\n")
 
-	cluster.Delete(t, quota)
+	cluster.Delete(t, foreign)
 	awaitMetrics(t, cluster.Certlet, series+" 1\n")
 	cluster.Delete(t, issuer)
 	awaitNoMetrics(t, cluster.Certlet, series)
