@@ -59,18 +59,9 @@ func Facts(ctx context.Context, config *rest.Config, options Options, now time.T
 	g := &gatherer{now: now, facts: inventory.Facts{
 		Namespace: options.Namespace, ClusterResourceNamespace: options.ClusterResourceNamespace, Secrets: map[types.NamespacedName]inventory.Secret{},
 	}}
-	config = rest.CopyConfig(config)
-	config.Timeout = requestTimeout
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return kube.WithoutUnreadable(next, g.addUndecodable) })
-	c, err := client.New(config, client.Options{Scheme: kube.Scheme()})
-	if err != nil {
+	if err := g.connect(config); err != nil {
 		return inventory.Facts{}, err
 	}
-	// The lists take turns at discovery, so each would wait out its own timeout for a server that is down.
-	if _, err := c.IsObjectNamespaced(&corev1.Secret{}); err != nil {
-		return inventory.Facts{}, err
-	}
-	g.client = c
 
 	g.listIssuers(ctx)
 	g.listCertificates(ctx)
@@ -87,6 +78,23 @@ func Facts(ctx context.Context, config *rest.Config, options Options, now time.T
 	g.readClusterIssuerSecrets(ctx)
 	g.readPodRecords(ctx, controller.Namespace)
 	return g.facts, ctx.Err()
+}
+
+func (g *gatherer) connect(config *rest.Config) error {
+	config = rest.CopyConfig(config)
+	config.Timeout = requestTimeout
+	plain, err := client.New(config, client.Options{Scheme: kube.Scheme()})
+	if err != nil {
+		return err
+	}
+	// The lists take turns at discovery, so each would wait out its own timeout for a server that is down.
+	if _, err := plain.IsObjectNamespaced(&corev1.Secret{}); err != nil {
+		return err
+	}
+	// Discovery stays with the plain client: the filter would take a group's resources for an empty list.
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return kube.WithoutUnreadable(next, g.addUndecodable) })
+	g.client, err = client.New(config, client.Options{Scheme: kube.Scheme(), Mapper: plain.RESTMapper()})
+	return err
 }
 
 // source is a kind to list.
