@@ -60,6 +60,9 @@ func IssuanceAsked(crt *cmapi.Certificate) bool {
 	return Issuing(crt) && reason != ReasonWaitingForIssuer && reason != ReasonDoesNotExist
 }
 
+// ManualMessage is that of the Issuing=True which `certlet renew` and `cmctl renew` set.
+const ManualMessage = "Certificate re-issuance manually triggered"
+
 // AskForIssuance sets Issuing=True. Once that is written, certlet or
 // cert-manager issues a new certificate.
 func AskForIssuance(crt *cmapi.Certificate, reason, message string, now time.Time) {

@@ -102,7 +102,7 @@ func acceptCA(ctx context.Context, c client.Client, issuer authority.Issuer, fil
 		return "", err
 	}
 	outcome, err := awaitTakenUp(ctx, c, issuer, chain)
-	if signing := signingRoot(issuer); err == nil && signing != pki.Fingerprint(chain.Root()) {
+	if signing := authority.SigningRoot(issuer.GetStatus()); err == nil && signing != pki.Fingerprint(chain.Root()) {
 		// Somebody is waiting for this rotation, so the default overlap does not apply. Asked for any
 		// sooner, it would replace the root even if the answer were turned down.
 		patch = client.MergeFrom(issuer.DeepCopyObject().(client.Object))
@@ -129,7 +129,7 @@ func awaitTakenUp(ctx context.Context, c client.Client, issuer authority.Issuer,
 		case unusable == nil && slices.ContainsFunc(status.Roots, func(root certletv1.RootStatus) bool {
 			return root.State == certletv1.RootNext && root.Fingerprint == pki.Fingerprint(chain.Root())
 		}):
-			outcome = fmt.Sprintf("The new CA signs once root %s is trusted. Follow the rotation with: %s", pki.ShortFingerprint(chain.Root()), watchCommand(issuer))
+			outcome = fmt.Sprintf("The new CA signs once root %s is trusted.", pki.ShortFingerprint(chain.Root()))
 		}
 		return outcome != "" || refusal != nil
 	})

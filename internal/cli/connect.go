@@ -4,18 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/safetext"
 	"github.com/certlet/certlet/internal/version"
 )
@@ -51,6 +56,40 @@ func (a *app) client() (client.Client, error) {
 		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: kube.Scheme()})
+}
+
+// listingClient is client, but its lists leave out each object that cannot be decoded, with a
+// warning. Otherwise one tenant's Certificate would fail the list of all.
+func (a *app) listingClient(cmd *cobra.Command) (client.Client, error) {
+	c, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	warned := map[types.UID]bool{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return kube.WithoutUnreadable(next, func(obj runtime.Object, fault *problem.Problem) {
+			if named, ok := obj.(client.Object); ok && !warned[named.GetUID()] {
+				warned[named.GetUID()] = true
+				say(cmd, fmt.Sprintf("Warning: %s: %s.", client.ObjectKeyFromObject(named), fault.Message))
+			}
+		})
+	})
+	lists, err := client.New(config, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})
+	return splitClient{c, lists}, err
+}
+
+// splitClient is needed since the filter for lists would mangle any other answer.
+type splitClient struct {
+	client.Client
+	lists client.Reader
+}
+
+func (c splitClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.lists.List(ctx, list, opts...)
 }
 
 // tryAccess fails at once where the controller would retry for ever. It asks for

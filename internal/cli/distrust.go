@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/fips140"
 	"crypto/sha1" // only to recognise the fingerprint that openssl prints by default
@@ -15,6 +14,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/await"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -22,18 +22,18 @@ import (
 // distrustDeadline ends the help of each command that distrusts.
 const distrustDeadline = `A distrusted root leaves every bundle --trust-settle after the last certificate
 under it has been replaced. A deadline ends that wait: a certificate that is
-stuck then stops working, and is named in a Warning. A distrust cannot be undone.`
+stuck then stops working, and is named in a Warning. A distrust is final.`
 
 const distrustFlagUsage = "drop the old roots once nothing needs them, or at a deadline"
 
 func (a *app) distrustCommand() *cobra.Command {
 	var namespace string
+	var waiting waitFlags
 	cmd := &cobra.Command{
 		Use:   "distrust ISSUER FINGERPRINT",
 		Short: "Drop one root of a certlet issuer from every bundle",
 		Long: `Drop one root of a certlet issuer from every bundle, as when its key has leaked.
-If it is the signing root, a new one is made first. The command returns once it
-has asked.
+If it is the signing root, a new one is made first.
 
 ISSUER is as for rotate. FINGERPRINT is one of the issuer's status.roots, as
 certlet or openssl prints it; the first 12 digits of the SHA-256 are enough.
@@ -41,8 +41,8 @@ certlet or openssl prints it; the first 12 digits of the SHA-256 are enough.
 Only a root can be distrusted. Distrusting an intermediate would not stop the
 clients that trust its root.
 
-` + distrustDeadline,
-		Example: "  certlet distrust default 3f2a9c1b7d40",
+` + distrustDeadline + "\n\n" + waitHelp,
+		Example: "  certlet distrust default 3f2a9c1b7d40 --wait",
 		Args:    cobra.MinimumNArgs(2), // openssl's line has a space in it
 		RunE: func(cmd *cobra.Command, args []string) error {
 			prefixes, invalid := pki.ParseFingerprints(strings.Join(args[1:], " "))
@@ -53,58 +53,70 @@ clients that trust its root.
 			if err != nil {
 				return err
 			}
+			var job await.Rotation
 			var answer string
 			err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-				issuer, err := findIssuer(cmd.Context(), c, a.namespaceOr(namespace), args[0])
+				issuer, err := findIssuer(cmd.Context(), c, a.namespaceOr(namespace), args[0], toDistrust)
 				if err == nil {
-					answer, err = distrust(cmd.Context(), c, issuer, prefixes[0])
+					job, answer, err = distrust(cmd.Context(), c, issuer, prefixes[0])
 				}
 				return err
 			})
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.ErrOrStderr(), answer)
-			return err
+			say(cmd, answer)
+			return waiting.follow(cmd, c, requestOf(c, job))
 		},
 	}
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", issuerNamespaceUsage)
+	waiting.addTo(cmd)
 	return cmd
 }
 
-// distrust asks for the distrust of one of issuer's roots, and returns what to tell the user.
-func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, prefix pki.FingerprintPrefix) (string, error) {
+// distrust asks for the distrust of one of issuer's roots. answer is what to tell the user.
+func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, prefix pki.FingerprintPrefix) (job await.Rotation, answer string, _ error) {
+	job.Asked = issuer
 	root, found := findRoot(issuer.GetStatus(), prefix)
 	if !found {
 		asked, _ := pki.ParseFingerprints(issuer.GetAnnotations()[certletv1.DistrustAnnotation])
-		if slices.ContainsFunc(asked, func(earlier pki.FingerprintPrefix) bool {
-			return len(earlier) == fingerprintDigits && prefix.Matches(string(earlier))
-		}) {
-			return fmt.Sprintf("The distrust of %.12s has been asked for already, and %s lists no such root.", prefix, authority.Describe(issuer)), nil
+		for _, earlier := range asked {
+			if len(earlier) == fingerprintDigits && prefix.Matches(string(earlier)) {
+				job.Drop = []string{string(earlier)}
+				return job, fmt.Sprintf("The distrust of %.12s has been asked for already, and %s lists no such root.", prefix, authority.Describe(issuer)), nil
+			}
 		}
-		if fips140.Enabled() && len(prefix) == 2*sha1.Size {
-			return "", fmt.Errorf("%w a SHA-1 fingerprint: give the root's SHA-256, as in the issuer's status.roots", pki.ErrForbiddenByFIPS)
-		}
-		var known []string
-		for _, root := range issuer.GetStatus().Roots {
-			known = append(known, fmt.Sprintf("%.12s (%s)", root.Fingerprint, root.State))
-		}
-		err := fmt.Errorf("%s has no root %s: its roots are %s", authority.Describe(issuer), prefix, cmp.Or(strings.Join(known, ", "), "yet to be made"))
-		if len(presentChain(issuer.GetStatus())) > 1 {
-			err = fmt.Errorf("%w. %s", err, rotation.IntermediateDistrust)
-		}
-		return "", err
+		return job, "", noSuchRoot(ctx, c, issuer, prefix)
 	}
-	if err := annotate(ctx, c, issuer, map[string]string{certletv1.DistrustAnnotation: withDistrusts(issuer, root.Fingerprint)}); err != nil {
-		return "", err
+	job.Drop, answer = []string{root.Fingerprint}, fmt.Sprintf("Asked for the distrust of root %.12s.", root.Fingerprint)
+	if root.State == certletv1.RootSigning {
+		job.Replace = root.Fingerprint
+		if issuer.GetSpec().CA != nil && issuer.GetStatus().CA != nil {
+			answer += " It is the root of the supplied CA, and signs until you supply a CA under another."
+		} else {
+			answer += " It is the signing root, so a new one is made first."
+		}
 	}
-	first := ""
-	if root.State == certletv1.RootSigning && issuer.GetSpec().CA != nil && issuer.GetStatus().CA != nil {
-		first = " It is the root of the supplied CA, and signs until you supply a CA under another."
-	} else if root.State == certletv1.RootSigning {
-		first = " It is the signing root, so a new one is made first."
+	answer += " It goes once nothing needs it, or at a deadline."
+	return job, answer, annotate(ctx, c, issuer, map[string]string{certletv1.DistrustAnnotation: withDistrusts(issuer, root.Fingerprint)})
+}
+
+func noSuchRoot(ctx context.Context, c client.Reader, issuer authority.Issuer, prefix pki.FingerprintPrefix) error {
+	if fips140.Enabled() && len(prefix) == 2*sha1.Size {
+		return fmt.Errorf("%w a SHA-1 fingerprint: give the root's SHA-256, as in the issuer's status.roots", pki.ErrForbiddenByFIPS)
 	}
-	return fmt.Sprintf("Asked for the distrust of root %.12s.%s It goes once nothing needs it, or at a deadline. Follow that with: %s", root.Fingerprint, first, watchCommand(issuer)), nil
+	var known []string
+	for _, root := range issuer.GetStatus().Roots {
+		known = append(known, fmt.Sprintf("%.12s (%s)", root.Fingerprint, root.State))
+	}
+	if len(known) == 0 {
+		return noRootYet(ctx, c, issuer)
+	}
+	err := fmt.Errorf("%s has no root %s: its roots are %s", authority.Describe(issuer), prefix, strings.Join(known, ", "))
+	if len(presentChain(issuer.GetStatus())) > 1 {
+		return fmt.Errorf("%w. %s", err, rotation.IntermediateDistrust)
+	}
+	return err
 }
 
 // findRoot also takes a whole SHA-1 fingerprint, of a root that is in the status's bundle, except in FIPS mode.

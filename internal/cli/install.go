@@ -23,10 +23,11 @@ func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install [flags] [-- flags of `certlet run`]",
 		Short: "Install or upgrade certlet in the cluster",
-		Long: `Apply what this cluster needs, and remove what an earlier install no longer does.
+		Long: `Apply what this cluster needs, and remove what is left over from an earlier
+install.
 
-Run it again to upgrade. The image and the mode are then chosen anew; every other
-setting stays until it is given again.`,
+Run it again to upgrade. The image and the mode are then chosen anew; every
+other setting stays until it is given again.`,
 		Example: `  certlet install --image registry.example.com/certlet:v1.0.0
   certlet install --namespaces shop,billing -- --openshift-annotations
   certlet install --restarts -- --concurrent-restarts 10`,

@@ -9,12 +9,12 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/await"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
@@ -22,64 +22,133 @@ import (
 )
 
 func (a *app) renewCommand() *cobra.Command {
-	var namespace string
-	var distrust bool
+	var r renewal
 	cmd := &cobra.Command{
-		Use:   "renew NAME",
-		Short: "Renew a Certificate now",
-		Long: `Renew a Certificate now. The command returns once it has asked.
+		Use:   "renew NAME... | --all | --selector LABELS",
+		Short: "Renew Certificates now",
+		Long: `Renew Certificates now. For a CA, --wait also follows the Certificates under it.
 
-With --distrust, the Certificate's earlier roots are distrusted, rather than left
+With --distrust, a Certificate's earlier roots are distrusted, rather than left
 to expire. A self-signed certificate is its own root, so it goes too, and its
 successor gets a new key.
 
-` + distrustDeadline,
-		Args: cobra.ExactArgs(1),
+` + distrustDeadline + "\n\n" + waitHelp,
+		Example: `  certlet renew webhook-tls -n shop --wait
+  certlet renew --all -n shop
+  certlet renew -l app=shop --all-namespaces`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := a.client()
+			r.names = args
+			if err := r.validate(r.distrust); err != nil {
+				return withHelpHint(cmd, err)
+			}
+			c, err := a.listingClient(cmd)
 			if err != nil {
 				return err
 			}
-			key := client.ObjectKey{Namespace: a.namespaceOr(namespace), Name: args[0]}
-			if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return renew(cmd.Context(), c, key, distrust) }); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.ErrOrStderr(), "Asked for a renewal of Certificate %s. Follow it with: kubectl describe certificate -n %s %s\n", key, key.Namespace, key.Name)
-			return err
+			r.namespace = a.namespaceOr(r.namespace)
+			return r.run(cmd, c)
 		},
 	}
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the Certificate's namespace (default: the context's)")
-	cmd.Flags().BoolVar(&distrust, "distrust", false, distrustFlagUsage)
+	r.addFlagsTo(cmd)
+	cmd.Flags().BoolVar(&r.distrust, "distrust", false, distrustFlagUsage)
+	r.addTo(cmd)
 	return cmd
 }
 
-func renew(ctx context.Context, c client.Client, key client.ObjectKey, distrust bool) error {
-	crt := new(cmapi.Certificate)
-	if err := c.Get(ctx, key, crt); apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no Certificate %q in namespace %q: check the name and --namespace", key.Name, key.Namespace)
-	} else if err != nil {
+// renewal is one run of `certlet renew`.
+type renewal struct {
+	selection
+	waitFlags
+	distrust bool
+}
+
+// run goes on after a Certificate that refuses, so that one tenant's policy does not stop --all halfway.
+func (r renewal) run(cmd *cobra.Command, c client.Client) error {
+	ctx := cmd.Context()
+	found, err := r.find(ctx, c, replacing(r.distrust))
+	if err != nil {
 		return err
 	}
+	if len(found) == 0 {
+		where := "any namespace"
+		if !r.allNamespaces {
+			where = fmt.Sprintf("namespace %q", r.namespace)
+		}
+		say(cmd, fmt.Sprintf("Found no Certificate to renew in %s.", where))
+		return nil
+	}
+
+	asked := request{absence: func(ctx context.Context) *absence { return renewerAbsence(ctx, c, r.scope()) }}
+	for _, crt := range found {
+		key := client.ObjectKeyFromObject(crt)
+		switch job, err := r.ask(ctx, c, crt); {
+		case err != nil && len(found) == 1:
+			return err
+		case ctx.Err() != nil:
+			return fmt.Errorf("interrupted after %d of %d Certificates, whose renewals go on", len(asked.jobs), len(found))
+		case err != nil:
+			say(cmd, fmt.Sprintf("Could not ask for a renewal of Certificate %s: %s", key, explain(err)))
+		default:
+			say(cmd, fmt.Sprintf("Asked for a renewal of Certificate %s.", key))
+			asked.jobs = append(asked.jobs, job)
+		}
+	}
+	if len(found) == 1 {
+		asked.watch = fmt.Sprintf("kubectl describe certificate -n %s %s", found[0].Namespace, found[0].Name)
+	}
+	if len(asked.jobs) > 0 {
+		err = r.follow(cmd, c, asked)
+	}
+	if refused := len(found) - len(asked.jobs); err == nil && refused > 0 {
+		return fmt.Errorf("%d of %d Certificates could not be asked to renew, as shown above", refused, len(found))
+	}
+	return err
+}
+
+// ask asks for the renewal of crt, and reads it again if it has changed meanwhile.
+func (r renewal) ask(ctx context.Context, c client.Client, crt *cmapi.Certificate) (job await.Renewal, err error) {
+	if r.wait {
+		if job.CA, err = await.PresentCA(ctx, c, crt); err != nil {
+			return job, fmt.Errorf("--wait cannot tell which Certificates are under the CA: %w", err)
+		}
+	}
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
+		if job.Asked == nil {
+			job.Asked = crt
+		} else {
+			job.Asked = new(cmapi.Certificate)
+			if err := c.Get(ctx, client.ObjectKeyFromObject(crt), job.Asked); err != nil {
+				return err
+			}
+		}
+		job.Drop, err = renew(ctx, c, job.Asked, r.distrust)
+		return err
+	})
+	return job, err
+}
+
+// renew stores the request in crt, and returns the fingerprints of the roots that it distrusts.
+func renew(ctx context.Context, c client.Client, crt *cmapi.Certificate, distrust bool) (roots []string, err error) {
 	if distrust {
 		secret := new(corev1.Secret)
-		if err := c.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: crt.Spec.SecretName}, secret); err != nil {
-			return fmt.Errorf("cannot tell which roots to distrust: %w", err)
+		if err := c.Get(ctx, client.ObjectKey{Namespace: crt.Namespace, Name: crt.Spec.SecretName}, secret); err != nil {
+			return nil, fmt.Errorf("cannot tell which roots to distrust: %w", err)
 		}
-		roots, own, err := rootsToDistrust(secret)
-		if err != nil {
-			return err
+		var own bool
+		if roots, own, err = rootsToDistrust(secret); err != nil {
+			return nil, err
 		}
 		// A distrust request for a self-signed certificate itself causes a reissue, so
 		// Issuing=True is not needed then.
 		if err := annotate(ctx, c, crt, map[string]string{certletv1.DistrustAnnotation: withDistrusts(crt, roots...)}); err != nil || own {
-			return err
+			return roots, err
 		}
 	}
 	if certstatus.IssuanceAsked(crt) {
-		return nil
+		return roots, nil
 	}
-	certstatus.AskForIssuance(crt, "ManuallyTriggered", "Certificate re-issuance manually triggered", time.Now())
-	return c.Status().Update(ctx, crt)
+	certstatus.AskForIssuance(crt, "ManuallyTriggered", certstatus.ManualMessage, time.Now())
+	return roots, c.Status().Update(ctx, crt)
 }
 
 // rootsToDistrust lists the fingerprints of the roots that a Secret has left or is

@@ -51,12 +51,22 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 }
 
 func (a *app) rootCommand() *cobra.Command {
+	var wantsVersion bool
 	root := &cobra.Command{
 		Use:           "certlet",
 		Short:         "TLS for Kubernetes webhooks, CRD conversion and aggregated APIs",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		// cobra's own --version has other words than `certlet version`.
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if wantsVersion {
+				return printVersion(cmd, args)
+			}
+			return cmd.Help()
+		},
 	}
+	root.SetUsageFunc(printUsage)
+	root.Flags().BoolVar(&wantsVersion, "version", false, "print certlet's version")
 	root.PersistentFlags().StringVar(&a.kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's own account)")
 	root.PersistentFlags().StringVar(&a.context, "context", "", "kubeconfig context to use")
 	root.AddCommand(
@@ -79,9 +89,11 @@ func versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print certlet's version",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "certlet", version.Describe())
-			return err
-		},
+		RunE:  printVersion,
 	}
+}
+
+func printVersion(cmd *cobra.Command, _ []string) error {
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), "certlet", version.Describe())
+	return err
 }

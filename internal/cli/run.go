@@ -88,7 +88,8 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.BoolVar(&o.AdoptCRDs, "adopt-crds", false, "take over the CRDs that a removed cert-manager left")
 	f.DurationVar(&o.TrustSettle, "trust-settle", o.TrustSettle, "how long a new root must be in ca.crt before it is used")
 	f.StringVar(&o.CertificateRequests, "certificate-requests", o.CertificateRequests, "make a CertificateRequest only where one is needed (auto), or always")
-	f.StringSliceVar((*[]string)(&o.ApproveSigners), "approve-signers", o.ApproveSigners, "signers whose requests certlet approves")
+	f.StringSliceVar((*[]string)(&o.ApproveSigners), "approve-signers", o.ApproveSigners, "signers whose requests certlet approves (default: "+strings.Join(o.ApproveSigners, ", ")+")")
+	f.Lookup("approve-signers").DefValue = "[]" // pflag would print the default as one word, wider than a terminal
 	f.BoolVar(&o.OwnerReferences, "enable-certificate-owner-ref", false, "delete every Secret with its Certificate")
 	f.DurationVar(&o.Backoff.Min, "certificate-request-minimum-backoff-duration", o.Backoff.Min, "first wait after a denied request, or one that a third party failed")
 	f.DurationVar(&o.Backoff.Max, "certificate-request-maximum-backoff-duration", o.Backoff.Max, "longest such wait")

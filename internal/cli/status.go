@@ -26,7 +26,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "List issuers and certificates, and show how rotations stand",
-		Long: `Show every issuer and certificate: when it ends, when it renews and who reads it.
+		Long: `Show each issuer and certificate: when it ends, when it renews and who reads it.
 For a rotation, show its step, its deadline and whom it waits for. The default
 is one screen, the most urgent first; JSON and CSV are the complete inventory.
 It works on any cluster, with or without certlet, and changes nothing.

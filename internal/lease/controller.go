@@ -219,16 +219,35 @@ func leaseNamespace(d *appsv1.Deployment) string {
 	return d.Namespace
 }
 
-// flagOf returns the last value that a Deployment gives a flag, as FLAG=VALUE or FLAG VALUE.
-func flagOf(d *appsv1.Deployment, flag string) (value string) {
+// Flag returns the last value that the Deployment gives a flag such as "--mode". It is
+// empty if the Deployment gives none, or is not known.
+func (c Controller) Flag(name string) string { return flagOf(c.Deployment, name) }
+
+// FlagValues is Flag for a flag that takes a list, and may be repeated.
+func (c Controller) FlagValues(name string) []string {
+	return strings.FieldsFunc(strings.Join(valuesOf(c.Deployment, name), ","), func(r rune) bool { return r == ',' })
+}
+
+func flagOf(d *appsv1.Deployment, flag string) string {
+	if values := valuesOf(d, flag); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+// valuesOf lists what a Deployment, which may be nil, gives as FLAG=VALUE or FLAG VALUE.
+func valuesOf(d *appsv1.Deployment, flag string) (values []string) {
+	if d == nil {
+		return nil
+	}
 	for _, container := range d.Spec.Template.Spec.Containers {
 		for i, arg := range container.Args {
 			if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
-				value = joined
+				values = append(values, joined)
 			} else if arg == flag && i+1 < len(container.Args) {
-				value = container.Args[i+1]
+				values = append(values, container.Args[i+1])
 			}
 		}
 	}
-	return value
+	return values
 }

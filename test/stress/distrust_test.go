@@ -87,6 +87,8 @@ func TestStandalone(t *testing.T) {
 		"an orphaned root can be distrusted":    orphanedRootCanBeDistrusted,
 		"a large target takes every new root":   largeTargetTakesEveryRoot,
 		"a policy edit shows before it refuses": policyEditShows,
+		"--wait names whom it leaves behind":    waitNamesWhomItLeavesBehind,
+		"an interrupted --wait stops no work":   interruptedWaitSaysThatTheWorkGoesOn,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
