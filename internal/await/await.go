@@ -40,8 +40,9 @@ type Job interface {
 
 // standing is how far a job has come.
 type standing struct {
-	// takenUp tells that a controller has acted on the request.
-	takenUp bool
+	// takenUp tells that a controller has written the object since the request. underWay tells that
+	// the job waits in a step or for an answer, during which even a live controller writes nothing.
+	takenUp, underWay bool
 	// waiting is the step of a rotation that is in progress. Without one, activity says what the job waits for.
 	waiting  *progress.Wait
 	activity string
@@ -183,7 +184,7 @@ func (f *follower) update(job *tracked, s standing, now time.Time) {
 	case job.ended():
 	case now.Sub(job.obstacleSince) >= obstacleGrace:
 		job.failure = s.obstacle
-	case !s.takenUp && f.NoController != "" && now.Sub(f.began) >= controllerGrace:
+	case !s.takenUp && !s.underWay && f.NoController != "" && now.Sub(f.began) >= controllerGrace:
 		job.failure = "the request is stored, but " + f.NoController
 	}
 }

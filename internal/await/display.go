@@ -68,13 +68,15 @@ func (d *display) entryOf(s standing, now time.Time) (headline string, details [
 	switch w := s.waiting; {
 	case s.failure != "":
 		headline = "Failed: " + s.failure
+	case s.outcome != "" && s.missed != nil:
+		headline = "Ended: " + s.outcome
 	case s.outcome != "":
 		headline = "Done: " + s.outcome
 	case s.obstacle != "":
 		headline = "Blocked: " + s.obstacle
 	case w != nil:
 		return fmt.Sprintf(headlineOf(w.Step), w.Root), d.detailsOf(*w, now), w.Message()
-	case s.takenUp && s.activity != awaitingController:
+	case (s.takenUp || s.underWay) && s.activity != awaitingController:
 		headline = s.activity
 	}
 	return headline, nil, headline
@@ -100,7 +102,9 @@ func (d *display) detailsOf(w progress.Wait, now time.Time) []string {
 		end = "ends"
 	}
 	details := listed(label, w.For)
-	if w.Deadline.IsZero() {
+	// Most Trust steps begin with a reader that is milliseconds behind, and that they would wait
+	// for until the old chain is half gone. That deadline of months matters only once the reader is stuck.
+	if w.Deadline.IsZero() || w.Limit == rotation.ByOldChain && w.For.Count() > 0 && !w.Stuck {
 		return details
 	}
 	left := duration.HumanDuration(max(w.Deadline.Sub(now).Round(time.Second), 0))
@@ -139,7 +143,7 @@ func (d *display) showTally(jobs []*tracked, now time.Time) {
 
 func stageOf(s standing) string {
 	switch {
-	case s.failure != "":
+	case s.failure != "", s.outcome != "" && s.missed != nil:
 		return "failed"
 	case s.outcome != "":
 		return "done"

@@ -43,13 +43,13 @@ func (r Rotation) look(ctx context.Context, v *view) (standing, error) {
 func (r Rotation) judge(issuer authority.Issuer) standing {
 	status := issuer.GetStatus()
 	shown := progress.OfConditions(status.Conditions)
-	s := standing{takenUp: issuer.GetResourceVersion() != r.Asked.GetResourceVersion(), waiting: shown.Waiting, activity: awaitingController}
+	s := standing{
+		takenUp: issuer.GetResourceVersion() != r.Asked.GetResourceVersion(), underWay: shown.Waiting != nil,
+		waiting: shown.Waiting, activity: awaitingController,
+	}
 	if r.owns(shown.Missed) {
 		s.missed = shown.Missed
 	}
-	// A step that was in progress at the request shows that a controller has been at work.
-	// If that has stopped since, the step becomes overdue.
-	s.takenUp = s.takenUp || shown.Waiting != nil
 
 	signing := authority.SigningRoot(status)
 	replaced := r.Replace == "" || signing != r.Replace && (shown.Waiting == nil || shown.Waiting.Step == rotation.Retire)

@@ -57,16 +57,16 @@ func TestDistrustShowsEachStep(t *testing.T) {
 }
 
 func TestRotationThatEndsBeforeTheFirstLook(t *testing.T) {
-	const done = "00:00:00  Done: root bbbbbbbbbbbb signs; root aaaaaaaaaaaa stays trusted\n"
+	const done = "root bbbbbbbbbbbb signs; root aaaaaaaaaaaa stays trusted\n"
 	play(t, func(s *scene) {
 		issuer := s.issuer()
 		s.show(issuer, progress.Status{}, newRoot, oldRoot)
-		s.want("\n"+done, Rotation{Asked: issuer, Replace: oldRoot})
+		s.want("\n00:00:00  Done: "+done, Rotation{Asked: issuer, Replace: oldRoot})
 		s.show(issuer, progress.Status{Missed: s.missed(rotation.Switch, 0)}, newRoot, oldRoot)
 		s.want(`
 00:00:00  Missed: the Switch step went on at its deadline
           without Secret/shop/stuck
-`+done+"error: CertletClusterIssuer \"default\": its Switch step went on without Secret/shop/stuck. Run `certlet doctor` to see why\n",
+00:00:00  Ended: `+done+"error: CertletClusterIssuer \"default\": its Switch step went on without Secret/shop/stuck. Run `certlet doctor` to see why\n",
 			Rotation{Asked: issuer, Replace: oldRoot})
 	})
 }
@@ -132,6 +132,13 @@ func TestWaysForARotationNotToEnd(t *testing.T) {
           is stuck on ConfigMap/shop/\x1b[2J
           deadline in 45d, when the old chain is too near its end to wait longer
 error: gave up after 30m0s (--timeout), and the work goes on in the cluster. CertletClusterIssuer "default": Root bbbbbbbbbbbb is published, and will be used once its readers have loaded it. The step is stuck, and waits until 2000-02-15T00:00:00Z, when the old chain is too near its end to wait longer. It waits for ConfigMap/shop/` + "\x1b[2J\n"}, // Main escapes errors
+		"a reader that may only be late": {func(s *scene, i issuer) {
+			s.show(i, s.waiting(rotation.Trust, 45*24*time.Hour, rotation.ByOldChain, stragglers("ConfigMap/shop/ca")), oldRoot, newRoot)
+			s.after(time.Second, s.cancel)
+		}, `
+00:00:00  Trust: root bbbbbbbbbbbb is published, and not yet in use
+          waits for ConfigMap/shop/ca
+error: interrupted, but the work goes on in the cluster: ` + "`certlet status` shows how far it has come\n"},
 		"interrupted": {func(s *scene, _ issuer) { s.after(time.Second, s.cancel) },
 			"\nerror: interrupted, but the work goes on in the cluster: `certlet status` shows how far it has come\n"},
 		"no controller": {func(s *scene, _ issuer) { s.NoController = "certlet is not running" }, `
@@ -176,4 +183,20 @@ error: gave up after 30m0s (--timeout), and the work goes on in the cluster. Cer
 			})
 		})
 	}
+}
+
+func TestStepFromBeforeTheRequestIsNoSignOfAController(t *testing.T) {
+	play(t, func(s *scene) {
+		issuer := s.issuer()
+		s.show(issuer, s.waiting(rotation.Trust, time.Hour, rotation.ByOverlap, stragglers()), oldRoot, newRoot)
+		s.must(s.client.Get(s.ctx, client.ObjectKeyFromObject(issuer), issuer))
+		job := Rotation{Asked: issuer, Replace: oldRoot}
+		if TakenUp(s.ctx, s.client, time.Minute, job) {
+			s.Error("nothing has written the issuer, and the request counts as taken up")
+		}
+		s.after(time.Second, func() { s.show(issuer, progress.Status{}, oldRoot, newRoot) })
+		if !TakenUp(s.ctx, s.client, time.Minute, job) {
+			s.Error("the issuer's status has been written, and the request does not count as taken up")
+		}
+	})
 }

@@ -115,7 +115,7 @@ func (m *move) look(ctx context.Context, v *view) (standing, error) {
 	}
 	leaf := m.content.Leaf()
 	s := judgeIssuance(m.before, crt, leaf != nil && pki.SignedBy(leaf, m.to))
-	s.takenUp = true
+	s.underWay = true // its CA's renewal has shown that a controller is there
 	switch {
 	case s.outcome != "":
 		if s.outcome = "under the new CA"; crt.Spec.IsCA {

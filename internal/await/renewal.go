@@ -91,7 +91,10 @@ func revisionOf(crt *cmapi.Certificate) int { return ptr.Deref(crt.Status.Revisi
 func judgeIssuance(before, crt *cmapi.Certificate, issued bool) standing {
 	shown := progress.OfCertificate(crt)
 	ready, issuing := certstatus.Condition(crt, cmapi.CertificateConditionReady), certstatus.Condition(crt, cmapi.CertificateConditionIssuing)
-	s := standing{takenUp: crt.ResourceVersion != before.ResourceVersion || shown.Waiting != nil, waiting: shown.Waiting, activity: "Waiting for the new certificate"}
+	s := standing{
+		takenUp: crt.ResourceVersion != before.ResourceVersion, underWay: shown.Waiting != nil,
+		waiting: shown.Waiting, activity: "Waiting for the new certificate",
+	}
 	if issued {
 		s.missed = shown.Missed // an issuance removes the record of an earlier rotation
 	}
@@ -118,7 +121,7 @@ func judgeIssuance(before, crt *cmapi.Certificate, issued bool) standing {
 
 // withRequest adds what the CertificateRequest waits for, which the Certificate does not show.
 func withRequest(ctx context.Context, v *view, crt *cmapi.Certificate, s standing) (standing, error) {
-	s.takenUp = true
+	s.underWay = true
 	err := kube.Each(ctx, v, &cmapi.CertificateRequestList{}, pageSize, func(request *cmapi.CertificateRequest) {
 		if !metav1.IsControlledBy(request, crt) || request.Annotations[cmapi.CertificateRequestRevisionAnnotationKey] != strconv.Itoa(revisionOf(crt)+1) {
 			return

@@ -55,7 +55,8 @@ func TestRenewalOfOneCertificate(t *testing.T) {
 		"with a reader left behind": {first: func(crt *cmapi.Certificate) { issue(crt); missed.SetOnCertificate(&crt.Status, 1, time.Now()) }, want: `
 00:00:00  Missed: the Trust step went on at its deadline
           without APIService/v1.shop
-00:00:00  ` + done + subject + "its Trust step went on without APIService/v1.shop. Run `certlet doctor` to see why\n"},
+00:00:00  Ended: renewed until 2000-04-01
+` + subject + "its Trust step went on without APIService/v1.shop. Run `certlet doctor` to see why\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			play(t, func(s *scene) {

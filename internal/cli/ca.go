@@ -124,7 +124,7 @@ func awaitStatus(ctx context.Context, c client.Client, issuer authority.Issuer, 
 	case ctx.Err() != nil:
 		return errors.New("interrupted, but the request is stored: run the command again for its result")
 	default:
-		return fmt.Errorf("the request is stored, but certlet has not %s: %s", what, why)
+		return fmt.Errorf("the request is stored, but certlet has not %s (%s)", what, why)
 	}
 }
 

@@ -21,7 +21,13 @@ func printUsage(cmd *cobra.Command) error {
 			fmt.Fprintf(&usage, "\n%s:\n%s\n", heading, body)
 		}
 	}
-	flags := func(set *pflag.FlagSet) string { return set.FlagUsagesWrapped(helpWidth) }
+	flags := func(set *pflag.FlagSet) string {
+		var trimmed strings.Builder
+		for line := range strings.Lines(set.FlagUsagesWrapped(helpWidth)) {
+			trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+		}
+		return trimmed.String()
+	}
 
 	line, commands := cmd.UseLine(), ""
 	for _, sub := range cmd.Commands() {

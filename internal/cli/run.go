@@ -92,14 +92,14 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.Lookup("approve-signers").DefValue = "[]" // pflag would print the default as one word, wider than a terminal
 	f.BoolVar(&o.OwnerReferences, "enable-certificate-owner-ref", false, "delete every Secret with its Certificate")
 	f.DurationVar(&o.Backoff.Min, "certificate-request-minimum-backoff-duration", o.Backoff.Min, "first wait after a denied request, or one that a third party failed")
-	f.DurationVar(&o.Backoff.Max, "certificate-request-maximum-backoff-duration", o.Backoff.Max, "longest such wait")
+	f.DurationVar(&o.Backoff.Max, "certificate-request-maximum-backoff-duration", o.Backoff.Max, "longest wait after a denied or failed request")
 	f.StringVar(&o.DefaultIssuer.Name, "default-issuer-name", "", "issuer for an Ingress that asks for certificates and names none")
-	f.StringVar(&o.DefaultIssuer.Kind, "default-issuer-kind", o.DefaultIssuer.Kind, "kind of that issuer")
+	f.StringVar(&o.DefaultIssuer.Kind, "default-issuer-kind", o.DefaultIssuer.Kind, "kind of the issuer in --default-issuer-name")
 	f.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", o.DefaultIssuer.Group, "API group of an Ingress's or Gateway's issuer, where no annotation gives one")
 	f.BoolVar(&o.OpenShiftAnnotations, "openshift-annotations", false, "also serve OpenShift's service-ca annotations")
 	f.StringSliceVar(&o.AmbientNamespaces, "ambient-credentials-namespaces", nil, "namespaces whose imports may use certlet's own AWS identity")
 	f.BoolVar(&o.Restarts, "restarts", false, "roll the workloads that have certlet.dev/restart when their TLS material changes")
-	f.IntVar(&o.ConcurrentRestarts, "concurrent-restarts", o.ConcurrentRestarts, "how many of those rollouts may run at once")
+	f.IntVar(&o.ConcurrentRestarts, "concurrent-restarts", o.ConcurrentRestarts, "how many rollouts --restarts may run at once")
 
 	f.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "let only one replica act")
 	f.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a follower waits for a silent leader")

@@ -17,7 +17,6 @@ import (
 
 func wantOutput(t *testing.T, result harness.Result, code int, parts ...string) {
 	t.Helper()
-	t.Log(result)
 	for _, part := range parts {
 		if result.Code != code || !strings.Contains(result.Stderr, part) {
 			t.Errorf("want exit code %d and %q: %s", code, part, result)
@@ -74,7 +73,7 @@ func TestCommandsSayThatNoControllerIsThere(t *testing.T) {
 	const down = "certlet is not running: Deployment certlet/certlet has no pod available"
 	wantOutput(t, c.CLI(t, "renew", "leaf", "--namespace", namespace), 0, "Warning: "+down)
 	wantOutput(t, c.CLI(t, "rotate", namespace), 0, "Warning: "+down)
-	wantOutput(t, c.CLI(t, "ca", "request", namespace), 1, "certlet has not made a key: "+down)
+	wantOutput(t, c.CLI(t, "ca", "request", namespace), 1, "certlet has not made a key ("+down)
 
 	// A controller outside the cluster that holds no Lease cannot be found, and does the work all the same.
 	c.RunCertlet(t, "--trust-settle=2s", "--leader-elect=false")
