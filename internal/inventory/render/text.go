@@ -100,7 +100,7 @@ func (p page) fit(rows []row, height int) (_ []row, shown int) {
 		}
 		rest = append(rest, r)
 	}
-	rows = append(ahead, rest...)
+	rows = slices.Concat(ahead, rest)
 	// The count of the rest takes lines too, so all may fit where all but one do not.
 	for shown = min(len(rows), height); shown > 0 && len(p.body(rows, shown)) > height; {
 		shown--
