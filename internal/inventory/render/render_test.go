@@ -175,6 +175,16 @@ func TestRotatingIssuerIsNotHiddenByItsCertificates(t *testing.T) {
 	}
 }
 
+func TestNoteIsCutOnlyOnAFullScreen(t *testing.T) {
+	for healthy, whole := range map[int]bool{0: true, 100: false} {
+		inv := sample(healthy)
+		inv.Issuers[0].Message = strings.Repeat("word ", 50) + "last"
+		if out := screen.of(t, inv); strings.Contains(out, "last") != whole || strings.Contains(out, "…") == whole {
+			t.Errorf("beside %d healthy certificates the screen is\n%s", healthy, out)
+		}
+	}
+}
+
 func TestTenantsTextStaysText(t *testing.T) {
 	inv := hostile("=cmd|' /C calc'!A0\x1b[2J\u009b\u202e\r\n@x")
 	for _, f := range []format{screen, all, asCSV, asJSON} {

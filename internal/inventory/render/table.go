@@ -52,12 +52,12 @@ func (p page) table(rows []row, issuers bool) []string {
 		}
 		lines = append(lines, p.line(grid[i], widths, readersCell(r.Readers, readersWidth)))
 		for _, note := range notes(*r.Entry, p.now) {
-			lines = append(lines, p.paragraph(indent, note, noteHeight)...)
+			lines = append(lines, p.paragraph(indent, note, p.noteHeight)...)
 		}
 		if p.All {
 			for _, d := range details(*r.Entry) {
 				label := fmt.Sprintf("%s%-9s", indent, d.label+":")
-				text := p.paragraph(strings.Repeat(" ", len(label)), d.text, noteHeight)
+				text := p.paragraph(strings.Repeat(" ", len(label)), d.text, p.noteHeight)
 				if len(text) > 0 {
 					text[0] = label + text[0][len(label):]
 				}

@@ -20,9 +20,9 @@ const (
 	minWidth, screenHeight = 80, 23
 	// firstIssuers get a place on the screen even if they are healthy.
 	firstIssuers = 3
-	// noteHeight is the most lines that one note takes on the screen.
-	noteHeight = 2
-	indent     = "  "
+	// A note is cut to shortNote lines if the screen is full, and otherwise to longNote.
+	shortNote, longNote = 2, 6
+	indent              = "  "
 )
 
 // Style is how text is printed. The zero value is one plain screen of 80 columns.
@@ -43,27 +43,29 @@ type row struct {
 // page lays out one inventory.
 type page struct {
 	Style
-	now time.Time
+	now        time.Time
+	noteHeight int
 }
 
 // Text writes the most urgent entries first, and among equals those that end soonest. Unless
 // style.All is set, it stops at the end of the screen and counts the rest.
 func Text(w io.Writer, inv inventory.Inventory, style Style) error {
 	style.Width = max(style.Width, minWidth)
-	p := page{style, inv.Time}
+	p := page{style, inv.Time, longNote}
 	var head []string
 	for _, sentence := range summary(inv) {
-		head = append(head, p.paragraph("", sentence, noteHeight)...)
+		head = append(head, p.paragraph("", sentence, shortNote)...)
 	}
 	for _, sentence := range Gaps(inv) {
 		// Every resource is named. The longest list takes five lines.
-		head = append(head, p.paragraph("", sentence, 3*noteHeight)...)
+		head = append(head, p.paragraph("", sentence, longNote)...)
 	}
 
 	rows := byUrgency(inv)
 	shown := len(rows)
-	if !style.All {
-		rows, shown = p.fit(rows, screenHeight-len(head))
+	if height := screenHeight - len(head); !style.All && (shown > height || len(p.body(rows, shown)) > height) {
+		p.noteHeight = shortNote
+		rows, shown = p.fit(rows, height)
 	}
 	_, err := io.WriteString(w, strings.Join(append(head, p.body(rows, shown)...), "\n")+"\n")
 	return err
