@@ -102,7 +102,7 @@ func TestImportNoticesExpiryBetweenPolls(t *testing.T) {
 func TestImportExportsOnceForARefusedWrite(t *testing.T) {
 	t.Parallel()
 	i := newImporter(t)
-	quota := i.LeaveNoRoom(t, i.namespace, "secrets")
+	quota := i.LeaveNoRoom(t, i.newSecret("sample", nil))
 	i.Create(t, i.newImport("shop"))
 	i.wait("SecretNotWritable", "exceeded quota")
 	i.Delete(t, quota)

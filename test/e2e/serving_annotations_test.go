@@ -329,7 +329,7 @@ func servingDeleteSecret(t *testing.T, cluster *harness.Cluster) {
 
 func servingRefusedWrite(t *testing.T, cluster *harness.Cluster) {
 	namespace := cluster.Namespace(t)
-	quota := cluster.LeaveNoRoom(t, namespace, "certificates.cert-manager.io")
+	quota := cluster.LeaveNoRoom(t, harness.NewCertificate(namespace, "sample"))
 	cluster.Create(t, annotatedService(namespace, "web", servingSecret("tls")))
 	wantOneWarning(t, cluster, "Service", namespace, "web", "CertificateNotWritten", "exceeded quota")
 	cluster.Delete(t, quota)

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,7 +37,7 @@ func (f *fleet) expectLog(t *testing.T, parts ...string) (await func()) {
 
 func (f *fleet) exhaustQuota(t *testing.T) {
 	team := newFleet(t, f.Cluster, 0)
-	quota := f.LeaveNoRoom(t, team.namespace, "secrets")
+	quota := f.LeaveNoRoom(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: team.namespace, Name: "sample"}})
 	f.Create(t, harness.NewCertificate(team.namespace, "late"))
 	awaitUnready(t, f.Cluster, team.namespace, "late", `cannot write Secret "late"`, "exceeded quota")
 	f.Delete(t, quota)

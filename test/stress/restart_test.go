@@ -193,7 +193,7 @@ func noneRollsOntoAMissingSecret(f *fleet) {
 
 func rollsWithNoRoomForARecord(f *fleet) {
 	f.start(app{name: "crowded", restart: "false"})
-	quota := f.c.LeaveNoRoom(f, f.namespace, "configmaps")
+	quota := f.c.LeaveNoRoom(f, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: "sample"}})
 	f.kubectl("annotate", "--overwrite", "deployment/crowded", certletv1.RestartAnnotation+"=true")
 	harness.Eventually(f, "the record to be refused", func() error {
 		writes := f.c.CertletWrites(f).To("configmaps", f.namespace, f.recordName("crowded"))
