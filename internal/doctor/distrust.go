@@ -47,6 +47,15 @@ type cutOff struct {
 	clause string
 }
 
+// awaitingReissue is for a server whose Secret has yet to leave the root. Every server under that
+// root is in this state for some minutes, so the words name none.
+func (c cutOff) awaitingReissue() Finding {
+	return Finding{
+		Reason: DistrustPending, Status: Warning, Cause: "The certificate in use " + c.clause,
+		Fix: "Its Secret is about to be reissued. If the program does not reload its files, restart it as soon as that has happened.",
+	}
+}
+
 // findCutOff judges a chain that is served in namespace to clients that trust the given roots.
 // s is the Secret that the server should serve, or nil.
 func (j *judge) findCutOff(chain, trusted pki.Certificates, namespace string, s *Secret) (cutOff, bool) {
@@ -108,9 +117,7 @@ func (c call) checkDistrust(h observedChain) (Finding, bool) {
 			f.Source = s.Certificate.object()
 		}
 	case cut.reason == DistrustPending:
-		// Every server under the root is in this state for some minutes, so the words name none.
-		f.Status, f.Cause = Warning, "The serving certificate "+cut.clause
-		f.Fix = "Its Secret is about to be reissued. If the server does not reload its files, restart it as soon as that has happened."
+		f = cut.awaitingReissue()
 	}
 	return f, found
 }

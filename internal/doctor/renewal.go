@@ -20,8 +20,15 @@ func (s *Secret) object() Object { return Object{"Secret", s.Namespace, s.Name} 
 
 // Leaf is the certificate whose private key the Secret holds, or nil.
 func (s *Secret) Leaf() *x509.Certificate {
+	if chain := s.keyPairChain(); chain != nil {
+		return chain[0]
+	}
+	return nil
+}
+
+func (s *Secret) keyPairChain() []*x509.Certificate {
 	if i := slices.IndexFunc(s.Chains, func(c Chain) bool { return c.Pairing == KeyMatches }); i >= 0 {
-		return s.Chains[i].Certificates[0]
+		return s.Chains[i].Certificates
 	}
 	return nil
 }

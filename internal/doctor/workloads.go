@@ -40,7 +40,11 @@ type Load struct {
 
 // PredatesCertificate reports whether the container started with an earlier certificate than s now holds.
 func (l Load) PredatesCertificate(s *Secret) bool {
-	return l.Material == workload.Material{Kind: workload.Secret, Name: s.Name} && l.Presents && s.Leaf() != nil && startedBefore(l, s.Issued)
+	return l.presents(s) && startedBefore(l, s.Issued)
+}
+
+func (l Load) presents(s *Secret) bool {
+	return l.Material == workload.Material{Kind: workload.Secret, Name: s.Name} && l.Presents && s.Leaf() != nil
 }
 
 // startedBefore allows for a start time that is kept in whole seconds.
@@ -77,7 +81,7 @@ func (j *judge) checkWorkload(w Workload) []Finding {
 		if s := j.secrets[key]; s != nil && m.Kind == workload.Secret {
 			var settled bool
 			if found, settled = j.checkKeyPair(w, s); !settled {
-				found = w.checkRoots(m, s.rootsChanged(), j.now)
+				found = append(found, w.checkRoots(m, s.rootsChanged(), j.now)...)
 			}
 		} else if configMap := j.configMaps[key]; configMap != nil && m.Kind == workload.ConfigMap && len(configMap.Roots) > 0 {
 			found = w.checkRoots(m, configMap.Written, j.now)
@@ -93,18 +97,22 @@ func (j *judge) checkWorkload(w Workload) []Finding {
 // checkKeyPair is settled if any pod predates the certificate, since whatever it then finds goes
 // for the Secret's roots as well.
 func (j *judge) checkKeyPair(w Workload, s *Secret) (_ []Finding, settled bool) {
+	presenting := w.loads(func(l Load) bool { return l.presents(s) })
 	old := w.loads(func(l Load) bool { return l.PredatesCertificate(s) })
-	if len(old) == 0 {
-		return nil, false
+	switch {
+	case slices.ContainsFunc(presenting, func(l Load) bool { return j.probedByTarget[podSecret{l.Pod, s.NamespacedName}] }):
+		return nil, len(old) > 0
+	case len(old) == 0:
+		return j.checkComingDistrust(w, s, presenting), false
 	}
-	if slices.ContainsFunc(old, func(l Load) bool { return j.probedByTarget[podSecret{l.Pod, s.NamespacedName}] }) {
-		return nil, true
-	}
+	distrusting := slices.ContainsFunc(s.CA, j.announced(w.Namespace).Join(s.Distrusts).Requested.Has)
 	rolling := w.Restarts && j.now.Sub(s.Issued) < restartGrace
 	pod, served := j.servedInPlaceOf(w, old, s)
 	switch frozen := podsOf(old, func(l Load) bool { return l.Frozen }); {
-	case served != nil && served[0].Equal(s.Leaf()), rolling:
+	case rolling:
 		return nil, true
+	case served != nil && served[0].Equal(s.Leaf()):
+		return j.checkComingDistrust(w, s, presenting), true
 	case served != nil:
 		return []Finding{j.servesOld(w, s, pod, served, len(frozen) > 0)}, true
 	case len(frozen) > 0:
@@ -113,12 +121,35 @@ func (j *judge) checkKeyPair(w Workload, s *Secret) (_ []Finding, settled bool) 
 			Cause: fmt.Sprintf("Secret %s got a new certificate at %s. The old one stays in %s, through a subPath or an environment variable.",
 				s, when(s.Issued, j.now), named("pod", frozen)),
 		}
-		if slices.ContainsFunc(s.CA, j.announced(w.Namespace).Join(s.Distrusts).Requested.Has) {
-			f.Cause += " A root in the Secret's ca.crt is being distrusted: if the old certificate is under it, clients are about to reject it."
+		if distrusting {
+			f.Reason, f.Cause = DistrustPending, f.Cause+" "+earlierRootDistrusted
 		}
 		return []Finding{f}, true
 	}
-	return []Finding{mayNotReload}, true
+	f := mayNotReload
+	if distrusting {
+		f.Reason, f.Cause = DistrustPending, f.Cause+" "+earlierRootDistrusted
+	}
+	return []Finding{f}, true
+}
+
+const earlierRootDistrusted = "An earlier root of the Secret is being distrusted, and clients are about to reject any certificate under that root."
+
+// checkComingDistrust warns while the Secret itself is under a root that is being distrusted.
+func (j *judge) checkComingDistrust(w Workload, s *Secret, presenting []Load) []Finding {
+	if len(presenting) == 0 || w.Restarts {
+		return nil
+	}
+	cut, found := j.findCutOff(s.keyPairChain(), s.CA, w.Namespace, s)
+	if !found || cut.reason != DistrustPending {
+		return nil
+	}
+	f := cut.awaitingReissue()
+	if frozen := podsOf(presenting, func(l Load) bool { return l.Frozen }); len(frozen) > 0 {
+		f.Fix = "Its pods have the Secret through a subPath or an environment variable, so they will not get the new certificate. " +
+			"Wait until the Secret is reissued. " + w.howToRestart(frozen)
+	}
+	return []Finding{f}
 }
 
 // servedInPlaceOf finds the certificate of s, or else an earlier issue of it, among what the pods served.
@@ -214,7 +245,7 @@ func (w Workload) howToRestart(pods []string) string {
 	case w.Restarts:
 		return "certlet should have rolled it by now. The Warning RestartStuck says why it has not: " + w.describe()
 	case slices.Contains(workload.Kinds, workload.Kind(w.Kind)):
-		return fmt.Sprintf("Make the program reload its files, or annotate the %s with %s=true. For now, restart it: %s",
+		return fmt.Sprintf("Make the program reload its files, or install certlet with --restarts and annotate the %s with %s=true. For now, restart it: %s",
 			w.Kind, certletv1.RestartAnnotation, kubectl(w.Namespace, "rollout", "restart", strings.ToLower(w.Kind)+"/"+w.Name))
 	}
 	return "Make the program reload its files. For now, replace its pods: " + deletePods(w.Namespace, pods)

@@ -159,7 +159,20 @@ func TestDistrustOfAnyServersRoot(t *testing.T) {
 			s.runWeb(-ago, serving(s.leaf))
 		}
 	}
+	inTrust := func(change func(*Workload)) func(*scene) {
+		return func(s *scene) {
+			s.secret().CA, s.secret().Distrusts.Requested = certificates(s.ca), rotation.DistrustedRoots{}.With(s.ca.Certificate)
+			s.runWeb(-8*day, change)
+		}
+	}
 	cases{
+		"in Trust":                {inTrust(func(*Workload) {}), want("warning DistrustPending", "about to be reissued")},
+		"in Trust, by subPath":    {inTrust(func(w *Workload) { w.Loads[0].Frozen = true }), want("warning DistrustPending", "will not get the new certificate")},
+		"in Trust, with restarts": {inTrust(func(w *Workload) { w.Restarts = true }), want("")},
+		"no handshake": {func(s *scene) {
+			stale(time.Minute, false)(s)
+			s.cluster.Workloads[0].Served = nil
+		}, want("warning DistrustPending", "no handshake", "An earlier root")},
 		"the pod may yet reload":   {stale(time.Minute, false), want("warning DistrustPending")},
 		"the pod has not reloaded": {stale(time.Hour, false), want("failing DistrustPending")},
 		"the pod is cut off":       {stale(time.Minute, true), want("failing Distrusted", "rollout restart deployment/web")},

@@ -26,6 +26,7 @@ func TestDoctorPassesTheHealthyCluster(t *testing.T) {
 	}
 	diagnosis := faults.Diagnose(t, cluster)
 	diagnosis.WantCode(t, 0)
+	diagnosis.Want(t, "certlet/certlet", "", "led by certlet-")
 	for _, o := range operators {
 		diagnosis.Want(t, o.namespace, "", "2 pods serving Secret "+o.namespace+"/tls")
 	}
@@ -56,7 +57,7 @@ func TestDoctorOnAWrongTargetPort(t *testing.T) {
 	stage := faults.NewStage(t, cluster, realNode)
 	harness.Update(t, cluster, stage.Namespace, "hook", func(s *corev1.Service) { s.Spec.Ports[0].TargetPort = intstr.FromInt32(9443) })
 	stage.Deploy()
-	diagnosis := faults.Diagnose(t, cluster)
+	diagnosis := faults.Diagnose(t, cluster, "-n", stage.Namespace) // the namespaces of earlier tests may still be going
 	diagnosis.Want(t, stage.Namespace, "unchecked CheckPrevented", "port 9443", "targetPort is wrong")
 	diagnosis.WantCode(t, 3)
 }
