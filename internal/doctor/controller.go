@@ -30,24 +30,12 @@ func (c Controller) object() Object {
 	return Object{"Deployment", cmp.Or(c.Namespace, install.Name), install.Name}
 }
 
-// Flags are those of certlet's Deployment, and empty if there is none.
-func (c Controller) Flags() Flags {
-	if c.Deployment == nil {
-		return nil
-	}
-	containers := c.Deployment.Spec.Template.Spec.Containers
-	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == install.Name }); i >= 0 {
-		return ParseFlags(containers[i].Args, c.Deployment.Namespace)
-	}
-	return nil
-}
-
 // checkController has no result for a cluster that has neither certlet nor anything that needs it.
 func (j *judge) checkController() []Result {
 	c, dependents := j.Controller, j.dependents()
 	var findings []Finding
 	switch {
-	case c.State == lease.Running && c.NoCertManager && len(j.Certificates) > 0 && c.Flags()["mode"] == mode.Plugin.String():
+	case c.State == lease.Running && c.NoCertManager && len(j.Certificates) > 0 && install.FlagsOf(c.Deployment)["mode"] == mode.Plugin.String():
 		findings = append(findings, Finding{
 			Reason: NoController, Status: Failing, Source: c.object(),
 			Cause: fmt.Sprintf("certlet runs as a plugin and cert-manager is gone, so nothing renews %s.", counted(len(j.Certificates), "Certificate")),

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -29,7 +30,7 @@ type Installation struct {
 	// Controller and Injector are cert-manager's Deployments, and nil if they were not found.
 	Controller, Injector *Component
 	// Certlet holds the flags that certlet runs with already.
-	Certlet Flags
+	Certlet install.Flags
 	// Namespace is where cert-manager runs, and ResourceNamespace is its --cluster-resource-namespace.
 	Namespace, ResourceNamespace string
 	Certificates                 []Certificate

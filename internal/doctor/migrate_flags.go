@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/mode"
 )
 
@@ -22,7 +23,7 @@ const ResourceNamespaceFlag = "cluster-resource-namespace"
 type Component struct {
 	Object
 	// Flags include the settings of its configuration file.
-	Flags Flags
+	Flags install.Flags
 	Gaps  []Gap
 }
 
@@ -91,7 +92,7 @@ var gateLosses = map[string]string{
 const approver = "certificaterequests-approver"
 
 // AddConfiguration adds the settings of a configuration file of cert-manager's. A flag overrides the file.
-func (f Flags) AddConfiguration(file []byte) error {
+func (c *Component) AddConfiguration(file []byte) error {
 	var document json.RawMessage
 	if err := yaml.Unmarshal(file, &document); err != nil {
 		return err
@@ -101,13 +102,13 @@ func (f Flags) AddConfiguration(file []byte) error {
 		fields[s.flag] = s.field
 	}
 	for flag, field := range fields {
-		if _, set := f[flag]; !set && values[field] != "" {
-			f[flag] = values[field]
+		if _, set := c.Flags[flag]; !set && values[field] != "" {
+			c.Flags[flag] = values[field]
 		}
 	}
 	for _, field := range slices.Sorted(maps.Keys(values)) {
-		if gate, ok := strings.CutPrefix(field, "featureGates."); ok && !strings.Contains(f["feature-gates"], gate+"=") {
-			f["feature-gates"] += "," + gate + "=" + values[field]
+		if gate, ok := strings.CutPrefix(field, "featureGates."); ok && !strings.Contains(c.Flags["feature-gates"], gate+"=") {
+			c.Flags["feature-gates"] += "," + gate + "=" + values[field]
 		}
 	}
 	return nil
@@ -167,7 +168,7 @@ func (in Installation) checkFlags(c *Component) []Finding {
 }
 
 // choosesControllers reports whether --controllers names all that run, and not exceptions to the default.
-func choosesControllers(flags Flags) bool {
+func choosesControllers(flags install.Flags) bool {
 	names := flags.List("controllers")
 	return !slices.Contains(names, "*") && slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, "-") })
 }

@@ -9,6 +9,7 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -126,7 +127,7 @@ func TestMigrationWithNoCertManager(t *testing.T) {
 func TestMigrationOfFlags(t *testing.T) {
 	const (
 		carry, lost = "warning CarryFlag", "warning UnsupportedFlag"
-		install     = "certlet install --mode auto "
+		command     = "certlet install --mode auto "
 	)
 	for name, c := range map[string]struct {
 		controller, file, injector, certlet string
@@ -140,12 +141,12 @@ func TestMigrationOfFlags(t *testing.T) {
 		"flags of the same name": {
 			controller: "--cluster-resource-namespace pki --enable-certificate-owner-ref --default-issuer-name=a --default-issuer-kind=B --default-issuer-group=c " +
 				"--certificate-request-minimum-backoff-duration=5m --certificate-request-maximum-backoff-duration=1h",
-			want: want(carry, install+"-- --cluster-resource-namespace=pki --enable-certificate-owner-ref=true --default-issuer-name=a --default-issuer-kind=B "+
+			want: want(carry, command+"-- --cluster-resource-namespace=pki --enable-certificate-owner-ref=true --default-issuer-name=a --default-issuer-kind=B "+
 				"--default-issuer-group=c --certificate-request-minimum-backoff-duration=5m --certificate-request-maximum-backoff-duration=1h"),
 		},
 		"flags of another name": {
 			controller: "--namespace=shop --controllers -certificaterequests-approver --leader-election-namespace=a", injector: "--leader-election-namespace=b",
-			want: want(carry, install+"--namespaces=shop -- --approve-signers= --cert-manager-lease-namespaces=kube-system,cert-manager,a,b"),
+			want: want(carry, command+"--namespaces=shop -- --approve-signers= --cert-manager-lease-namespaces=kube-system,cert-manager,a,b"),
 		},
 		"certlet has them already": {
 			controller: "--default-issuer-name=a --namespace=shop --controllers=*,-certificaterequests-approver --leader-election-namespace=a",
@@ -163,10 +164,10 @@ func TestMigrationOfFlags(t *testing.T) {
 		"cainjector":               {injector: "--namespace=shop --enable-apiservices-injectable=false", want: want(lost+", "+lost, "every annotated object")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			flags := func(args string) Flags { return ParseFlags(strings.Fields(args), "cert-manager") }
+			flags := func(args string) install.Flags { return install.ParseFlags(strings.Fields(args), "cert-manager") }
 			in := installation()
 			in.Controller, in.Injector, in.Certlet = &Component{Flags: flags(c.controller)}, &Component{Flags: flags(c.injector)}, flags(c.certlet)
-			harness.Must(t, in.Controller.Flags.AddConfiguration([]byte(c.file)))
+			harness.Must(t, in.Controller.AddConfiguration([]byte(c.file)))
 			c.want.check(t, Migration(in).Results...)
 		})
 	}

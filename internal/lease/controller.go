@@ -208,12 +208,12 @@ func recentlyRenewed(lease *coordinationv1.Lease, now time.Time) bool {
 }
 
 func electsLeader(d *appsv1.Deployment) bool {
-	elects, err := strconv.ParseBool(flagOf(d, "--leader-elect"))
+	elects, err := strconv.ParseBool(install.FlagsOf(d)["leader-elect"])
 	return elects || err != nil
 }
 
 func leaseNamespace(d *appsv1.Deployment) string {
-	if namespace := flagOf(d, "--controller-namespace"); namespace != "" && !strings.HasPrefix(namespace, "$(") {
+	if namespace := install.FlagsOf(d)["controller-namespace"]; namespace != "" && !strings.HasPrefix(namespace, "$(") {
 		return namespace
 	}
 	return d.Namespace
@@ -221,33 +221,11 @@ func leaseNamespace(d *appsv1.Deployment) string {
 
 // Flag returns the last value that the Deployment gives a flag such as "--mode". It is
 // empty if the Deployment gives none, or is not known.
-func (c Controller) Flag(name string) string { return flagOf(c.Deployment, name) }
+func (c Controller) Flag(name string) string {
+	return install.FlagsOf(c.Deployment)[strings.TrimPrefix(name, "--")]
+}
 
 // FlagValues is Flag for a flag that takes a list, and may be repeated.
 func (c Controller) FlagValues(name string) []string {
-	return strings.FieldsFunc(strings.Join(valuesOf(c.Deployment, name), ","), func(r rune) bool { return r == ',' })
-}
-
-func flagOf(d *appsv1.Deployment, flag string) string {
-	if values := valuesOf(d, flag); len(values) > 0 {
-		return values[len(values)-1]
-	}
-	return ""
-}
-
-// valuesOf lists what a Deployment, which may be nil, gives as FLAG=VALUE or FLAG VALUE.
-func valuesOf(d *appsv1.Deployment, flag string) (values []string) {
-	if d == nil {
-		return nil
-	}
-	for _, container := range d.Spec.Template.Spec.Containers {
-		for i, arg := range container.Args {
-			if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
-				values = append(values, joined)
-			} else if arg == flag && i+1 < len(container.Args) {
-				values = append(values, container.Args[i+1])
-			}
-		}
-	}
-	return values
+	return install.FlagsOf(c.Deployment).List(strings.TrimPrefix(name, "--"))
 }

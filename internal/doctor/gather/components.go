@@ -14,7 +14,6 @@ import (
 
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
-	"github.com/certlet/certlet/internal/lease"
 )
 
 // readComponents finds the Deployments of cert-manager's controller and cainjector, and certlet's.
@@ -25,15 +24,18 @@ func (r *clusterReader) readComponents(ctx context.Context, in *doctor.Installat
 			is := func(component string) bool {
 				return container.Name == "cert-manager-"+component || strings.HasPrefix(path.Base(container.Image), "cert-manager-"+component)
 			}
+			// Other charts name the container and the image plain "cert-manager".
+			labelled := d.Labels["app.kubernetes.io/component"] == "controller" && strings.Contains(container.Name+" "+container.Image, "cert-manager") &&
+				install.ParseFlags(container.Args, d.Namespace)[doctor.ResourceNamespaceFlag] != ""
 			switch {
-			case is("controller"):
+			case d.Name == install.Name && container.Name == install.Name:
+				in.Certlet = install.FlagsOf(d)
+			case is("controller") || labelled && in.Controller == nil:
 				in.Controller = r.component(ctx, d, container)
 				in.Namespace, in.ResourceNamespace = d.Namespace, cmp.Or(in.Controller.Flags[doctor.ResourceNamespaceFlag], metav1.NamespaceSystem)
 				in.Controller.Flags[doctor.ResourceNamespaceFlag] = in.ResourceNamespace
 			case is("cainjector"):
 				in.Injector = r.component(ctx, d, container)
-			case d.Name == install.Name && container.Name == install.Name:
-				in.Certlet = doctor.Controller{Controller: lease.Controller{Deployment: d}}.Flags()
 			}
 		}
 	})
@@ -42,7 +44,7 @@ func (r *clusterReader) readComponents(ctx context.Context, in *doctor.Installat
 func (r *clusterReader) component(ctx context.Context, d *appsv1.Deployment, container corev1.Container) *doctor.Component {
 	c := &doctor.Component{
 		Object: doctor.Object{Kind: "Deployment", Namespace: d.Namespace, Name: d.Name},
-		Flags:  doctor.ParseFlags(slices.Concat(container.Command, container.Args), d.Namespace),
+		Flags:  install.ParseFlags(slices.Concat(container.Command, container.Args), d.Namespace),
 	}
 	file := c.Flags["config"]
 	if file == "" {
@@ -57,7 +59,7 @@ func (r *clusterReader) component(ctx context.Context, d *appsv1.Deployment, con
 	var configMap corev1.ConfigMap
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: name}, &configMap)
 	if err == nil {
-		err = c.Flags.AddConfiguration([]byte(configMap.Data[key]))
+		err = c.AddConfiguration([]byte(configMap.Data[key]))
 	}
 	if err != nil {
 		c.Gaps = append(c.Gaps, *gap(action, "get configmaps in "+d.Namespace, err))

@@ -15,6 +15,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/published"
@@ -125,7 +126,7 @@ func (s *survey) servedNamespaces(ctx context.Context) (namespaces []corev1.Name
 		namespaces, err = all[corev1.Namespace](ctx, s.client, &corev1.NamespaceList{})
 		return err
 	})
-	served := s.found.Controller.Flags().List("namespaces")
+	served := install.FlagsOf(s.found.Controller.Deployment).List("namespaces")
 	return slices.DeleteFunc(namespaces, func(n corev1.Namespace) bool {
 		return n.DeletionTimestamp != nil || s.namespace != "" && n.Name != s.namespace || len(served) > 0 && !slices.Contains(served, n.Name)
 	})

@@ -88,7 +88,7 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 // flags tell, and returns those two namespaces.
 func (s *survey) placeClusterCAs() []string {
 	own := cmp.Or(s.found.Controller.Namespace, install.Name)
-	shared := cmp.Or(s.found.Controller.Flags()[doctor.ResourceNamespaceFlag], doctor.DefaultResourceNamespace)
+	shared := cmp.Or(install.FlagsOf(s.found.Controller.Deployment)[doctor.ResourceNamespaceFlag], doctor.DefaultResourceNamespace)
 	for i := range s.found.Issuers {
 		switch issuer := &s.found.Issuers[i]; issuer.Kind {
 		case certletv1.ClusterIssuerKind:

@@ -45,7 +45,7 @@ func Text(w io.Writer, report doctor.Report, style Style) error {
 	}
 	p.endParagraph()
 	for _, note := range report.Notes {
-		p.field("Note:", wrap, note)
+		p.field("Note:", safetext.Wrap, note)
 		p.endParagraph()
 	}
 	if len(report.Results) > 0 {
@@ -68,20 +68,20 @@ type page struct {
 
 func (p *page) cause(c doctor.Cause) {
 	p.heading(c.Status, headline(c.Lead))
-	p.field("  cause:", wrap, c.Lead.Cause)
+	p.field("  cause:", safetext.Wrap, c.Lead.Cause)
 	label := "  also:"
 	for _, other := range c.Others[:min(len(c.Others), mostOthers)] {
-		p.field(label, wrap, headline(other))
+		p.field(label, safetext.Wrap, headline(other))
 		label = ""
 	}
 	if rest := len(c.Others) - mostOthers; rest > 0 {
-		p.field("", wrap, fmt.Sprintf("and %d more, which -o json lists", rest))
+		p.field("", safetext.Wrap, fmt.Sprintf("and %d more, which -o json lists", rest))
 	}
 	p.field("  fix:", wrapFix, c.Lead.Fix)
 }
 
 func (p *page) heading(status doctor.Status, text string) {
-	p.columns(p.paint(status, string(status)), len(status), wrap(safetext.Terminal(text), p.Width-labelWidth))
+	p.columns(p.paint(status, string(status)), len(status), safetext.Wrap(safetext.Terminal(text), p.Width-labelWidth))
 }
 
 func (p *page) field(label string, wrap func(string, int) []string, text string) {
@@ -94,7 +94,7 @@ func (p *page) columns(label string, width int, lines []string) {
 }
 
 func (p *page) sentence(text string) {
-	p.out.WriteString(strings.Join(wrap(safetext.Terminal(text), p.Width), "\n") + "\n")
+	p.out.WriteString(strings.Join(safetext.Wrap(safetext.Terminal(text), p.Width), "\n") + "\n")
 }
 
 func (p *page) endParagraph() {

@@ -1,12 +1,33 @@
-package doctor
+package install
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/certlet/certlet/internal/mode"
+)
 
 // Flags are a container's flags, by name without the dashes.
 type Flags map[string]string
 
 // listFlags add to their value when repeated. Of any other flag the last value counts.
-var listFlags = map[string]bool{"controllers": true, "feature-gates": true, "namespaces": true, "approve-signers": true}
+var listFlags = map[string]bool{
+	"namespaces": true, "approve-signers": true, mode.LeaseNamespacesFlag: true, // certlet's
+	"controllers": true, "feature-gates": true, // cert-manager's
+}
+
+// FlagsOf returns the flags of the controller in certlet's Deployment, which may be nil or have sidecars.
+func FlagsOf(d *appsv1.Deployment) Flags {
+	if d == nil || len(d.Spec.Template.Spec.Containers) == 0 {
+		return nil
+	}
+	containers := d.Spec.Template.Spec.Containers
+	controller := max(slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == Name }), 0)
+	return ParseFlags(containers[controller].Args, d.Namespace)
+}
 
 // ParseFlags reads --name=value, --name value and --name from the arguments of a container in namespace.
 func ParseFlags(args []string, namespace string) Flags {
