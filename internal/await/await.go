@@ -104,18 +104,18 @@ func (s seen) first(key string) bool {
 func Follow(ctx context.Context, o Options, jobs ...Job) error {
 	f := &follower{Options: o, display: display{out: o.Progress, width: o.Width, shown: seen{}}, began: time.Now(), followed: seen{}}
 	f.add(jobs)
-	waiting := ctx
+	limited := ctx
 	if o.Timeout > 0 {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, o.Timeout)
+		limited, cancel = context.WithTimeout(ctx, o.Timeout)
 		defer cancel()
 	}
-	switch err := f.follow(waiting); {
+	switch err := f.follow(limited); {
 	case err == nil:
 		return f.verdict()
 	case ctx.Err() != nil:
 		return errors.New("interrupted, but the work goes on in the cluster: `certlet status` shows how far it has come")
-	case waiting.Err() != nil:
+	case limited.Err() != nil:
 		return fmt.Errorf("gave up after %s (--timeout), and the work goes on in the cluster. %s", o.Timeout, f.unfinished())
 	default:
 		return fmt.Errorf("cannot follow the work, which goes on in the cluster: %w", err)

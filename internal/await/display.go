@@ -123,34 +123,59 @@ func listed(label string, stragglers progress.Stragglers) (lines []string) {
 	return lines
 }
 
-func (d *display) showTally(jobs []*tracked, now time.Time) {
-	counts := map[string]int{}
-	for _, job := range jobs {
-		counts[stageOf(job.standing)]++
-	}
-	var parts []string
-	for _, stage := range []string{"waiting", "in Trust", "in Switch", "in Retire", "failed", "done"} {
-		if counts[stage] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[stage], stage))
-		}
-	}
-	tally, over := "Certificates: "+strings.Join(parts, ", "), counts["failed"]+counts["done"] == len(jobs)
-	if tally != d.tally && (over || now.Sub(d.tallied) >= tallyPause) {
-		d.tally, d.tallied = tally, now
-		d.entry(now, tally)
+// stage is a job's place in a tally. Of two jobs of one Certificate, the lesser stage counts.
+type stage int
+
+const (
+	failed stage = iota
+	waiting
+	inTrust
+	inSwitch
+	inRetire
+	done
+)
+
+var stageNames = [...]string{"failed", "waiting", "in Trust", "in Switch", "in Retire", "done"}
+
+func stageOf(s standing) stage {
+	switch {
+	case s.failure != "", s.outcome != "" && s.missed != nil:
+		return failed
+	case s.outcome != "":
+		return done
+	case s.waiting == nil:
+		return waiting
+	case s.waiting.Step == rotation.Trust:
+		return inTrust
+	case s.waiting.Step == rotation.Switch:
+		return inSwitch
+	default:
+		return inRetire
 	}
 }
 
-func stageOf(s standing) string {
-	switch {
-	case s.failure != "", s.outcome != "" && s.missed != nil:
-		return "failed"
-	case s.outcome != "":
-		return "done"
-	case s.waiting != nil:
-		return "in " + string(s.waiting.Step)
-	default:
-		return "waiting"
+// showTally counts each Certificate once. One that is renewed together with its CA has two jobs.
+func (d *display) showTally(jobs []*tracked, now time.Time) {
+	stages, over := map[string]stage{}, true
+	for _, job := range jobs {
+		if earlier, known := stages[job.subject()]; !known || stageOf(job.standing) < earlier {
+			stages[job.subject()] = stageOf(job.standing)
+		}
+		over = over && job.ended()
+	}
+	var counts [len(stageNames)]int
+	for _, stage := range stages {
+		counts[stage]++
+	}
+	var parts []string
+	for stage, count := range counts {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, stageNames[stage]))
+		}
+	}
+	if tally := "Certificates: " + strings.Join(parts, ", "); tally != d.tally && (over || now.Sub(d.tallied) >= tallyPause) {
+		d.tally, d.tallied = tally, now
+		d.entry(now, tally)
 	}
 }
 

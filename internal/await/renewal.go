@@ -102,11 +102,11 @@ func judgeIssuance(before, crt *cmapi.Certificate, issued bool) standing {
 	if certstatus.Issuing(crt) && issuing.Message != certstatus.ManualMessage {
 		s.activity += ": " + issuing.Message
 	}
-	switch failed := !issued && issuing.Status == cmmeta.ConditionFalse; {
-	case failed && (certstatus.Issuing(before) || !crt.Status.LastFailureTime.Equal(before.Status.LastFailureTime)):
+	switch hasFailed := !issued && issuing.Status == cmmeta.ConditionFalse; {
+	case hasFailed && (certstatus.Issuing(before) || !crt.Status.LastFailureTime.Equal(before.Status.LastFailureTime)):
 		s.failure = "the issuance failed: " + issuing.Message
 	case shown.Waiting != nil:
-	case failed:
+	case hasFailed:
 		s.obstacle = "its last issuance failed: " + issuing.Message
 	case issued && ready.Status == cmmeta.ConditionTrue:
 		s.outcome = "renewed"

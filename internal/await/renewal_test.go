@@ -98,12 +98,13 @@ func TestManyRenewalsGetATallyAndLinesForTheirFaults(t *testing.T) {
 			s.after(time.Duration(i)*time.Second, func() { edit(s, job.Asked, end) })
 			jobs = append(jobs, job)
 		}
+		jobs = append(jobs, jobs[0]) // as when its CA is renewed too
 		s.want(`
 00:00:00  Certificates: 12 waiting
 00:00:03  shop/tls-3: Failed: the issuance failed: No such name
-00:00:05  Certificates: 7 waiting, 1 failed, 4 done
+00:00:05  Certificates: 1 failed, 7 waiting, 4 done
 00:00:09  shop/tls-9: Failed: the issuance failed: No such name
-00:00:10  Certificates: 2 waiting, 2 failed, 8 done
+00:00:10  Certificates: 2 failed, 2 waiting, 8 done
 00:00:11  Certificates: 2 failed, 10 done
 error: Certificate shop/tls-3 (and 1 more, shown above): the issuance failed: No such name
 `, jobs...)
