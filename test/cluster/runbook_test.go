@@ -9,10 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/certlet/certlet/test/harness"
 )
 
-var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+var (
+	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	podPrefix  = regexp.MustCompile(`(?m)^\[pod/\S+`)
+)
 
 // wantRunbookFindsTheLeader runs the runbook's commands for reading logs, while certlet has two replicas.
 func wantRunbookFindsTheLeader(t *testing.T) {
@@ -24,12 +29,13 @@ func wantRunbookFindsTheLeader(t *testing.T) {
 	if len(blocks) != 2 {
 		t.Fatalf("found %d blocks of commands, want one for the leader and one for all replicas", len(blocks))
 	}
-	const trying, leading = "attempting to acquire leader lease", "successfully acquired lease"
-	for i, replicas := range []int{1, 2} {
-		harness.Eventually(t, fmt.Sprintf("the logs of %d replicas, one of which leads", replicas), func() error {
+	for i, prefixes := range []int{0, 2} {
+		harness.Eventually(t, "the runbook's commands to print the leader's log", func() error {
 			result := harness.Exec(t, cluster.Command("sh", "-ec", blocks[i][1]))
-			if log := strings.ToLower(result.Stdout); strings.Count(log, trying) != replicas || strings.Count(log, leading) != 1 {
-				return fmt.Errorf("got %s", result)
+			pods := sets.New(podPrefix.FindAllString(result.Stdout, -1)...)
+			// Only a leader logs this line.
+			if !strings.Contains(result.Stdout, "Successfully acquired lease") || pods.Len() != prefixes {
+				return fmt.Errorf("want the leader's log and the prefixes of %d pods, got %s", prefixes, result)
 			}
 			return nil
 		})

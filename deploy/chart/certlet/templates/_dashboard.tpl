@@ -97,7 +97,7 @@ panels:
     <<: *stat
     fieldConfig: *activity
 
-  - {type: row, title: Expiry, gridPos: {x: 0, "y": 4, w: 24, h: 1}}
+  - {type: row, title: Expiry, collapsed: false, panels: [], gridPos: {x: 0, "y": 4, w: 24, h: 1}}
 
   - title: Certificates that expire first
     description: The first 100 Certificates and imports. A standalone certlet counts to the end of the whole chain.
@@ -143,7 +143,7 @@ panels:
         expr: bottomk(100, max by (kind, namespace, name) (certlet_bundle_expiration_timestamp_seconds{namespace=~"$namespace"}) - time())
     <<: *expiries
 
-  - {type: row, title: Readiness, gridPos: {x: 0, "y": 19, w: 24, h: 1}}
+  - {type: row, title: Readiness, collapsed: false, panels: [], gridPos: {x: 0, "y": 19, w: 24, h: 1}}
 
   - title: Not Ready
     description: Describe an object to see the reason in its Ready condition.
@@ -176,7 +176,7 @@ panels:
       datasource: *datasource
       fieldConfig: {defaults: {min: 0, decimals: 0, custom: {lineInterpolation: stepAfter, fillOpacity: 20}}}
 
-  - {type: row, title: Rotations, gridPos: {x: 0, "y": 28, w: 24, h: 1}}
+  - {type: row, title: Rotations, collapsed: false, panels: [], gridPos: {x: 0, "y": 28, w: 24, h: 1}}
 
   - title: Rotating
     description: The duration covers all steps so far.
@@ -195,7 +195,7 @@ panels:
     targets: [{refId: A, legendFormat: "{{ `{{step}}` }}", expr: {{ printf "count by (step) (%s)" $rotating | quote }}}]
     <<: *graph
 
-  - {type: row, title: Targets, gridPos: {x: 0, "y": 37, w: 24, h: 1}}
+  - {type: row, title: Targets, collapsed: false, panels: [], gridPos: {x: 0, "y": 37, w: 24, h: 1}}
 
   - title: Out of sync
     description: A row with an issuer is a published ConfigMap, and that issuer's Events give the reason. Otherwise the target's own Events do.
@@ -208,7 +208,7 @@ panels:
     targets: [{refId: A, legendFormat: *kind, expr: {{ printf "sum by (kind) (1 - %s)" $targets | quote }}}]
     <<: *graph
 
-  - {type: row, title: Restarts, gridPos: {x: 0, "y": 46, w: 24, h: 1}}
+  - {type: row, title: Restarts, collapsed: false, panels: [], gridPos: {x: 0, "y": 46, w: 24, h: 1}}
 
   - title: To restart
     description: A workload is listed until its rollout ends. One that cannot roll has the Warning RestartStuck.
