@@ -116,7 +116,7 @@ bench: ## Measure certlet beside cert-manager, whose programs are in CERT_MANAGE
 
 # Go gives a binary that is built from a clean release tag that version, so its image gets it too.
 image: VERSION ?= $(shell git describe --tags --exact-match --dirty --match 'v[0-9]*' 2>/dev/null | grep -v -e -)
-image: ## Build the image into dist/, without Docker; ARCH=arm64 for one only, PUSH=HOST/PATH to push it, FIPS=1 for the FIPS one
+image: ## Build the image into dist/, without Docker; ARCH=arm64 for one only, PUSH=HOST/PATH to push it, FIPS=1 for the FIPS one, PROGRAM=DIR for another program's
 	@go run -C tools/image . $(if $(PROGRAM),-program='$(abspath $(PROGRAM))') $(if $(VERSION),-version='$(VERSION)') $(if $(ARCH),-arch='$(ARCH)') $(if $(PUSH),-push='$(PUSH)') $(addprefix -fips=,$(FIPS_MODULE))
 
 # cert-manager's API check wants a new request to name someone, so the CRD has a default for where no mutating
