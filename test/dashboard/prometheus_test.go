@@ -46,7 +46,7 @@ func startPrometheus(t *testing.T, jobs ...job) prometheus {
 	scrapes, err := json.Marshal(jobs)
 	harness.Must(t, err)
 	config := filepath.Join(dir, "prometheus.yaml")
-	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, "global: {scrape_interval: 2s}\nscrape_configs: %s\n", scrapes), 0o600))
+	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, "global: {scrape_interval: 1s}\nscrape_configs: %s\n", scrapes), 0o600))
 	command := exec.Command(harness.Tool(t, "prometheus"), "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address)
 	command.Env = []string{"HOME=" + dir}
 	return prometheus{harness.StartProcess(t, command, filepath.Join(dir, "prometheus.log")), address}

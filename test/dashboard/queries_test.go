@@ -86,6 +86,7 @@ func TestQueries(t *testing.T) {
 	args := []string{
 		"--trust-settle=1h",                                                          // holds a Certificate in Trust
 		"--leader-election-lease-duration=5m", "--leader-election-renew-deadline=4m", // a leader goes only when it is stopped
+		"--leader-election-retry-period=500ms",
 	}
 	first, second := cluster.NewCertlet(t, args...), cluster.NewCertlet(t, args...)
 	first.Env, second.Env = acmtest.Env(aws.URL), acmtest.Env(aws.URL)
