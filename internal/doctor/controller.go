@@ -57,8 +57,6 @@ func (j *judge) checkController() []Result {
 			Cause: fmt.Sprintf("certlet is not installed: %s. No controller looks after %s.", c.Evidence, list(dependents)),
 			Fix:   "Remove what is no longer wanted, or install certlet: certlet install",
 		})
-	case c.State == lease.Unknown && (len(dependents) > 0 || c.Deployment != nil):
-		findings = append(findings, Gap{Action: "tell whether certlet is running", Error: c.Evidence + ".", Right: "get and list leases and deployments"}.finding())
 	case len(c.Gaps) == 0:
 		return nil
 	}

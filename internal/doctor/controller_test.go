@@ -85,8 +85,7 @@ func TestController(t *testing.T) {
 		"an issuer is left":          {gone(lease.Absent, issuer), want("failing NoController", "CertletClusterIssuer default")},
 		"a Lease is left":            {gone(lease.Stopped, nothing), want("warning ControllerDown", "delete lease certlet")},
 		"a Lease and an issuer":      {gone(lease.Stopped, issuer), want(down)},
-		"hidden, and not asked for":  {gone(lease.Unknown, nothing), want("")},
-		"hidden, and with an issuer": {gone(lease.Unknown, issuer), want("unchecked CheckPrevented", "leases")},
+		"hidden, and with an issuer": {gone(lease.Unknown, issuer), want("")},
 		"a Service asks": {gone(lease.Absent, func(s *scene) {
 			s.cluster.AnnotatedServices = []types.NamespacedName{inShop("hook")}
 		}), want("failing NoController", "Service shop/hook")},

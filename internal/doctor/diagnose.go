@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -95,13 +96,9 @@ func (j *judge) checkObjects() (results []Result) {
 }
 
 func (j *judge) notes() []string {
-	notes := append(applyNotes(j.Targets), j.Policies.notes()...)
-	if len(j.Beyond) > 0 {
-		var actions []string
-		for _, gap := range j.Beyond {
-			actions = append(actions, gap.Action)
-		}
-		notes = append(notes, "Some things outside the namespace were not checked, since this user may not "+join(distinct(actions))+".")
+	notes := append(applyNotes(j.Targets), notesOf(j.Policies.Gaps)...)
+	if len(j.LeftOut) > 0 {
+		notes = append(notes, "Some checks were left out, since this user may not "+strings.Join(distinct(j.LeftOut), "; ")+".")
 	}
 	if j.NoPodCertificateRights {
 		notes = append(notes, "This cluster serves pod certificates, and certlet was installed without the rights to sign them. "+

@@ -29,9 +29,11 @@ type Cluster struct {
 	Announcements     []Announcement
 	// Unlisted holds, by kind, why the objects of that kind are unknown.
 	Unlisted map[string]Gap
-	// Beyond are the reads outside the one namespace under examination that were refused.
-	Beyond   []Gap
-	Policies Policies
+	// LeftOut are the refused reads that doctor does without, each a phrase such as "list configmaps".
+	LeftOut []string
+	// ImportsKnown is set when Imports is complete.
+	ImportsKnown bool
+	Policies     Policies
 	// NoPodCertificateRights is set if the cluster serves pod certificates and certlet may not sign them.
 	NoPodCertificateRights bool
 }

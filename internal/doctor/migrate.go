@@ -79,9 +79,11 @@ func Migration(in Installation) Report {
 	if in.Absent {
 		return newReport(results, []string{"cert-manager is not installed, so there is nothing to migrate."})
 	}
+	var notes []string
 	for _, c := range []*Component{in.Controller, in.Injector} {
 		if c != nil {
 			add(c.Kind, c.Namespace, c.Name, in.checkFlags(c))
+			notes = append(notes, notesOf(c.Gaps)...)
 		}
 	}
 	for _, p := range in.Policies {
@@ -98,8 +100,8 @@ func Migration(in Installation) Report {
 	for _, s := range in.Secrets {
 		add("Secret", s.Namespace, s.Name, slices.Concat(in.checkOwner(s), in.checkCAKey(s, caKeys)))
 	}
-	return newReport(results, []string{"Whatever is not listed keeps working once certlet runs with --mode=auto or standalone. " +
-		"If it was installed as a plugin, install it again with --mode=auto."})
+	return newReport(results, append(notes, "Whatever is not listed keeps working once certlet runs with --mode=auto or standalone. "+
+		"If it was installed as a plugin, install it again with --mode=auto."))
 }
 
 func (in Installation) checkIssuer(c Certificate) []Finding {

@@ -24,7 +24,8 @@ type Component struct {
 	Object
 	// Flags include the settings of its configuration file.
 	Flags install.Flags
-	Gaps  []Gap
+	// Gaps are why its configuration file is unknown. They become notes, since an earlier release's role reads no ConfigMap.
+	Gaps []Gap
 }
 
 // A setting is a flag of cert-manager's that changes what is issued, injected or reachable. Those
@@ -164,7 +165,7 @@ func (in Installation) checkFlags(c *Component) []Finding {
 	if slices.ContainsFunc(c.Flags.List("controllers"), func(name string) bool { return strings.HasPrefix(name, "-") && name != "-"+approver }) || choosesControllers(c.Flags) {
 		lose("controllers", c.Flags["controllers"], "certlet runs all of its controllers")
 	}
-	return append(findings, unchecked(c.Gaps)...)
+	return findings
 }
 
 // choosesControllers reports whether --controllers names all that run, and not exceptions to the default.

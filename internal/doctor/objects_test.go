@@ -71,7 +71,8 @@ func TestSecretThatNothingRenews(t *testing.T) {
 		"its Certificate is there": {inUse(-80*day, day, func(s *scene) { s.cluster.Certificates = []Certificate{*s.manage(time.Hour)} }), want("")},
 		"its Certificate is gone":  {inUse(-day, 80*day, orphan), want("warning NotRenewed", "Ingress shop/front", "Certificate serving, which is gone")},
 		"and its end is near":      {inUse(-80*day, day, orphan), want("failing NotRenewed")},
-		"its import is gone":       {inUse(-day, year, func(s *scene) { s.secret().ImportName = "edge" }), want("warning NotRenewed", "CertificateImport edge")},
+		"its import is gone":       {inUse(-day, year, func(s *scene) { s.secret().ImportName, s.cluster.ImportsKnown = "edge", true }), want("warning NotRenewed", "CertificateImport edge")},
+		"imports are hidden":       {inUse(-day, year, func(s *scene) { s.secret().ImportName = "edge" }), want("")},
 		"Certificates are hidden": {inUse(-day, year, func(s *scene) {
 			orphan(s)
 			s.cluster.Unlisted = map[string]Gap{"Certificate": {Action: "list"}}

@@ -57,10 +57,10 @@ func (p Policies) diagnose() []Result {
 	return results
 }
 
-// notes are no findings, since a trial takes the right to write, and doctor is meant to do without.
-func (p Policies) notes() []string {
+// notesOf is for checks that take a right which doctor is meant to do without, such as a trial's right to write.
+func notesOf(gaps []Gap) []string {
 	var notes []string
-	for _, gap := range p.Gaps {
+	for _, gap := range gaps {
 		f := gap.finding()
 		notes = append(notes, f.Cause+" "+f.Fix)
 	}

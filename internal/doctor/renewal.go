@@ -73,8 +73,7 @@ func (j *judge) checkRenewal(s *SecretInUse) []Finding {
 // isUnwritten is false if a writer may be among the objects that could not be listed.
 func (j *judge) isUnwritten(s *Secret) bool {
 	_, certificatesHidden := j.Unlisted[cmapi.CertificateKind]
-	_, importsHidden := j.Unlisted[certletv1.CertificateImportKind]
-	return !certificatesHidden && !importsHidden && j.writers[s.NamespacedName] == nil &&
+	return !certificatesHidden && (j.ImportsKnown || s.ImportName == "") && j.writers[s.NamespacedName] == nil &&
 		!slices.ContainsFunc(j.Imports, func(i certletv1.CertificateImport) bool {
 			return i.Namespace == s.Namespace && i.Spec.SecretName == s.Name
 		})

@@ -91,6 +91,11 @@ func doctorPlansMigration(t *testing.T, k *mockKubelet) {
 	flags.Want(t, "cert-manager/cert-manager", "warning CarryFlag",
 		"-- --enable-certificate-owner-ref=true --default-issuer-name=corp --approve-signers= --cert-manager-lease-namespaces=kube-system,cert-manager,default")
 	flags.Want(t, "cert-manager/cert-manager-cainjector", "warning UnsupportedFlag", "--namespace=shop")
+	unread := faults.Diagnose(t, cluster, "--migrate", userWithRole(t, cluster, "released-migrator", releasedDoctorRole, ""))
+	unread.WantCode(t, 0)
+	if !strings.Contains(unread.Notes[0], "get configmaps in cert-manager") {
+		t.Errorf("with no right to the configuration file, the notes are %q", unread.Notes)
+	}
 	_, carried, _ := strings.Cut(flags.Results[0].Findings[0].Fix, "certlet install ")
 	cluster.CLI(t, append([]string{"install", "--dry-run"}, strings.Fields(carried)...)...).Must(t)
 

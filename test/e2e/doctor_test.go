@@ -78,8 +78,30 @@ func doctorUser(t *testing.T, cluster *harness.Cluster, name, without string) (f
 	harness.Must(t, err)
 	_, example, _ := strings.Cut(string(manual), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
+	return userWithRole(t, cluster, name, example, without)
+}
+
+// releasedDoctorRole is the role in the manual of release ae8cd50, and must not be edited.
+const releasedDoctorRole = `
+rules:
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list]}
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
+  - {apiGroups: [""], resources: [namespaces, services, pods, secrets, events], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+  - {apiGroups: [cert-manager.io], resources: [certificates, issuers, clusterissuers], verbs: [get, list]}
+  - {apiGroups: [certlet.dev], resources: [certletissuers, certletclusterissuers], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, listenersets], verbs: [list]}
+  - {apiGroups: [policy.cert-manager.io], resources: [certificaterequestpolicies], verbs: [list]}
+`
+
+func userWithRole(t *testing.T, cluster *harness.Cluster, name, manifest, without string) (flag string) {
+	t.Helper()
 	var role rbacv1.ClusterRole
-	harness.Must(t, yaml.UnmarshalStrict([]byte(example), &role))
+	harness.Must(t, yaml.UnmarshalStrict([]byte(manifest), &role))
 	role.Name = name
 	for _, rule := range role.Rules {
 		if i := slices.Index(rule.Resources, without); i >= 0 {
@@ -93,7 +115,7 @@ func doctorUser(t *testing.T, cluster *harness.Cluster, name, without string) (f
 	})
 	user := cluster.As(t, name)
 	harness.Eventually(t, "the role to apply", func() error {
-		return user.List(t.Context(), &appsv1.DeploymentList{})
+		return user.List(t.Context(), &corev1.EventList{}, client.Limit(1))
 	})
 	return "--kubeconfig=" + cluster.WriteKubeconfig(t, cluster.ConfigAs(name))
 }
@@ -104,6 +126,7 @@ func doctorWithFewerRights(t *testing.T, k *mockKubelet) {
 	faults.Diagnose(t, k.cluster, doctorUser(t, k.cluster, "doctor", "")).WantCode(t, 0)
 	changes := k.cluster.Writes(t).By("doctor").Where(func(w harness.Write) bool { return w.Subresource != "portforward" })
 	harness.Must(t, changes.AtMost(0))
+	faults.Diagnose(t, k.cluster, userWithRole(t, k.cluster, "released", releasedDoctorRole, "")).WantCode(t, 0)
 
 	for i, resource := range []string{"secrets", "pods", "pods/portforward", "services", "endpointslices", "namespaces", "apiservices"} {
 		diagnosis := faults.Diagnose(t, k.cluster, doctorUser(t, k.cluster, fmt.Sprint("doctor-", i), resource))
@@ -127,7 +150,7 @@ func doctorWithFewerRights(t *testing.T, k *mockKubelet) {
 	})
 	own := faults.Diagnose(t, k.cluster, "-n", stage.Namespace, "--kubeconfig="+k.cluster.WriteKubeconfig(t, k.cluster.ConfigAs("tenant")))
 	own.WantCode(t, 0)
-	if len(own.Notes) != 1 || !strings.Contains(own.Notes[0], "may not list validatingwebhookconfigurations") {
+	if len(own.Notes) != 1 || !strings.Contains(own.Notes[0], "list validatingwebhookconfigurations") {
 		t.Errorf("a tenant got the notes %q", own.Notes)
 	}
 }
@@ -257,6 +280,20 @@ func doctorMissesTheController(t *testing.T, k *mockKubelet) {
 	diagnosis := faults.Diagnose(t, cluster, "-n", namespace)
 	diagnosis.WantCode(t, 2)
 	diagnosis.Want(t, "certlet/certlet", "failing ControllerDown", "cannot be created: exceeded quota")
+	released := faults.Diagnose(t, cluster, userWithRole(t, cluster, "released-job", releasedDoctorRole, ""))
+	released.Want(t, "certlet/certlet", "failing ControllerDown")
+	if released.Prevented() {
+		t.Errorf("the released role prevents a check: %+v", released.Results)
+	}
+
+	// That release gave the right to Deployments as one for --migrate only.
+	blind := faults.Diagnose(t, cluster, "-n", namespace, userWithRole(t, cluster, "blind-job", releasedDoctorRole, "deployments"))
+	blind.WantCode(t, 0)
+	for _, right := range []string{"list certletissuers", "list certletclusterissuers", "list certificateimports", "list configmaps", "list ingresses", "leases and deployments"} {
+		if !strings.Contains(strings.Join(blind.Notes, " "), right) {
+			t.Errorf("no note says %q: %q", right, blind.Notes)
+		}
+	}
 
 	cluster.Kubectl(t, "-n", "certlet", "scale", "deployment", "certlet", "--replicas=0").Must(t)
 	want := `failing    Deployment certlet/certlet: ControllerDown

@@ -50,7 +50,7 @@ func (r *clusterReader) component(ctx context.Context, d *appsv1.Deployment, con
 	if file == "" {
 		return c
 	}
-	action := "read its configuration file " + file
+	action := "read the flags of " + c.String() + " in its file " + file
 	name, key := configMapOf(file, container, d.Spec.Template.Spec.Volumes)
 	if name == "" {
 		c.Gaps = append(c.Gaps, doctor.Gap{Action: action, Error: "it is in no ConfigMap."})

@@ -30,7 +30,7 @@ func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
 	publishers := map[types.NamespacedName]string{}
 	restarted := map[doctor.Object]bool{}
 	var bundles []doctor.ConfigMap
-	s.kinds.try(configMapKind.Kind, "configmaps", func() error {
+	s.tryOptional(configMapKind.Kind, "configmaps", func() error {
 		err := each(ctx, s.client, metadataList(configMapKind), func(object *metav1.PartialObjectMetadata) {
 			key := client.ObjectKeyFromObject(object)
 			publishers[key] = published.IssuerOf(object)

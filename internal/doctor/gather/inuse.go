@@ -74,7 +74,7 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 			add(w.Object, name)
 		}
 	}
-	s.kinds.try("Ingress", "ingresses.networking.k8s.io", func() error {
+	s.tryOptional("Ingress", "ingresses.networking.k8s.io", func() error {
 		return each(ctx, s.client, &networkingv1.IngressList{}, func(ingress *networkingv1.Ingress) {
 			for _, tls := range ingress.Spec.TLS {
 				add(doctor.Object{Kind: "Ingress", Namespace: ingress.Namespace, Name: ingress.Name}, tls.SecretName)

@@ -76,6 +76,9 @@ func (s *survey) readIssuers(ctx context.Context) {
 		if kind.clusterWide {
 			try, scope = s.tryOutside, metav1.NamespaceAll
 		}
+		if kind.Group == certletv1.Group {
+			try = s.tryOptional
+		}
 		try(kind.Kind, kind.resource(), func() error {
 			err := each(ctx, s.client, kind.emptyList, func(object client.Object) {
 				issuer := kind.factsOf(object)
@@ -115,8 +118,9 @@ func (s *survey) readCertificates(ctx context.Context) {
 		}
 		return err
 	})
-	s.kinds.try(certletv1.CertificateImportKind, "certificateimports."+certletv1.Group, func() (err error) {
+	s.tryOptional(certletv1.CertificateImportKind, "certificateimports."+certletv1.Group, func() (err error) {
 		s.found.Imports, err = all[certletv1.CertificateImport](ctx, s.client, &certletv1.CertificateImportList{}, s.scope())
+		s.found.ImportsKnown = err == nil || meta.IsNoMatchError(err)
 		return err
 	})
 }

@@ -73,22 +73,31 @@ func Cluster(ctx context.Context, config *rest.Config, namespace string, now tim
 
 func (s *survey) scope() client.InNamespace { return client.InNamespace(s.namespace) }
 
-// isBeyond records a refusal outside the surveyed namespace, which is to be expected of its tenant.
-func (s *survey) isBeyond(action string, err error) bool {
-	if s.namespace == "" || !apierrors.IsForbidden(err) {
+// leavesOut records a refusal that is to be expected, and so must not change the exit code.
+func (s *survey) leavesOut(action string, err error) bool {
+	if !apierrors.IsForbidden(err) {
 		return false
 	}
-	s.found.Beyond = append(s.found.Beyond, doctor.Gap{Action: action})
+	s.found.LeftOut = append(s.found.LeftOut, action)
 	return true
 }
 
-// tryOutside is listing.try for what is not in the surveyed namespace.
-func (s *survey) tryOutside(kind, resource string, list func() error) {
+// tryOptional is listing.try for a right that jobs which run doctor under an earlier release's role lack.
+func (s *survey) tryOptional(kind, resource string, list func() error) {
 	if s.kinds.fatal != nil {
 		return
 	}
-	if err := list(); !s.isBeyond("list "+resource, err) {
+	if err := list(); !s.leavesOut("list "+resource, err) {
 		s.kinds.try(kind, resource, func() error { return err })
+	}
+}
+
+// tryOutside is listing.try for what is not in the surveyed namespace, and which its tenant may not read.
+func (s *survey) tryOutside(kind, resource string, list func() error) {
+	if s.namespace == "" {
+		s.kinds.try(kind, resource, list)
+	} else {
+		s.tryOptional(kind, resource, list)
 	}
 }
 
@@ -101,16 +110,15 @@ func (s *survey) readController(ctx context.Context, now time.Time) {
 	switch {
 	case err != nil:
 		c.Gaps = append(c.Gaps, *gap("look for certlet's controller", "", err))
-	case c.State == lease.Unknown && s.namespace != "":
-		c.Controller = lease.Controller{}
-		s.found.Beyond = append(s.found.Beyond, doctor.Gap{Action: "see whether certlet is running"})
+	case c.State == lease.Unknown:
+		s.found.LeftOut = append(s.found.LeftOut, "get and list the leases and deployments that show whether certlet is running")
 	case c.Deployment != nil:
 		err := each(ctx, s.client, &corev1.PodList{}, func(pod *corev1.Pod) {
 			if alive(pod) {
 				c.Pods = append(c.Pods, *pod)
 			}
 		}, client.InNamespace(c.Deployment.Namespace), client.MatchingLabels(c.Deployment.Spec.Selector.MatchLabels))
-		if action := "list certlet's pods"; err != nil && !s.isBeyond(action, err) {
+		if action := "list certlet's pods"; err != nil && (s.namespace == "" || !s.leavesOut(action, err)) {
 			c.Gaps = append(c.Gaps, *gap(action, "list pods in "+c.Deployment.Namespace, err))
 		}
 	}
