@@ -10,7 +10,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 )
 
-// SecretInUse is a TLS Secret that a pod mounts or an Ingress names.
+// SecretInUse is a TLS Secret that a pod mounts or that an Ingress, a Gateway or a ListenerSet names.
 type SecretInUse struct {
 	Secret
 	Users []Object

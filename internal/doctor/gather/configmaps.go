@@ -16,7 +16,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
-	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/published"
 )
@@ -34,12 +34,13 @@ func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
 		err := each(ctx, s.client, metadataList(configMapKind), func(object *metav1.PartialObjectMetadata) {
 			key := client.ObjectKeyFromObject(object)
 			publishers[key] = published.IssuerOf(object)
-			switch inject := object.Annotations[certletv1.InjectAnnotation]; {
-			case publishers[key] != "":
-				origin := doctor.Object{Kind: certletv1.ClusterIssuerKind, Name: publishers[key]}
-				bundles = append(bundles, doctor.ConfigMap{NamespacedName: key, Origin: origin, Wanted: s.issuer(origin).Roots})
-			case inject != "" && inject != "false":
-				bundles = append(bundles, s.injectedConfigMap(ctx, key, inject))
+			switch uses := inventory.UsesOfConfigMap(object); {
+			case len(uses) > 0:
+				m := doctor.ConfigMap{NamespacedName: key, Origin: doctor.Object(uses[0].Read)}
+				if publishers[key] == "" {
+					m.Inject = object.Annotations[certletv1.InjectAnnotation]
+				}
+				bundles = append(bundles, s.withWantedRoots(ctx, m))
 			case strings.HasPrefix(key.Name, certletv1.RestartRecordPrefix):
 				for _, owner := range object.OwnerReferences {
 					restarted[doctor.Object{Kind: owner.Kind, Namespace: key.Namespace, Name: owner.Name}] = true
@@ -70,29 +71,22 @@ func (s *survey) fillConfigMap(ctx context.Context, m *doctor.ConfigMap) error {
 	return nil
 }
 
-// injectedConfigMap resolves the value of certlet.dev/inject.
-func (s *survey) injectedConfigMap(ctx context.Context, key types.NamespacedName, inject string) doctor.ConfigMap {
-	m := doctor.ConfigMap{NamespacedName: key, Inject: inject}
-	switch ref, isIssuer := issuerref.Parse(inject); {
-	case inject == "true":
-		m.Origin = doctor.DefaultIssuer
-	case isIssuer && issuerref.IsCertlet(ref):
-		m.Origin = doctor.IssuerObject(ref.Kind, key.Namespace, ref.Name)
-	default:
-		m.Origin = doctor.Object{Kind: cmapi.CertificateKind, Namespace: key.Namespace, Name: inject}
-		i := slices.IndexFunc(s.found.Certificates, func(c doctor.Certificate) bool { return c.Namespace == key.Namespace && c.Name == inject })
-		if i < 0 {
-			_, hidden := s.kinds.unlisted[cmapi.CertificateKind]
-			m.Dangling = !hidden
-			return m
-		}
-		// If Secrets cannot be read, the report says so already.
-		secret, _ := s.readSecret(ctx, types.NamespacedName{Namespace: key.Namespace, Name: s.found.Certificates[i].Spec.SecretName})
-		m.Wanted = secret.CA
+// withWantedRoots adds the roots of m's origin.
+func (s *survey) withWantedRoots(ctx context.Context, m doctor.ConfigMap) doctor.ConfigMap {
+	if m.Origin.Kind != cmapi.CertificateKind {
+		issuer := s.issuer(m.Origin)
+		m.Dangling, m.Wanted = issuer.Missing && m.Inject != "", issuer.Roots
 		return m
 	}
-	issuer := s.issuer(m.Origin)
-	m.Dangling, m.Wanted = issuer.Missing, issuer.Roots
+	i := slices.IndexFunc(s.found.Certificates, func(c doctor.Certificate) bool { return c.Namespace == m.Namespace && c.Name == m.Origin.Name })
+	if i < 0 {
+		_, hidden := s.kinds.unlisted[cmapi.CertificateKind]
+		m.Dangling = !hidden
+		return m
+	}
+	// If Secrets cannot be read, the report says so already.
+	secret, _ := s.readSecret(ctx, types.NamespacedName{Namespace: m.Namespace, Name: s.found.Certificates[i].Spec.SecretName})
+	m.Wanted = secret.CA
 	return m
 }
 

@@ -175,9 +175,6 @@ status:
 	if !slices.Equal(got, want) {
 		t.Errorf("got the loads %q, want %q", got, want)
 	}
-	if owner := ownerOf(&pod).String(); owner != "Deployment shop/web" {
-		t.Errorf("got the owner %s", owner)
-	}
 	services := parse[[]corev1.ServiceSpec](t, `
 - {selector: {app: web}, ports: [{protocol: TCP, targetPort: https}, {protocol: TCP, targetPort: absent}, {protocol: UDP, targetPort: 53}]}
 - {selector: {app: web}, ports: [{protocol: TCP, targetPort: 8443}, {protocol: TCP, targetPort: 8080}]}

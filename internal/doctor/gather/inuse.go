@@ -12,10 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -64,21 +66,30 @@ func (s *survey) readSecrets(ctx context.Context, workloads []*podGroup) {
 
 func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[types.NamespacedName][]doctor.Object {
 	users := map[types.NamespacedName][]doctor.Object{}
-	add := func(user doctor.Object, secret string) {
-		if key := (types.NamespacedName{Namespace: user.Namespace, Name: secret}); !slices.Contains(users[key], user) {
-			users[key] = append(users[key], user)
+	add := func(uses ...inventory.Use) {
+		for _, use := range uses {
+			key, user := types.NamespacedName{Namespace: use.Read.Namespace, Name: use.Read.Name}, doctor.Object(use.Reader)
+			if !slices.Contains(users[key], user) {
+				users[key] = append(users[key], user)
+			}
 		}
 	}
 	for _, w := range workloads {
 		for name := range w.secrets {
-			add(w.Object, name)
+			add(inventory.Use{Reader: inventory.Ref(w.Object), Read: inventory.Ref{Namespace: w.Namespace, Name: name}})
 		}
 	}
 	s.tryOptional("Ingress", "ingresses.networking.k8s.io", func() error {
-		return each(ctx, s.client, &networkingv1.IngressList{}, func(ingress *networkingv1.Ingress) {
-			for _, tls := range ingress.Spec.TLS {
-				add(doctor.Object{Kind: "Ingress", Namespace: ingress.Namespace, Name: ingress.Name}, tls.SecretName)
-			}
+		return each(ctx, s.client, &networkingv1.IngressList{}, func(i *networkingv1.Ingress) { add(inventory.UsesOfIngress(i)...) }, s.scope())
+	})
+	s.tryOptional("Gateway", "gateways."+gatewayv1.GroupName, func() error {
+		return each(ctx, s.client, &gatewayv1.GatewayList{}, func(g *gatewayv1.Gateway) {
+			add(inventory.UsesOfListeners(inventory.Ref{Kind: "Gateway", Namespace: g.Namespace, Name: g.Name}, g.Spec.Listeners)...)
+		}, s.scope())
+	})
+	s.tryOptional("ListenerSet", "listenersets."+gatewayv1.GroupName, func() error {
+		return each(ctx, s.client, &gatewayv1.ListenerSetList{}, func(l *gatewayv1.ListenerSet) {
+			add(inventory.UsesOfListeners(inventory.Ref{Kind: "ListenerSet", Namespace: l.Namespace, Name: l.Name}, l.Spec.Listeners)...)
 		}, s.scope())
 	})
 	return users

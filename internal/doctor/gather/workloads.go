@@ -9,9 +9,7 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -19,6 +17,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/workload"
@@ -49,7 +48,7 @@ func (s *survey) listWorkloads(ctx context.Context) (groups []*podGroup) {
 			if !alive(pod) {
 				return
 			}
-			owner := ownerOf(pod)
+			owner := doctor.Object(inventory.WorkloadOf(pod))
 			if byOwner[owner] == nil {
 				byOwner[owner] = &podGroup{Workload: doctor.Workload{Object: owner}, secrets: map[string]bool{}, ports: map[string][]int32{}}
 				groups = append(groups, byOwner[owner])
@@ -64,18 +63,6 @@ func (s *survey) listWorkloads(ctx context.Context) (groups []*podGroup) {
 		}, s.scope())
 	})
 	return groups
-}
-
-// ownerOf names a ReplicaSet's Deployment, which has the same name without the template's hash.
-func ownerOf(pod *corev1.Pod) doctor.Object {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
-		return doctor.Object{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
-	}
-	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok && owner.Kind == "ReplicaSet" {
-		return doctor.Object{Kind: string(workload.Deployment), Namespace: pod.Namespace, Name: name}
-	}
-	return doctor.Object{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
 }
 
 // loadsOf goes by each container's own start, since a container that restarts reads its files again.
