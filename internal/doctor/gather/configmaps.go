@@ -48,7 +48,7 @@ func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
 			}
 		}, s.scope())
 		if err == nil {
-			err = inParallel(len(bundles), func(i int) error { return s.fillConfigMap(ctx, &bundles[i]) })
+			err = s.fillConfigMaps(ctx, bundles)
 		}
 		if err == nil {
 			bundles = slices.DeleteFunc(bundles, func(m doctor.ConfigMap) bool { return m.Missing })
@@ -61,14 +61,32 @@ func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
 	}
 }
 
-func (s *survey) fillConfigMap(ctx context.Context, m *doctor.ConfigMap) error {
-	var object corev1.ConfigMap
-	if err := s.client.Get(ctx, m.NamespacedName, &object); err != nil {
-		m.Missing = true
-		return client.IgnoreNotFound(err)
+// fillConfigMaps lists those that have certlet's label, since an issuer may publish one in every namespace, and gets the rest.
+func (s *survey) fillConfigMaps(ctx context.Context, bundles []doctor.ConfigMap) error {
+	unread := map[types.NamespacedName]*doctor.ConfigMap{}
+	for i, m := range bundles {
+		unread[m.NamespacedName] = &bundles[i]
 	}
-	m.Roots, m.Written = published.Roots(&object), kube.LastWritten(&object, object.CreationTimestamp.Time)
-	return nil
+	fill := func(m *doctor.ConfigMap, object *corev1.ConfigMap) {
+		m.Roots, m.Written = published.Roots(object), kube.LastWritten(object, object.CreationTimestamp.Time)
+	}
+	err := each(ctx, s.client, &corev1.ConfigMapList{}, func(object *corev1.ConfigMap) {
+		if key := client.ObjectKeyFromObject(object); unread[key] != nil {
+			fill(unread[key], object)
+			delete(unread, key)
+		}
+	}, s.scope(), client.MatchingLabels{certletv1.ManagedByLabel: certletv1.ManagedBy})
+	if err != nil {
+		return err
+	}
+	keys := sortedKeys(unread)
+	return inParallel(len(keys), func(i int) error {
+		var object corev1.ConfigMap
+		err := s.client.Get(ctx, keys[i], &object)
+		fill(unread[keys[i]], &object)
+		unread[keys[i]].Missing = err != nil
+		return client.IgnoreNotFound(err)
+	})
 }
 
 // withWantedRoots adds the roots of m's origin.

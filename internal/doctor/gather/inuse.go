@@ -29,21 +29,22 @@ var secretKind = corev1.SchemeGroupVersion.WithKind("Secret")
 func (s *survey) readSecrets(ctx context.Context, workloads []*podGroup) {
 	users := s.secretUsers(ctx, workloads)
 	inUse := map[types.NamespacedName]bool{}
-	note := func(secret *metav1.PartialObjectMetadata) {
-		if key := client.ObjectKeyFromObject(secret); users[key] != nil {
-			inUse[key] = true
-		}
-	}
 	homes := s.placeClusterCAs()
 	s.kinds.try(secretKind.Kind, "secrets", func() error {
 		err := each(ctx, s.client, metadataList(secretKind), func(secret *metav1.PartialObjectMetadata) {
 			s.noteAnnouncement(secret, homes)
-			if secret.Annotations[cmapi.CertificateNameKey]+secret.Annotations[certletv1.ImportNameAnnotation] != "" {
-				note(secret)
+			if key := client.ObjectKeyFromObject(secret); users[key] != nil && secret.Annotations[cmapi.CertificateNameKey]+secret.Annotations[certletv1.ImportNameAnnotation] != "" {
+				inUse[key] = true
 			}
 		}, s.scope())
 		if err == nil {
-			err = each(ctx, s.client, metadataList(secretKind), note, s.scope(), client.MatchingFields{"type": string(corev1.SecretTypeTLS)})
+			// Nearly all have this type, so a list spares a request for each.
+			err = each(ctx, s.client, &corev1.SecretList{}, func(secret *corev1.Secret) {
+				if key := client.ObjectKeyFromObject(secret); users[key] != nil {
+					inUse[key] = true
+					s.secrets.set(key, publicPart(secret))
+				}
+			}, s.scope(), client.MatchingFields{"type": string(corev1.SecretTypeTLS)})
 		}
 		keys := sortedKeys(inUse)
 		secrets := make([]doctor.SecretInUse, len(keys))

@@ -81,6 +81,11 @@ func (m *memo[K, V]) do(key K, read func() (V, error)) (V, error) {
 	return once()
 }
 
+// set spares the read of a value that is at hand.
+func (m *memo[K, V]) set(key K, value V) {
+	_, _ = m.do(key, func() (V, error) { return value, nil })
+}
+
 // each visits the objects of a kind a page at a time: a cluster's CRDs can take hundreds of megabytes.
 func each[T runtime.Object](ctx context.Context, c client.Reader, empty client.ObjectList, visit func(T), opts ...client.ListOption) error {
 	return kube.Each(ctx, c, empty, pageSize, visit, opts...)
