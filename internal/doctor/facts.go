@@ -183,7 +183,9 @@ type Secret struct {
 	Missing bool
 	// Written is its last known change, and Issued is when it got its present certificate.
 	Written, Issued time.Time
-	Labels          map[string]string
+	// IssuedIsEstimate is set when Issued may be the time of a later write that kept the certificate.
+	IssuedIsEstimate bool
+	Labels           map[string]string
 	// Chains has one element for each data key that holds certificates.
 	Chains []Chain
 	// CA is the content of ca.crt.

@@ -115,6 +115,13 @@ func (j *judge) checkKeyPair(w Workload, s *Secret) (_ []Finding, settled bool) 
 		return j.checkComingDistrust(w, s, presenting), true
 	case served != nil:
 		return []Finding{j.servesOld(w, s, pod, served, len(frozen) > 0)}, true
+	case len(frozen) > 0 && s.IssuedIsEstimate && !slices.ContainsFunc(old, func(l Load) bool { return l.Frozen && startedBefore(l, s.Leaf().NotBefore) }):
+		// A Helm upgrade that changes only a label looks the same as one that brings a certificate made earlier.
+		return []Finding{{
+			Reason: OldPod, Status: Warning, Fix: mountAsDirectory + w.howToRestart(frozen),
+			Cause: fmt.Sprintf("Secret %s was written at %s. If that changed its certificate, the old one stays in %s, through a subPath or an environment variable.",
+				s, when(s.Written, j.now), named("pod", frozen)),
+		}}, true
 	case len(frozen) > 0:
 		f := Finding{
 			Reason: StaleCertificate, Status: Failing, Fix: mountAsDirectory + w.howToRestart(frozen),

@@ -55,6 +55,13 @@ func TestPodsOlderThanWhatTheyMount(t *testing.T) {
 			})
 		}
 	}
+	rewritten := func(made time.Duration) func(*scene) {
+		return func(s *scene) {
+			s.store(s.issue(s.ca, made, year, host))
+			s.secret().IssuedIsEstimate = true
+			s.runWeb(-day, func(w *Workload) { w.Loads[0].Frozen = true })
+		}
+	}
 	unseen := func(*Workload) {}
 	const unknown = "warning OldPod"
 	cases{
@@ -71,6 +78,8 @@ func TestPodsOlderThanWhatTheyMount(t *testing.T) {
 			s.runWeb(-day, serving(s.newCA("sidecar", -day, year)))
 		}, want(unknown)},
 		"a subPath": {web(-time.Minute, func(w *Workload) { w.Loads[0].Frozen = true }), want("failing StaleCertificate", "subPath", "pod web-1")},
+		"a subPath, and a certificate newer than the pod": {rewritten(-2 * day), want("failing StaleCertificate")},
+		"a subPath, and perhaps only a new label":         {rewritten(-8 * day), want(unknown, "If that changed its certificate")},
 		"a webhook's pod": {func(s *scene) {
 			s.runWeb(-day, func(w *Workload) { w.Loads[0].Pod = "hook-1" })
 			s.cluster.Targets = []Target{*s.Target}

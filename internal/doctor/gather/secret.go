@@ -119,21 +119,21 @@ func publicPart(object *corev1.Secret) doctor.Secret {
 		}
 	}
 	if leaf := secret.Leaf(); leaf != nil {
-		secret.Issued = issuedAt(object, leaf, secret.Written)
+		secret.Issued, secret.IssuedIsEstimate = issuedAt(object, leaf, secret.Written)
 	}
 	return secret
 }
 
 // issuedAt is when a Secret got its leaf. The last write may be later, and have changed only ca.crt.
-func issuedAt(object *corev1.Secret, leaf *x509.Certificate, written time.Time) time.Time {
+func issuedAt(object *corev1.Secret, leaf *x509.Certificate, written time.Time) (_ time.Time, isEstimate bool) {
 	if issuance := tlssecret.IssuanceOf(object); issuance != nil && issuance.Serial == pki.Serial(leaf) && !issuance.Signed.IsZero() {
-		return issuance.Signed
+		return issuance.Signed, false
 	}
 	// A leaf for a Certificate is stored as soon as it is signed, but its issuer may backdate it.
 	if signed := leaf.NotBefore.Add(pki.ClockSkew); tlssecret.CertificateOf(object) != "" && signed.Before(written) {
-		return signed
+		return signed, true
 	}
-	return written
+	return written, true
 }
 
 // certificatesIn decodes them one by one: the CRD admits values such as `duration: 90d` that the
