@@ -9,6 +9,7 @@ package progress
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,22 @@ type Stragglers struct {
 
 // Count is how many there are in all.
 func (s Stragglers) Count() int { return len(s.Names) + s.More }
+
+// foreigner stands for the first straggler that an object's status must not name.
+const foreigner = "an object in another namespace"
+
+// shownIn only counts those of other namespaces: the leaves of a ClusterIssuer wait for each other,
+// and a tenant can read its own leaf's status. A cluster-scoped object, whose namespace is empty, names all.
+func (s Stragglers) shownIn(namespace string) Stragglers {
+	names := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool {
+		parts := strings.Split(name, "/")
+		return namespace != "" && len(parts) == 3 && parts[1] != namespace
+	})
+	if len(names) == 0 && s.Count() > 0 {
+		names = []string{foreigner}
+	}
+	return Stragglers{Names: names, More: s.Count() - len(names)}
+}
 
 // String lists them in one line.
 func (s Stragglers) String() string {

@@ -43,22 +43,26 @@ func (r *Reporter) Ended(wait rotation.Wait, now time.Time) {
 	}
 }
 
-// Status returns what an object is to show in place of previous. waiting is its step in
-// progress, or nil. wake is when a change that is held back can be shown, or zero.
-func (r *Reporter) Status(previous Status, waiting *rotation.Wait, now time.Time) (s Status, wake time.Time) {
-	wake = r.update(waiting, now)
+// Status returns what an object in namespace is to show in place of previous. waiting is its step
+// in progress, or nil. wake is when a change that is held back can be shown, or zero.
+func (r *Reporter) Status(namespace string, previous Status, waiting *rotation.Wait, now time.Time) (s Status, wake time.Time) {
+	wake = r.update(namespace, waiting, now)
+	if r.missed != nil {
+		r.missed.LeftBehind = r.missed.LeftBehind.shownIn(namespace)
+	}
 	if s = (Status{Waiting: r.shown, Missed: previous.Missed}); r.knowsMissed {
 		s.Missed = r.missed
 	}
 	return s, wake
 }
 
-func (r *Reporter) update(waiting *rotation.Wait, now time.Time) (wake time.Time) {
+func (r *Reporter) update(namespace string, waiting *rotation.Wait, now time.Time) (wake time.Time) {
 	if waiting == nil {
 		r.shown = nil
 		return time.Time{}
 	}
 	latest := waitOf(*waiting, now)
+	latest.For = latest.For.shownIn(namespace)
 	if r.shown == nil || r.shown.Step != latest.Step || r.shown.Root != latest.Root {
 		r.shown, r.began, r.changed = &latest, now, now
 		return time.Time{}

@@ -27,7 +27,7 @@ func TestWritesStayFewWhileStragglersDwindle(t *testing.T) {
 		writes := 0
 		for elapsed := time.Duration(0); elapsed < 1200*time.Second; elapsed += time.Second {
 			now := noon.Add(elapsed)
-			status, _ := r.Status(Status{}, dwindling(elapsed, shared), now)
+			status, _ := r.Status("shop", Status{}, dwindling(elapsed, shared), now)
 			if status.Waiting.Message() != last.Message() {
 				writes, last = writes+1, *status.Waiting
 			}
@@ -43,13 +43,13 @@ func TestWritesStayFewWhileStragglersDwindle(t *testing.T) {
 
 func TestChangeThatIsHeldBackGetsItsPass(t *testing.T) {
 	var r Reporter
-	r.Status(Status{}, dwindling(0, false), noon)
+	r.Status("shop", Status{}, dwindling(0, false), noon)
 	rest := dwindling(time.Hour, false)
-	status, wake := r.Status(Status{}, rest, noon.Add(time.Second))
+	status, wake := r.Status("shop", Status{}, rest, noon.Add(time.Second))
 	if status.Waiting.For.Count() != 1000 || !wake.Equal(noon.Add(minPause)) {
 		t.Fatalf("got %+v and a pass at %s", status.Waiting, wake)
 	}
-	if status, wake = r.Status(Status{}, rest, wake); status.Waiting.For.Count() != 0 || !wake.IsZero() {
+	if status, wake = r.Status("shop", Status{}, rest, wake); status.Waiting.For.Count() != 0 || !wake.IsZero() {
 		t.Errorf("got %+v and a pass at %s", status.Waiting, wake)
 	}
 }
@@ -57,17 +57,35 @@ func TestChangeThatIsHeldBackGetsItsPass(t *testing.T) {
 func TestMissedDeadlineIsShownUntilTheNextRotation(t *testing.T) {
 	var r Reporter
 	r.Stored(rotation.Result{Switched: true, Ended: []rotation.Wait{*dwindling(0, false)}}, noon)
-	r.Status(Status{}, nil, noon) // its write fails
-	status, _ := r.Status(Status{}, nil, noon)
+	r.Status("shop", Status{}, nil, noon) // its write fails
+	status, _ := r.Status("shop", Status{}, nil, noon)
 	if status.Missed == nil || status.Missed.LeftBehind.Count() != 1000 {
 		t.Fatalf("got %+v", status.Missed)
 	}
 	var restarted Reporter
-	if kept, _ := restarted.Status(status, nil, noon); kept.Missed != status.Missed {
+	if kept, _ := restarted.Status("shop", status, nil, noon); kept.Missed != status.Missed {
 		t.Errorf("after a restart got %+v", kept.Missed)
 	}
 	restarted.Stored(rotation.Result{Published: someRoot}, noon)
-	if next, _ := restarted.Status(status, nil, noon); next.Missed != nil {
+	if next, _ := restarted.Status("shop", status, nil, noon); next.Missed != nil {
 		t.Errorf("the next rotation still shows %+v", next.Missed)
+	}
+}
+
+func TestStatusNamesNoObjectOfAnotherNamespace(t *testing.T) {
+	stragglers := []string{"ConfigMap/bank/roots", "Pod/shop/web", "Secret/bank/tls"}
+	for namespace, want := range map[string]string{
+		"":     "ConfigMap/bank/roots; Pod/shop/web; Secret/bank/tls",
+		"shop": "Pod/shop/web and 2 more",
+		"blog": "an object in another namespace and 2 more",
+	} {
+		var r Reporter
+		wait := rotation.Wait{Step: rotation.Trust, Root: someRoot, Until: noon, Stragglers: stragglers}
+		r.Ended(wait, noon)
+		for range 2 {
+			if got, _ := r.Status(namespace, Status{}, &wait, noon); got.Waiting.For.String() != want || got.Missed.LeftBehind.String() != want {
+				t.Errorf("in namespace %q got %q and %q, want %q", namespace, got.Waiting.For, got.Missed.LeftBehind, want)
+			}
+		}
 	}
 }

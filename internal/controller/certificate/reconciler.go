@@ -132,7 +132,7 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		r.EarlyEnds.Set(loop.Key.ObjectKey, earlyEnd(*o.current))
 	}
 	p.Warn(crt, o.problems(crt, p.Now)...)
-	shown, wake := p.memory.reporter.Status(progress.OfCertificate(crt), o.waiting, p.Now)
+	shown, wake := p.memory.reporter.Status(crt.Namespace, progress.OfCertificate(crt), o.waiting, p.Now)
 	o.shown = shown
 	p.WakeAt(wake)
 	if status := statusOf(crt, *o, p.Now); !equality.Semantic.DeepEqual(status, crt.Status) {

@@ -105,7 +105,7 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		}
 		fault = nil
 	}
-	shown, wake := p.memory.reporter.Status(progress.OfConditions(imp.Status.Conditions), p.waiting, now)
+	shown, wake := p.memory.reporter.Status(imp.Namespace, progress.OfConditions(imp.Status.Conditions), p.waiting, now)
 	p.wakeAt(wake)
 	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, shown: shown, wrote: p.memory.wrote}, now)
 	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)

@@ -193,7 +193,7 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 		o.overdue = result.OverdueSwitch
 		reporter.Ended(*o.overdue, now)
 	}
-	shown, wake := reporter.Status(previous, result.Waiting, now)
+	shown, wake := reporter.Status(issuer.GetNamespace(), previous, result.Waiting, now)
 	o.shown = shown
 	r.report(ctx, issuer).Waiting(result.Waiting)
 	pass.Warn(issuer, result.Waiting.Fault(now))
