@@ -92,6 +92,9 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 	if found, err := pass.Load(ctx, crt); !found || crt.DeletionTimestamp != nil || !r.besideCertManager() {
 		return err
 	}
+	if dropStandaloneConditions(&crt.Status) {
+		return client.IgnoreNotFound(r.Cluster.Status().Update(ctx, crt)) // the write brings the next pass
+	}
 	f, err := r.read(ctx, crt, now)
 	if err != nil {
 		return err
@@ -146,6 +149,16 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 	rotation.Report{Events: r.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
 	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(cmp.Or(state.Handover.Next, f.current.Root)))
 	return nil
+}
+
+// dropStandaloneConditions removes what certlet showed while it issued the Certificate, and reports
+// whether there was any. cert-manager would keep those conditions for ever, as a rotation that never ends.
+func dropStandaloneConditions(status *cmapi.CertificateStatus) bool {
+	before := len(status.Conditions)
+	for _, kind := range []cmapi.CertificateConditionType{certletv1.ConditionRotating, certletv1.ConditionDeadlineMissed, certletv1.ConditionRenewable} {
+		certstatus.Remove(status, kind)
+	}
+	return len(status.Conditions) < before
 }
 
 func (r *reconciler) askForReissue(ctx context.Context, crt *cmapi.Certificate, due *rotation.DueStep, attempts *reissueAttempts, now time.Time) error {
