@@ -72,16 +72,21 @@ func (r Rotation) owns(missed *progress.Miss) bool {
 		return false
 	}
 	before := progress.OfConditions(r.Asked.GetStatus().Conditions)
-	if before.Missed == nil || before.Missed.Message() != missed.Message() {
-		return true
-	}
 	if r.Replace != "" {
-		return false // its Trust step removes the earlier record
+		return isNew(missed, before) // its Trust step removes the earlier record
 	}
 	ofDrop := func(root string) bool {
 		return slices.ContainsFunc(r.Drop, func(fingerprint string) bool { return strings.HasPrefix(fingerprint, root) })
 	}
+	if isNew(missed, before) {
+		return ofDrop(missed.Root) // a rotation can run beside the distrust of an old root
+	}
 	return missed.Step == rotation.Retire && ofDrop(missed.Root) || before.Waiting != nil && ofDrop(before.Waiting.Root)
+}
+
+// isNew reports whether there is a missed deadline that an earlier status did not show.
+func isNew(missed *progress.Miss, before progress.Status) bool {
+	return missed != nil && (before.Missed == nil || before.Missed.Message() != missed.Message())
 }
 
 func (r Rotation) outcome(signing string) string {

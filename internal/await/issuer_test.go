@@ -81,11 +81,13 @@ func TestWhoseMissedDeadlineItIs(t *testing.T) {
 		now    *progress.Miss
 		want   bool
 	}{
-		"the last rotation's":            {rotate, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, 0), false},
-		"the same straggler again":       {rotate, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, time.Hour), true},
-		"from before the distrust":       {distrust, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, 0), false},
-		"of a distrust that is repeated": {distrust, progress.Status{Missed: s.missed(rotation.Switch, 0), Waiting: retiring}, s.missed(rotation.Switch, 0), true},
-		"of a distrust that has ended":   {distrust, progress.Status{Missed: s.missed(rotation.Retire, 0)}, s.missed(rotation.Retire, 0), true},
+		"the last rotation's":               {rotate, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, 0), false},
+		"the same straggler again":          {rotate, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, time.Hour), true},
+		"from before the distrust":          {distrust, progress.Status{Missed: s.missed(rotation.Switch, 0)}, s.missed(rotation.Switch, 0), false},
+		"of a distrust that is repeated":    {distrust, progress.Status{Missed: s.missed(rotation.Switch, 0), Waiting: retiring}, s.missed(rotation.Switch, 0), true},
+		"during the distrust":               {distrust, progress.Status{}, s.missed(rotation.Switch, 0), true},
+		"of a rotation beside the distrust": {distrust, progress.Status{}, &progress.Miss{Step: rotation.Trust, Root: newRoot}, false},
+		"of a distrust that has ended":      {distrust, progress.Status{Missed: s.missed(rotation.Retire, 0)}, s.missed(rotation.Retire, 0), true},
 	} {
 		tc.job.Asked = new(certletv1.CertletIssuer)
 		tc.before.SetConditions(&tc.job.Asked.GetStatus().Conditions, 1, s.start)

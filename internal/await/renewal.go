@@ -55,7 +55,11 @@ func (r Renewal) look(ctx context.Context, v *view) (s standing, _ error) {
 		return standing{failure: deleted}, err
 	}
 	issued := revisionOf(crt) > revisionOf(r.Asked)
-	switch s = judgeIssuance(r.Asked, crt, issued); {
+	s = judgeIssuance(r.Asked, crt, issued)
+	if !isNew(s.missed, progress.OfCertificate(r.Asked)) {
+		s.missed = nil // only a running certlet removes the record of an earlier rotation
+	}
+	switch {
 	case !issued && crt.Status.NextPrivateKeySecretName != nil && !v.crowded:
 		return withRequest(ctx, v, crt, s)
 	case s.outcome == "" || len(r.Drop) == 0 && r.CA == nil:

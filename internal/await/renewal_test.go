@@ -71,6 +71,15 @@ func TestRenewalOfOneCertificate(t *testing.T) {
 	}
 }
 
+func TestRenewalIsNotBlamedForARecordThatOutlivesIt(t *testing.T) {
+	play(t, func(s *scene) {
+		job, earlier := s.renewal("tls"), progress.Status{Missed: s.missed(rotation.Trust, -time.Hour)}
+		earlier.SetOnCertificate(&job.Asked.Status, 1, time.Now())
+		edit(s, job.Asked, func(crt *cmapi.Certificate) { issue(crt); earlier.SetOnCertificate(&crt.Status, 1, time.Now()) })
+		s.want("\n00:00:00  Done: renewed until 2000-04-01\n", job)
+	})
+}
+
 func TestRenewalNamesTheRequestThatItWaitsFor(t *testing.T) {
 	play(t, func(s *scene) {
 		job := s.renewal("tls")
