@@ -59,8 +59,8 @@ func (a *app) client() (client.Client, error) {
 }
 
 // listingClient is client, but its lists leave out each object that cannot be decoded, with a
-// warning. Otherwise one tenant's Certificate would fail the list of all.
-func (a *app) listingClient(cmd *cobra.Command) (client.Client, error) {
+// warning, and add it to leftOut. Otherwise one tenant's Certificate would fail the list of all.
+func (a *app) listingClient(cmd *cobra.Command, leftOut map[types.UID]bool) (client.Client, error) {
 	c, err := a.client()
 	if err != nil {
 		return nil, err
@@ -69,11 +69,10 @@ func (a *app) listingClient(cmd *cobra.Command) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	warned := map[types.UID]bool{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return kube.WithoutUnreadable(next, func(obj runtime.Object, fault *problem.Problem) {
-			if named, ok := obj.(client.Object); ok && !warned[named.GetUID()] {
-				warned[named.GetUID()] = true
+			if named, ok := obj.(client.Object); ok && !leftOut[named.GetUID()] {
+				leftOut[named.GetUID()] = true
 				say(cmd, fmt.Sprintf("Warning: %s: %s.", client.ObjectKeyFromObject(named), fault.Message))
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,7 +42,8 @@ successor gets a new key.
 			if err := r.validate(r.distrust); err != nil {
 				return withHelpHint(cmd, err)
 			}
-			c, err := a.listingClient(cmd)
+			r.leftOut = map[types.UID]bool{}
+			c, err := a.listingClient(cmd, r.leftOut)
 			if err != nil {
 				return err
 			}
@@ -60,6 +62,8 @@ type renewal struct {
 	selection
 	waitFlags
 	distrust bool
+	// leftOut are the objects that the lists so far could not decode.
+	leftOut map[types.UID]bool
 }
 
 // run goes on after a Certificate that refuses, so that one tenant's policy does not stop --all halfway.
@@ -69,7 +73,8 @@ func (r renewal) run(cmd *cobra.Command, c client.Client) error {
 	if err != nil {
 		return err
 	}
-	if len(found) == 0 {
+	selected := len(found) + len(r.leftOut)
+	if selected == 0 {
 		where := "any namespace"
 		if !r.allNamespaces {
 			where = fmt.Sprintf("namespace %q", r.namespace)
@@ -82,7 +87,7 @@ func (r renewal) run(cmd *cobra.Command, c client.Client) error {
 	for _, crt := range found {
 		key := client.ObjectKeyFromObject(crt)
 		switch job, err := r.ask(ctx, c, crt); {
-		case err != nil && len(found) == 1:
+		case err != nil && selected == 1:
 			return err
 		case ctx.Err() != nil:
 			return fmt.Errorf("interrupted after %d of %d Certificates, whose renewals go on", len(asked.jobs), len(found))
@@ -99,8 +104,8 @@ func (r renewal) run(cmd *cobra.Command, c client.Client) error {
 	if len(asked.jobs) > 0 {
 		err = r.follow(cmd, c, asked)
 	}
-	if refused := len(found) - len(asked.jobs); err == nil && refused > 0 {
-		return fmt.Errorf("%d of %d Certificates could not be asked to renew, as shown above", refused, len(found))
+	if refused := selected - len(asked.jobs); err == nil && refused > 0 {
+		return fmt.Errorf("%d of %d Certificates could not be asked to renew, as shown above", refused, selected)
 	}
 	return err
 }
