@@ -15,7 +15,6 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/lease"
-	"github.com/certlet/certlet/internal/manager"
 )
 
 // This file finds the issuer that a command names, and says what to run where that is one of cert-manager's kinds.
@@ -124,7 +123,7 @@ func adviceFor(ctx context.Context, c client.Reader, issuer cmapi.GenericIssuer,
 	secret := client.ObjectKey{Namespace: issuer.GetNamespace(), Name: ca.SecretName}
 	if secret.Namespace == "" {
 		controller, _ := lease.FindController(ctx, c) // without one, the flag has its default
-		secret.Namespace = cmp.Or(controller.Flag("--cluster-resource-namespace"), manager.DefaultOptions().ClusterResourceNamespace)
+		secret.Namespace = controller.ClusterResourceNamespace()
 	}
 	var writer string
 	err := kube.Each(ctx, c, &cmapi.CertificateList{}, pageSize, func(crt *cmapi.Certificate) {

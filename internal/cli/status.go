@@ -13,7 +13,6 @@ import (
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/inventory/gather"
 	"github.com/certlet/certlet/internal/inventory/render"
-	"github.com/certlet/certlet/internal/manager"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -44,7 +43,7 @@ Exit codes: 0 everything was read; 1 nothing could be read;
 			if options.Namespace != "" && len(validation.IsDNS1123Label(options.Namespace)) > 0 {
 				return fmt.Errorf("--namespace is %q, which is not the name of a namespace", options.Namespace)
 			}
-			if len(validation.IsDNS1123Label(options.ClusterResourceNamespace)) > 0 {
+			if cmd.Flags().Changed("cluster-resource-namespace") && len(validation.IsDNS1123Label(options.ClusterResourceNamespace)) > 0 {
 				return fmt.Errorf("--cluster-resource-namespace is %q, which is not the name of a namespace", options.ClusterResourceNamespace)
 			}
 			config, err := a.restConfig()
@@ -62,7 +61,7 @@ Exit codes: 0 everything was read; 1 nothing could be read;
 	f.StringVarP(&options.Namespace, "namespace", "n", "", "show one namespace and the cluster issuers (default: all)")
 	f.StringVarP(&output, "output", "o", "text", "output format: text, json or csv")
 	f.BoolVar(&all, "all", false, "print every entry in full, not one screen")
-	f.StringVar(&options.ClusterResourceNamespace, "cluster-resource-namespace", manager.DefaultOptions().ClusterResourceNamespace, "namespace of the CA Secrets of ClusterIssuers")
+	f.StringVar(&options.ClusterResourceNamespace, "cluster-resource-namespace", "", "namespace of the CA Secrets of ClusterIssuers (default: as certlet is set, or cert-manager)")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(statusFormats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

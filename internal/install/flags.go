@@ -10,6 +10,9 @@ import (
 	"github.com/certlet/certlet/internal/mode"
 )
 
+// DefaultResourceNamespace is the default of certlet's --cluster-resource-namespace.
+const DefaultResourceNamespace = "cert-manager"
+
 // Flags are a container's flags, by name without the dashes.
 type Flags map[string]string
 

@@ -229,3 +229,8 @@ func (c Controller) Flag(name string) string {
 func (c Controller) FlagValues(name string) []string {
 	return install.FlagsOf(c.Deployment).List(strings.TrimPrefix(name, "--"))
 }
+
+// ClusterResourceNamespace is where the controller looks for the CA Secrets of ClusterIssuers, or would by default.
+func (c Controller) ClusterResourceNamespace() string {
+	return cmp.Or(c.Flag("--cluster-resource-namespace"), install.DefaultResourceNamespace)
+}

@@ -56,7 +56,7 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Mode:                     mode.DefaultOptions(),
-		ClusterResourceNamespace: "cert-manager",
+		ClusterResourceNamespace: install.DefaultResourceNamespace,
 		ClusterDomain:            "cluster.local",
 		InstallCRDs:              true,
 		TrustSettle:              rotation.DefaultSettle,

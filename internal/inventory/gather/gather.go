@@ -5,6 +5,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -37,7 +38,7 @@ const (
 type Options struct {
 	// Namespace is empty for all of them. Cluster issuers and targets are read in either case.
 	Namespace string
-	// ClusterResourceNamespace holds the CA Secrets of ClusterIssuers.
+	// ClusterResourceNamespace holds the CA Secrets of ClusterIssuers. Empty stands for the controller's.
 	ClusterResourceNamespace string
 }
 
@@ -57,7 +58,7 @@ type gatherer struct {
 // Facts fails only if nothing at all can be read.
 func Facts(ctx context.Context, config *rest.Config, options Options, now time.Time) (inventory.Facts, error) {
 	g := &gatherer{now: now, facts: inventory.Facts{
-		Namespace: options.Namespace, ClusterResourceNamespace: options.ClusterResourceNamespace, Secrets: map[types.NamespacedName]inventory.Secret{},
+		Namespace: options.Namespace, Secrets: map[types.NamespacedName]inventory.Secret{},
 	}}
 	if err := g.connect(config); err != nil {
 		return inventory.Facts{}, err
@@ -75,6 +76,7 @@ func Facts(ctx context.Context, config *rest.Config, options Options, now time.T
 		return inventory.Facts{}, fmt.Errorf("nothing could be read: %w", g.firstErr)
 	}
 	g.facts.Controller = inventory.Controller{State: controller.State, Evidence: controller.Evidence}
+	g.facts.ClusterResourceNamespace = cmp.Or(options.ClusterResourceNamespace, controller.ClusterResourceNamespace())
 	g.readClusterIssuerSecrets(ctx)
 	g.readPodRecords(ctx, controller.Namespace)
 	return g.facts, ctx.Err()
