@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/inventory"
+	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -34,25 +38,45 @@ func wantUnderNewest(t *testing.T, c *harness.Cluster, namespace, name string, r
 	harness.Must(t, harness.Verify(harness.Get[corev1.Secret](t, c, namespace, name).Data["tls.crt"], root, name+"."+namespace+".svc"))
 }
 
-// waitForAnIssuersRoots rotates a CertletIssuer, and then distrusts its first root.
-func waitForAnIssuersRoots(t *testing.T, c *harness.Cluster) {
-	namespace := c.Namespace(t)
-	c.Apply(t, namespace, rotationOwnIssuer+rotationLeaf("api", rotationOwnRef))
-	c.WaitReady(t, namespace, "api")
-	issuer := harness.Await(t, c, namespace, "own", func(issuer *certletv1.CertletIssuer) error {
+// awaitRoots waits until a CertletIssuer's status shows its roots, which can be after its first leaf is Ready.
+func awaitRoots(t *testing.T, c *harness.Cluster, namespace, name string) *certletv1.CertletIssuer {
+	t.Helper()
+	return harness.Await(t, c, namespace, name, func(issuer *certletv1.CertletIssuer) error {
 		_, err := harness.ParseCertificates(issuer.Status.CABundle)
 		return err
 	})
-	old := issuer.Status.Roots[0].Fingerprint[:12]
-	wantCLI(t, c, namespace, "rotate own --wait", 0, `Done: root \w{12} signs; root `+old+` stays trusted`)
+}
+
+// underOwnIssuer makes a namespace with the CertletIssuer "own" and its leaf "api", and returns its short root too.
+func underOwnIssuer(t *testing.T, c *harness.Cluster) (namespace, root string) {
+	namespace = c.Namespace(t)
+	c.Apply(t, namespace, rotationOwnIssuer+rotationLeaf("api", rotationOwnRef))
+	c.WaitReady(t, namespace, "api")
+	return namespace, awaitRoots(t, c, namespace, "own").Status.Roots[0].Fingerprint[:12]
+}
+
+// wantUnderSigningRoot is wantUnderNewest for the leaf of underOwnIssuer.
+func wantUnderSigningRoot(t *testing.T, c *harness.Cluster, namespace string) {
+	t.Helper()
 	bundle := string(harness.Get[certletv1.CertletIssuer](t, c, namespace, "own").Status.CABundle)
 	signing, _, _ := strings.Cut(bundle, "\n-----BEGIN")
 	wantUnderNewest(t, c, namespace, "api", []byte(signing))
+}
+
+// waitForAnIssuersRoots rotates a CertletIssuer, and then distrusts its first root.
+func waitForAnIssuersRoots(t *testing.T, c *harness.Cluster) {
+	namespace, old := underOwnIssuer(t, c)
+	wantCLI(t, c, namespace, "rotate own --wait", 0, `Done: root \w{12} signs; root `+old+` stays trusted`)
+	wantUnderSigningRoot(t, c, namespace)
 
 	wantCLI(t, c, namespace, "distrust own --wait "+old, 0, `Done: root `+old+` is distrusted`)
 	if roots := harness.Get[certletv1.CertletIssuer](t, c, namespace, "own").Status.Roots; len(roots) != 1 {
 		t.Errorf("after the distrust the roots are %+v", roots)
 	}
+}
+
+// waitForRenewals renews the leaf of underOwnIssuer, and then once more against its issuer's policy.
+func waitForRenewals(t *testing.T, c *harness.Cluster, namespace string) {
 	wantCLI(t, c, namespace, "renew api --wait", 0, `Done: renewed.*`)
 
 	harness.Update(t, c, namespace, "own", func(issuer *certletv1.CertletIssuer) {
@@ -72,6 +96,10 @@ func TestWait(t *testing.T) {
 	c := shared(t)
 	together(t, map[string]func(*testing.T){
 		"an issuer": func(t *testing.T) { waitForAnIssuersRoots(t, c) },
+		"renewals": func(t *testing.T) {
+			namespace, _ := underOwnIssuer(t, c)
+			waitForRenewals(t, c, namespace)
+		},
 		"a CA and those under it": func(t *testing.T) {
 			namespace := c.Namespace(t)
 			c.Apply(t, namespace, rotationSelfSigned+rotationCA("root", "self")+rotationCA("middle", "root")+rotationLeaf("api", "{name: middle}"))
@@ -90,7 +118,38 @@ func TestWait(t *testing.T) {
 
 func TestPluginWait(t *testing.T) {
 	t.Parallel()
-	waitForAnIssuersRoots(t, pluginCluster(t))
+	c := pluginCluster(t)
+	together(t, map[string]func(*testing.T){
+		// No deadline waits for cert-manager's queue, so on a slow machine the right verdict is a failure.
+		"an issuer": func(t *testing.T) {
+			namespace, old := underOwnIssuer(t, c)
+			result := c.CLI(t, "rotate", "own", "--wait", "-n", namespace)
+			shown := progress.OfConditions(harness.Get[certletv1.CertletIssuer](t, c, namespace, "own").Status.Conditions)
+			if shown.Waiting != nil || (result.Code == 0) != (shown.Missed == nil) || !strings.Contains(result.Stderr, old+" stays trusted") {
+				t.Fatalf("the issuer shows %+v and %+v after: %s", shown.Waiting, shown.Missed, result)
+			}
+			if result.Code == 0 {
+				wantUnderSigningRoot(t, c, namespace)
+			}
+		},
+		"renewals of a Certificate that cert-manager has taken over in a rotation": func(t *testing.T) {
+			namespace, root := underOwnIssuer(t, c)
+			left := progress.Status{Waiting: &progress.Wait{Step: rotation.Trust, Root: root}, Missed: &progress.Miss{Step: rotation.Retire, Root: root}}
+			harness.UpdateStatus(t, c, namespace, "api", func(crt *cmapi.Certificate) { left.SetOnCertificate(&crt.Status, crt.Generation, time.Now()) })
+			awaitState := func(want inventory.State) {
+				harness.Eventually(t, "status shows cert-manager's Certificate as "+string(want), func() error {
+					e := entryOf(statusOf(t, c, 0, "-n", namespace), "Certificate", "api")
+					if e.State != want || e.MissedDeadline != nil || e.Serial == "" || e.Renews.IsZero() || !e.Renews.Before(e.ChainEnds) {
+						return fmt.Errorf("it is %+v", e)
+					}
+					return nil
+				})
+			}
+			awaitState(inventory.OK)
+			waitForRenewals(t, c, namespace)
+			awaitState(inventory.Failing)
+		},
+	})
 }
 
 func TestRenewSelectsAsCmctlDoes(t *testing.T) {

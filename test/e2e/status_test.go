@@ -71,19 +71,20 @@ spec:
 	podLeaf := cluster.RequestFor(t, harness.Pod{
 		Namespace: namespace, Name: "web", UID: harness.Get[corev1.Pod](t, cluster, namespace, "web").UID, SignerName: "certletissuers.certlet.dev/" + namespace + ".internal",
 	}).Issued(t).Leaf
+	awaitRoots(t, cluster, namespace, "internal")
 	cluster.CLI(t, "rotate", "internal", "-n", namespace).Must(t)
 
 	var inv inventory.Inventory
-	harness.Eventually(t, "the rotation and the pod's record show", func() error {
+	harness.Eventually(t, "the controller, the rotation and the pod's record show", func() error {
 		inv = statusOf(t, cluster, 0, "-n", namespace)
+		if inv.Controller.State != lease.Running {
+			return fmt.Errorf("the controller is %+v", inv.Controller)
+		}
 		if issuer, pod := entryOf(inv, "CertletIssuer", "internal"), entryOf(inv, "PodCertificate", "web"); issuer.Rotation == nil || !pod.ChainEnds.Equal(podLeaf.NotAfter) {
 			return fmt.Errorf("got %+v and %+v", issuer, pod)
 		}
 		return nil
 	})
-	if inv.Controller.State != lease.Running {
-		t.Errorf("the controller is %+v", inv.Controller)
-	}
 	issuer := entryOf(inv, "CertletIssuer", "internal")
 	if step := issuer.Rotation; step.Step != rotation.Trust || step.Deadline.IsZero() || len(issuer.Roots) != 2 || fmt.Sprint(issuer.Readers) != fmt.Sprintf("[ConfigMap/%s/roots Pod/%[1]s/web]", namespace) {
 		t.Errorf("the issuer is %+v, in %+v", issuer, step)
@@ -126,7 +127,7 @@ func TestStatusWithoutCertlet(t *testing.T) {
 ---
 {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: web}, spec: {secretName: tls, dnsNames: [web], issuerRef: {kind: ClusterIssuer, name: company}}}
 ---
-{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: odd}, spec: {secretName: odd, duration: 90d, issuerRef: {name: company}}}
+{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: odd, labels: {app: odd}}, spec: {secretName: odd, duration: 90d, issuerRef: {name: company}}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: tenant}, rules: [{apiGroups: [cert-manager.io], resources: [certificates], verbs: [list]}]}
 ---
@@ -143,6 +144,8 @@ subjects: [{kind: User, name: tenant}]`)
 		t.Errorf("the certificates are %+v", inv.Certificates)
 	}
 
+	wantCLI(t, cluster, namespace, "renew --wait -l app=odd", 1, `90d.*\ncertlet: 1 of 1 Certificates could not be asked to renew, as shown above`)
+
 	tenant := []string{"status", "-n", namespace, "--kubeconfig=" + cluster.WriteKubeconfig(t, cluster.ConfigAs("tenant"))}
 	harness.Eventually(t, "the tenant's role is in force", func() error {
 		result := cluster.CLI(t, tenant...)
@@ -155,4 +158,15 @@ subjects: [{kind: User, name: tenant}]`)
 		t.Errorf("the CSV must own up to its gaps: %s", result)
 	}
 	harness.Must(t, cluster.Writes(t).By("tenant").AtMost(0))
+
+	cluster.Apply(t, namespace, `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: certlet}
+spec:
+  selector: {matchLabels: {app: certlet}}
+  template: {metadata: {labels: {app: certlet}}, spec: {containers: [{name: certlet, image: certlet, args: [run, --cluster-resource-namespace=pki]}]}}`)
+	if e := entryOf(statusOf(t, cluster, 0), "ClusterIssuer", "company"); e.Secret != "pki/ca" {
+		t.Errorf("with the controller's --cluster-resource-namespace the issuer is %+v", e)
+	}
 }
