@@ -44,7 +44,7 @@ func withLeaves(ctx context.Context, v *view, ca *cmapi.Certificate, old *x509.C
 		}
 		// The Secret of a ClusterIssuer may be one of the same name in another namespace.
 		if leaf := held.Leaf(); leaf != nil && (issuerref.GroupKind(crt.Spec.IssuerRef).Kind == cmapi.IssuerKind || pki.SignedBy(leaf, old) || pki.SignedBy(leaf, next)) {
-			s.next = append(s.next, &move{before: crt, held: leaf, to: next, content: held, readAt: crt.ResourceVersion})
+			s.next = append(s.next, &move{before: crt, held: leaf, to: content, content: held, readAt: crt.ResourceVersion})
 		}
 	}
 	if len(s.next) > 0 && content.CurrentIssuance() == nil {
@@ -91,8 +91,10 @@ func signedFrom(ctx context.Context, v *view, ca *cmapi.Certificate) (found []*c
 // move is the job of a Certificate whose CA has been renewed.
 type move struct {
 	// before is the Certificate as it was first seen, and held is the certificate that it had then.
-	before   *cmapi.Certificate
-	held, to *x509.Certificate
+	before *cmapi.Certificate
+	held   *x509.Certificate
+	// to is the Secret of the renewed CA.
+	to tlssecret.Content
 	// content is its Secret as of the Certificate's resourceVersion readAt. The status follows each
 	// issuance, so a thousand Secrets need not be read at every look.
 	content tlssecret.Content
@@ -113,8 +115,7 @@ func (m *move) look(ctx context.Context, v *view) (standing, error) {
 		}
 		m.content, m.readAt = content, crt.ResourceVersion
 	}
-	leaf := m.content.Leaf()
-	s := judgeIssuance(m.before, crt, leaf != nil && pki.SignedBy(leaf, m.to))
+	s := judgeIssuance(m.before, crt, m.arrived())
 	s.underWay = true // its CA's renewal has shown that a controller is there
 	switch {
 	case s.outcome != "":
@@ -125,4 +126,11 @@ func (m *move) look(ctx context.Context, v *view) (standing, error) {
 		s.obstacle = fmt.Sprintf("it stays under the old CA, since it has %s: \"false\"", certletv1.FollowCAAnnotation)
 	}
 	return s, nil
+}
+
+// arrived also compares the roots: an intermediate that keeps its key has signed the leaf all along.
+func (m *move) arrived() bool {
+	leaf := m.content.Leaf()
+	otherRoot := m.to.Anchored && m.content.Anchored && !m.to.Root.Equal(m.content.Root)
+	return leaf != nil && pki.SignedBy(leaf, m.to.Leaf()) && !otherRoot
 }

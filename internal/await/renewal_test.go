@@ -1,7 +1,11 @@
 package await
 
 import (
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -175,6 +180,27 @@ func TestRenewalOfACAEndsWithItsLeaves(t *testing.T) {
 error: Certificate shop/pinned: it stays under the old CA, since it has certlet.dev/follow-ca: "false"
 `, job)
 	})
+}
+
+func TestLeafOfAnIntermediateThatKeepsItsKeyMustReachTheNewRoot(t *testing.T) {
+	old, next := harness.NewCA(t, "old", time.Hour), harness.NewCA(t, "next", time.Hour)
+	middle := old.Intermediate(t, "middle", time.Hour)
+	key, err := pki.ParseKey(next.KeyPEM)
+	harness.Must(t, err)
+	der, err := x509.CreateCertificate(rand.Reader, middle.Certificate, next.Certificate, middle.Certificate.PublicKey, key)
+	harness.Must(t, err)
+	renewed, leaf := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), middle.Issue(t, "api")
+	content := func(pair, root *harness.KeyPair, chain ...[]byte) tlssecret.Content {
+		return tlssecret.Read(&corev1.Secret{Data: map[string][]byte{"tls.key": pair.KeyPEM, "tls.crt": slices.Concat(chain...), "ca.crt": root.CertPEM}})
+	}
+
+	m := move{to: content(middle, next, renewed), content: content(leaf, old, leaf.CertPEM, middle.CertPEM)}
+	if m.arrived() {
+		t.Error("the leaf is under the old root, and counts as moved")
+	}
+	if m.content = content(leaf, next, leaf.CertPEM, renewed); !m.arrived() {
+		t.Error("the leaf is under the new root, and does not count as moved")
+	}
 }
 
 func TestRenewalOfCertManagersCASaysThatItsLeavesStay(t *testing.T) {
