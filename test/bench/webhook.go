@@ -31,7 +31,7 @@ type operator struct {
 
 func (s *stage) newOperator(t harness.T, lag time.Duration) operator {
 	namespace := s.Namespace(t)
-	webhook := s.StartWebhook(t, harness.WebhookOptions{Namespace: namespace, Secret: "webhook", Lag: lag})
+	webhook := s.StartWebhook(t, harness.WebhookOptions{Namespace: namespace, Secret: "webhook", Lag: lag, CountLostUpdates: true})
 	return operator{webhook, s, map[string]string{cmapi.WantInjectAnnotation: namespace + "/webhook"}}
 }
 

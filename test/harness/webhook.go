@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -27,6 +28,8 @@ type WebhookOptions struct {
 	Secret string
 	// Lag is how long the server takes to load a changed Secret: zero, a while or [Never].
 	Lag time.Duration
+	// CountLostUpdates turns off the repair of updates that the API server has lost, whose waits would distort a measurement.
+	CountLostUpdates bool
 }
 
 // A Webhook is a TLS server in this process that the API server reaches through
@@ -47,6 +50,10 @@ type Webhook struct {
 
 	cluster *Cluster
 	answers sync.Map // of an admitted object's name to the *x509.Certificate that was served
+
+	// reloading is held while a caller looks for a lost update, and reloads counts those that were found.
+	reloading sync.Mutex
+	reloads   atomic.Int64
 }
 
 // StartWebhook starts the server and creates its Service.
@@ -156,7 +163,18 @@ func (w *Webhook) Call() error {
 }
 
 // Served is [Webhook.Call], and returns the certificate that the API server accepted.
-func (w *Webhook) Served() (*x509.Certificate, error) {
+func (w *Webhook) Served() (served *x509.Certificate, err error) {
+	err = w.repeatIfUpdateLost(func() (err error) {
+		served, err = w.sendProbe()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return served, nil
+}
+
+func (w *Webhook) sendProbe() (*x509.Certificate, error) {
 	name := fmt.Sprintf("call-%s%s", randomSuffix(), randomSuffix())
 	probe := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name, Labels: map[string]string{CallLabel: w.Service}},
