@@ -154,7 +154,7 @@ func (j *judge) checkTarget(t Target) Result {
 		return f.Reason == EmptyBundle || f.Reason == PlaceholderBundle || f.Reason == WrongCA
 	})
 	findings = append(findings, j.checkInjection(t, untrusted)...)
-	findings = append(findings, t.checkManagers(untrusted)...)
+	findings = append(findings, t.checkManagers(j.Controller, untrusted)...)
 	findings = append(findings, t.checkEvents(untrusted, j.now)...)
 	if t.Unavailable != "" && !failing(findings) {
 		findings = append(findings, Finding{

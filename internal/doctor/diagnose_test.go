@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/mode"
 )
 
@@ -78,6 +79,12 @@ func TestManagers(t *testing.T) {
 			s.Managers, s.Manifests = managers, []Manifest{{Location: "Helm release shop/hook", Bundles: bundles}}
 		}
 	}
+	besideCainjector := func(inject string) func(*scene) {
+		return func(s *scene) {
+			written(nil, certlet, Manager{Name: "cert-manager-cainjector", Applies: true, OwnsBundle: true})(s)
+			s.install(lease.Running, "spec: {template: {spec: {containers: [{name: certlet, args: [run, --inject="+inject+"]}]}}}")
+		}
+	}
 	cases{
 		"the injector alone":  {written(nil, certlet, Manager{Name: "helm", Applies: true}), want("")},
 		"Helm alone":          {func(s *scene) { s.Managers = []Manager{helm} }, want("")},
@@ -91,10 +98,8 @@ func TestManagers(t *testing.T) {
 			want("warning CompetingManager", "Helm release shop/hook", "unforced server-side apply", "--force-conflicts"),
 		},
 		"the release holds one for a webhook that is gone": {written(map[string][]byte{"b.example.com": {}}, certlet), want("")},
-		"two injectors": {
-			written(nil, certlet, Manager{Name: "cert-manager-cainjector", Applies: true, OwnsBundle: true}),
-			want("warning CompetingManager", "certlet, cert-manager-cainjector"),
-		},
+		"two injectors":             {besideCainjector("always"), want("warning CompetingManager", "certlet, cert-manager-cainjector")},
+		"cainjector has taken over": {besideCainjector("auto"), want("")},
 	}.run(t)
 }
 

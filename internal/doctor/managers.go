@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/mode"
 )
 
 const applyConflict = "An unforced server-side apply (Helm 4's upgrade) fails with a conflict on the field, " +
@@ -15,15 +18,25 @@ const removeBundle = "Remove the caBundle field from the manifest, even if it is
 
 // injects recognises the field managers of certlet, cainjector and OpenShift's service CA.
 func (m Manager) injects() bool {
-	return strings.HasPrefix(m.Name, "certlet") || strings.HasSuffix(m.Name, "cainjector") || m.Name == "service-ca-operator"
+	return m.isCertlet() || m.isCainjector() || m.Name == "service-ca-operator"
+}
+
+func (m Manager) isCertlet() bool    { return strings.HasPrefix(m.Name, "certlet") }
+func (m Manager) isCainjector() bool { return strings.HasSuffix(m.Name, "cainjector") }
+
+// defersToCainjector reports whether certlet is known to leave cainjector's targets alone.
+func (c Controller) defersToCainjector() bool {
+	return c.Deployment != nil && install.FlagsOf(c.Deployment)["inject"] != mode.InjectAlways.String()
 }
 
 // checkManagers finds second writers of the caBundle. A writer loses the field from managedFields
 // as soon as the injector repairs it, so stored manifests count as evidence too.
-func (t Target) checkManagers(untrusted bool) []Finding {
+func (t Target) checkManagers(controller Controller, untrusted bool) []Finding {
+	handedOver := controller.defersToCainjector() && slices.ContainsFunc(t.Managers, func(m Manager) bool { return m.OwnsBundle && m.isCainjector() })
 	var injectors, others []string
 	for _, m := range t.Managers {
 		switch {
+		case handedOver && m.isCertlet(): // it stays a co-owner until cainjector applies another bundle
 		case m.OwnsBundle && m.injects():
 			injectors = append(injectors, m.Name)
 		case m.OwnsBundle:
