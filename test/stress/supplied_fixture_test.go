@@ -85,6 +85,17 @@ func (y company) awaitUnder(name string, ca *x509.Certificate) {
 	})
 }
 
+// awaitInjected waits until a ConfigMap holds root alone, with no intermediate that would outlast a distrust.
+func (y company) awaitInjected(name string, root *harness.KeyPair) {
+	y.Helper()
+	harness.Await(y, y.c, y.name, name, func(configMap *corev1.ConfigMap) error {
+		if got := configMap.Data[cmmeta.TLSCAKey]; got != string(root.CertPEM) {
+			return fmt.Errorf("it holds %d certificates, want only root %s", strings.Count(got, "BEGIN"), root.Certificate.Subject)
+		}
+		return nil
+	})
+}
+
 func (y company) wantRefused(part string, args ...string) {
 	y.Helper()
 	if result := y.c.CLI(y, args...); result.Code == 0 || !strings.Contains(result.Stderr, part) {

@@ -117,6 +117,8 @@ func oldKeySignsThroughTrust(y company) {
 	if leaf := y.issue("before"); !leaf.NotAfter.Equal(old.Certificate.NotAfter) {
 		y.Errorf("a leaf ends at %s, and its CA at %s", leaf.NotAfter, old.Certificate.NotAfter)
 	}
+	y.c.Apply(y, y.name, "{apiVersion: v1, kind: ConfigMap, metadata: {name: roots, annotations: {certlet.dev/inject: before}}}")
+	y.awaitInjected("roots", y.root)
 	next := nextRoot.Intermediate(y, "next", year)
 	y.supply(next.DataUnder(nextRoot))
 	y.awaitCondition(certletv1.ConditionRotating, "Trust")
@@ -134,6 +136,7 @@ func oldKeySignsThroughTrust(y company) {
 		}
 		return nil
 	})
+	y.awaitInjected("roots", nextRoot)
 }
 
 func suppliedCAWarnsOfItsEnd(y company) {

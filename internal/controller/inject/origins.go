@@ -307,7 +307,8 @@ func (r *reconciler) fromCertletIssuer(ctx context.Context, namespace string, re
 		return err
 	}
 	want.follows = append(want.follows, trust.FromSecret(s.Secret))
-	want.bundle = want.bundle.Join(s.CA.History.Bundle(pki.Certificates(s.CA.Chain)))
+	// An intermediate in a bundle would be a trust anchor, and outlast the distrust of its root.
+	want.bundle = want.bundle.Join(s.CA.History.Bundle(pki.Certificates{s.CA.Chain.Root()}))
 	return nil
 }
 
