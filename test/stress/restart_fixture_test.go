@@ -121,8 +121,8 @@ func (f *fleet) renew(names ...string) {
 	revisions := map[string]int{}
 	for _, name := range names {
 		revisions[name] = *harness.Get[cmapi.Certificate](f, f.c, f.namespace, name).Status.Revision
-		f.c.CLI(f, "renew", name, "--namespace", f.namespace).Must(f)
 	}
+	f.c.CLI(f, append([]string{"renew", "--namespace", f.namespace}, names...)...).Must(f) // one command, so that the changes arrive together
 	for name, revision := range revisions {
 		waitRevision(f.T, f.c, f.namespace, name, revision+1)
 	}
