@@ -45,7 +45,7 @@ func (d *display) show(jobs []*tracked, now time.Time) {
 			prefix = strings.TrimPrefix(job.subject(), "Certificate ") + ": "
 		}
 		if m := job.missed; m != nil && d.shown.first(fmt.Sprint("missed", m.Step, m.Root, m.LeftBehind)) {
-			d.entry(now, fmt.Sprintf("%sMissed: the %s step went on at its deadline", prefix, m.Step), listed("without ", m.LeftBehind)...)
+			d.entry(now, fmt.Sprintf("%sMissed: the %s step went on at its deadline", prefix, m.Step), d.listed("without ", m.LeftBehind)...)
 		}
 		headline, details, identity := d.entryOf(job.standing, now)
 		fleeting := !job.ended() && job.obstacle != "" && now.Sub(job.obstacleSince) < obstacleDelay
@@ -101,21 +101,22 @@ func (d *display) detailsOf(w progress.Wait, now time.Time) []string {
 	if w.For.Count() == 0 {
 		end = "ends"
 	}
-	details := listed(label, w.For)
-	// Most Trust steps begin with a reader that is milliseconds behind, and that they would wait
-	// for until the old chain is half gone. That deadline of months matters only once the reader is stuck.
-	if w.Deadline.IsZero() || w.Limit == rotation.ByOldChain && w.For.Count() > 0 && !w.Stuck {
+	details := d.listed(label, w.For)
+	if w.Deadline.IsZero() || w.Provisional() {
 		return details
 	}
 	left := duration.HumanDuration(max(w.Deadline.Sub(now).Round(time.Second), 0))
 	return append(details, safetext.Wrap(fmt.Sprintf("%s in %s, when %s", end, left, w.Limit), d.width-margin)...)
 }
 
-// listed gives each straggler a line, the first of which begins with label.
-func listed(label string, stragglers progress.Stragglers) (lines []string) {
+// listed gives each straggler a line, the first of which begins with label if all have room beside it.
+func (d *display) listed(label string, stragglers progress.Stragglers) (lines []string) {
 	names := stragglers.Names
 	if stragglers.More > 0 {
 		names = append(slices.Clip(names), fmt.Sprintf("and %d more", stragglers.More))
+	}
+	if d.width > 0 && slices.ContainsFunc(names, func(name string) bool { return margin+len(label)+len(name) > d.width }) {
+		lines, label = []string{strings.TrimSpace(label)}, "  "
 	}
 	for _, name := range names {
 		lines, label = append(lines, label+name), strings.Repeat(" ", len(label))

@@ -40,6 +40,13 @@ type Wait struct {
 	Stuck bool
 }
 
+// Provisional reports whether the deadline would mislead a person. Most Trust steps begin with a reader
+// that is milliseconds behind, and that they would wait for until the old chain is half gone. That
+// deadline of months matters only once the reader is stuck.
+func (w Wait) Provisional() bool {
+	return w.Limit == rotation.ByOldChain && w.For.Count() > 0 && !w.Stuck
+}
+
 // overdueAfter allows for a busy controller, and for a reader's clock that is ahead of the controller's.
 const overdueAfter = time.Minute
 

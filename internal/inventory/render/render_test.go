@@ -221,3 +221,18 @@ func TestReferenceHasTheScreenAndEveryColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestADeadlineOfMonthsIsShownOnlyOnceTheStepIsStuck(t *testing.T) {
+	for _, stuck := range []bool{false, true} {
+		inv := sample(0)
+		step := inv.Issuers[0].Rotation
+		step.Limit, step.Deadline, step.Stuck = rotation.ByOldChain, now.Add(180*day), stuck
+		var screen strings.Builder
+		if err := text(render.Style{})(&screen, inv); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(screen.String(), "in 180d") != stuck {
+			t.Errorf("with stuck=%t, the screen is:\n%s", stuck, &screen)
+		}
+	}
+}

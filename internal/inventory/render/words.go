@@ -87,9 +87,12 @@ func notes(e inventory.Entry, now time.Time) []string {
 		sentences = append(sentences, e.Message)
 	}
 	if r := e.Rotation; r != nil {
-		if r.Deadline.IsZero() {
+		switch wait := (progress.Wait{Limit: r.Limit, For: progress.Stragglers(r.WaitsFor), Stuck: r.Stuck}); {
+		case r.Deadline.IsZero():
 			sentences = append(sentences, fmt.Sprintf("Step %s is in progress. Its controller shows no deadline.", r.Step))
-		} else {
+		case wait.Provisional():
+			sentences = append(sentences, fmt.Sprintf("Step %s has just begun.", r.Step))
+		default:
 			sentences = append(sentences, fmt.Sprintf("Step %s waits until %s (%s), when %s.", r.Step, stamp(r.Deadline), fromNow(r.Deadline, now), r.Limit))
 		}
 		if stragglers := progress.Stragglers(r.WaitsFor); stragglers.Count() == 1 {
