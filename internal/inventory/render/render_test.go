@@ -227,12 +227,8 @@ func TestADeadlineOfMonthsIsShownOnlyOnceTheStepIsStuck(t *testing.T) {
 		inv := sample(0)
 		step := inv.Issuers[0].Rotation
 		step.Limit, step.Deadline, step.Stuck = rotation.ByOldChain, now.Add(180*day), stuck
-		var screen strings.Builder
-		if err := text(render.Style{})(&screen, inv); err != nil {
-			t.Fatal(err)
-		}
-		if strings.Contains(screen.String(), "in 180d") != stuck {
-			t.Errorf("with stuck=%t, the screen is:\n%s", stuck, &screen)
+		if got := screen.of(t, inv); strings.Contains(got, "in 180d") != stuck {
+			t.Errorf("with stuck=%t, the screen is:\n%s", stuck, got)
 		}
 	}
 }
