@@ -1,18 +1,19 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
-	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/schedule"
 )
 
@@ -63,7 +64,7 @@ func (c *collector) collectCertManager(ctx context.Context, p page) error {
 		p.certificate(crt)
 		if crt.Status.NotAfter != nil {
 			end := schedule.Earliest(crt.Status.NotAfter.Time, earlyEnds[client.ObjectKeyFromObject(crt)])
-			p.gauge(chainExpiry, float64(end.Unix()), crt.Namespace, crt.Name)
+			p.instant(chainExpiry, end, crt.Namespace, crt.Name)
 		}
 		p.rotationOf(crt)
 	}
@@ -83,11 +84,8 @@ func (p page) certificate(crt *cmapi.Certificate) {
 	p.gauge(notAfter, seconds(crt.Status.NotAfter), labels...)
 	p.gauge(notBefore, seconds(crt.Status.NotBefore), labels...)
 	p.gauge(renewal, seconds(crt.Status.RenewalTime), labels...)
-	status := cmmeta.ConditionUnknown
-	if ready := apiutil.GetCertificateCondition(crt, cmapi.CertificateConditionReady); ready != nil {
-		status = ready.Status
-	}
-	p.ready(certificateReady, status, labels...)
+	status := certstatus.Condition(crt, cmapi.CertificateConditionReady).Status
+	p.ready(certificateReady, cmp.Or(status, cmmeta.ConditionUnknown), labels...)
 }
 
 func (p page) ready(desc *prometheus.Desc, status cmmeta.ConditionStatus, labels ...string) {

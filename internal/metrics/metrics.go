@@ -1,4 +1,4 @@
-// Package metrics reports certificates, issuers and injected bundles to
+// Package metrics defines all of certlet's metrics, and reports them to
 // Prometheus. A scrape reads memory only, so a deleted object leaves no series.
 package metrics
 
@@ -99,6 +99,13 @@ func (p page) flag(desc *prometheus.Desc, set bool, labels ...string) {
 		value = 1
 	}
 	p.gauge(desc, value, labels...)
+}
+
+// instant reports a time in Unix seconds. The zero time has no series.
+func (p page) instant(desc *prometheus.Desc, t time.Time, labels ...string) {
+	if !t.IsZero() {
+		p.gauge(desc, float64(t.Unix()), labels...)
+	}
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {

@@ -90,33 +90,7 @@ func (c certificate) files(key crypto.Signer) (tlssecret.Files, error) {
 	return f, nil
 }
 
-// cause is why a key is exported, as the audit log gives it.
-type cause string
-
-const (
-	secretMissing      cause = "SecretMissing"
-	secretDamaged      cause = "SecretDamaged"
-	certificateChanged cause = "CertificateChanged"
-)
-
 // serial writes a serial number as ACM and OpenSSL show it.
 func serial(cert *x509.Certificate) string {
 	return strings.ReplaceAll(fmt.Sprintf("% x", cert.SerialNumber.Bytes()), " ", ":")
-}
-
-// keyFor returns the key of leaf if the files hold it, and otherwise why it has to be exported.
-func keyFor(leaf *x509.Certificate, f tlssecret.Files) (crypto.Signer, cause) {
-	if len(f.CertPEM) == 0 && len(f.KeyPEM) == 0 {
-		return nil, secretMissing
-	}
-	switch stored := tlssecret.Parse(f); {
-	case stored.Err == nil && !stored.Leaf().Equal(leaf):
-		// A new certificate is exported even if its key is unchanged: ACM goes on renewing
-		// only a certificate that is exported after each renewal.
-		return nil, certificateChanged
-	case stored.Key != nil && pki.KeyMatches(stored.Key, leaf.PublicKey):
-		return stored.Key, ""
-	default:
-		return nil, secretDamaged
-	}
 }

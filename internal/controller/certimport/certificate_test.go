@@ -94,7 +94,7 @@ func TestKeyFor(t *testing.T) {
 	sameKey := ca.Sign(&x509.Certificate{DNSNames: []string{shop}}, leaf.Key)
 	for name, tc := range map[string]struct {
 		held tlssecret.Files
-		want cause
+		want exportReason
 	}{
 		"in line":                     {good, ""},
 		"only tls.crt damaged":        {tlssecret.Files{CertPEM: []byte("junk"), KeyPEM: good.KeyPEM}, ""},
@@ -106,7 +106,7 @@ func TestKeyFor(t *testing.T) {
 		"renewed with the same key":   {filesOf(sameKey), certificateChanged},
 	} {
 		if key, why := keyFor(leaf.Certificate, tc.held); why != tc.want || (key != nil) != (tc.want == "") {
-			t.Errorf("%s: got a key: %t, cause %q; want %q", name, key != nil, why, tc.want)
+			t.Errorf("%s: got a key: %t, reason %q; want %q", name, key != nil, why, tc.want)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package certimport
 
 import (
-	"crypto"
 	"crypto/x509"
 	"time"
 
@@ -22,12 +21,6 @@ const (
 	firstRetry       = 2 * time.Second
 	minRetryInterval = 30 * time.Second
 	maxRetryInterval = 10 * time.Minute
-
-	// A certificate whose export was unusable is exported again with this backoff, since
-	// each export may be billed. A different certificate from the source is exported at
-	// once.
-	firstReexport = 15 * time.Second
-	lastReexport  = 6 * time.Hour
 )
 
 // memory paces the calls to the source for one generation of one import. Losing it, as
@@ -68,21 +61,6 @@ type memory struct {
 	rejected  rejectedExport
 }
 
-// export is a checked export. It is kept until it is in the Secret, so that a failed write does not cost another.
-type export struct {
-	certificate
-	key crypto.Signer
-}
-
-// rejectedExport records a certificate whose export was unusable, and when it may be
-// exported again.
-type rejectedExport struct {
-	leaf  *x509.Certificate
-	fault error
-	count int
-	until time.Time
-}
-
 // saw records the Secret, which may be nil, as the baseline for changedByOthers.
 func (m *memory) saw(secret *corev1.Secret) {
 	m.secret, m.secretVersion = digestOf(secret), ""
@@ -115,25 +93,6 @@ func (m *memory) finishPoll(outcome error, interval time.Duration, end, now time
 	}
 	m.failures, m.behind = 0, false
 	m.polled, m.due = now, now.Add(min(m.jitter.Shorten(interval), end.Sub(now)))
-}
-
-// record notes that exporting leaf ended in fault.
-func (r *rejectedExport) record(leaf *x509.Certificate, fault error, now time.Time) {
-	if !leaf.Equal(r.leaf) {
-		r.count = 0
-	}
-	r.leaf, r.fault = leaf, fault
-	r.count++
-	r.until = now.Add(schedule.Backoff{Min: firstReexport, Max: lastReexport}.After(r.count))
-}
-
-// pendingFault returns the fault of leaf's last export while its backoff lasts, and
-// otherwise nil.
-func (r *rejectedExport) pendingFault(leaf *x509.Certificate, now time.Time) error {
-	if leaf.Equal(r.leaf) && now.Before(r.until) {
-		return r.fault
-	}
-	return nil
 }
 
 func refreshInterval(imp *certletv1.CertificateImport) time.Duration {

@@ -34,9 +34,9 @@ type pass struct {
 	waiting *rotation.Wait
 }
 
-// wakeAt asks for another pass, except under `certlet run --once`, which a short poll
-// timer would keep from ever exiting.
-func (p *pass) wakeAt(t time.Time) {
+// wakeUnlessOnce asks for another pass, except under `certlet run --once`, which a short
+// poll timer would keep from ever exiting.
+func (p *pass) wakeUnlessOnce(t time.Time) {
 	if !p.Once {
 		p.WakeAt(t)
 	}
@@ -85,7 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		m.finishPoll(err, refreshInterval(p.imp), end, p.cluster.Now())
 	}
-	p.wakeAt(m.due)
+	p.wakeUnlessOnce(m.due)
 	return m.outcome
 }
 
@@ -147,7 +147,7 @@ func (p *pass) write(ctx context.Context, desired *corev1.Secret) error {
 	case kube.IsRace(err), ctx.Err() != nil:
 		return err
 	default:
-		p.wakeAt(p.cluster.Now().Add(minRetryInterval))
+		p.wakeUnlessOnce(p.cluster.Now().Add(minRetryInterval))
 		return p.StableMessage(problem.New(tlssecret.ReasonNotWritable,
 			"Secret %q was not written: %s. Remove the cause, and certlet will try again.", desired.Name, withoutKey(err, desired)))
 	}

@@ -8,11 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/certlet/certlet/internal/audit"
 	"github.com/certlet/certlet/internal/importsource"
-	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -40,7 +37,7 @@ func (p *pass) poll(ctx context.Context, credentials *corev1.Secret) (time.Time,
 	}
 	p.rotationReport(ctx).Steps(step, string(certificateChanged))
 	p.memory.reporter.Stored(step, p.cluster.Now())
-	p.await(ctx, fetched.certificate, step)
+	p.noteHandover(ctx, fetched.certificate, step)
 	return fetched.chain.End(), nil
 }
 
@@ -101,87 +98,6 @@ func (p *pass) current(ctx context.Context, source importsource.Source) (certifi
 		}
 	}
 	return current, nil
-}
-
-// withKey returns the certificate with its key, which it exports only if neither the
-// Secret nor an unwritten export holds it.
-func (p *pass) withKey(ctx context.Context, source importsource.Source, current certificate) (export, error) {
-	m, leaf := p.memory, current.chain.Leaf()
-	key, why := keyFor(leaf, tlssecret.FilesOf(p.secret))
-	switch {
-	case key != nil:
-		return export{current, key}, nil
-	case m.unwritten != nil && m.unwritten.chain.Leaf().Equal(leaf):
-		return export{current, m.unwritten.key}, nil
-	}
-	if err := m.rejected.pendingFault(leaf, p.cluster.Now()); err != nil {
-		return export{}, err
-	}
-
-	exported, err := p.exportChecked(ctx, source, current)
-	p.audit(ctx, exported.certificate, why, err)
-	if err != nil {
-		if billed(asProblem(err)) {
-			m.rejected.record(leaf, err, p.cluster.Now())
-		}
-		return export{}, err
-	}
-	m.unwritten = &exported
-	if got := exported.chain.Leaf(); !got.Equal(leaf) {
-		// The source exported another certificate than it showed. If a renewal fell between
-		// the two calls, the next poll sees the new one. If the source keeps showing the old
-		// one, each poll would find the Secret wrong and export again, so those exports back
-		// off.
-		m.rejected.record(leaf, problem.New(importsource.SourceError,
-			"The source shows serial %s for %s, but exported serial %s. If it lasts, check any proxy between certlet and the source.",
-			serial(leaf), current.id, serial(got)), p.cluster.Now())
-	}
-	return exported, nil
-}
-
-// exportChecked exports a certificate. Even with an error, its result says which certificate that was.
-func (p *pass) exportChecked(ctx context.Context, source importsource.Source, current certificate) (export, error) {
-	result := export{certificate: current}
-	published, key, err := source.Export(ctx, current.id)
-	if err != nil {
-		return result, err
-	}
-	exported, err := check(published, p.cluster.Now())
-	if err != nil {
-		return result, err
-	}
-	// A renewal can fall between Current and Export, and then the exported certificate is
-	// used. Otherwise the chain from Current is kept: later polls compare the Secret with
-	// that chain, and Export's may differ from it.
-	if !exported.chain.Leaf().Equal(current.chain.Leaf()) {
-		result.certificate = exported
-	}
-	result.key = key
-	_, err = result.files(key)
-	return result, err
-}
-
-// billed reports whether an export that ended in this Problem was carried out by the
-// source, and so may have been charged for.
-func billed(fault *problem.Problem) bool {
-	switch fault.Reason {
-	case importsource.MalformedKey, importsource.MalformedCertificate, importsource.KeyMismatch, importsource.NameMismatch, importsource.Expired:
-		return true
-	default:
-		return false
-	}
-}
-
-// audit logs the one line that each export call gets, whatever came of it.
-func (p *pass) audit(ctx context.Context, c certificate, why cause, err error) {
-	result := "OK"
-	if err != nil {
-		result = asProblem(err).Reason
-	}
-	leaf := c.chain.Leaf()
-	logger := log.FromContext(ctx).WithValues(audit.By(audit.ObjectOf(p.imp)).LogValues()...)
-	logger.Info("exported", "serial", pki.Serial(leaf), "names", pki.Names(leaf), "issuer", leaf.Issuer.String(),
-		"reason", string(why), "source", c.id, "secret", p.imp.Spec.SecretName, "result", result)
 }
 
 // asProblem returns the Problem in a Source's error, which is not nil.

@@ -5,6 +5,11 @@
 // billed, so it is done only if the Secret does not hold that certificate and key.
 //
 // A certificate under a new root waits in the source until the Secret's targets trust that root.
+//
+//	pass.go, pace.go       when the source is polled
+//	poll.go, export.go     one poll, and the export of a key
+//	handover.go            the Trust step of a new root
+//	repairs.go, secret.go  another writer's changes to the Secret
 package certimport
 
 import (
@@ -12,7 +17,6 @@ import (
 	"errors"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,6 +25,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/metrics"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/schedule"
@@ -47,12 +52,12 @@ const workersPerNamespace = 4
 type reconciler struct {
 	Options
 	cluster *kube.Cluster
-	metrics *collector
+	metrics *metrics.Imports
 }
 
 // New returns the CertificateImport controller and its metrics.
-func New(cluster *kube.Cluster, options Options) (kube.Loop, prometheus.Collector) {
-	r := &reconciler{Options: options, cluster: cluster, metrics: newCollector()}
+func New(cluster *kube.Cluster, options Options) (kube.Loop, *metrics.Imports) {
+	r := &reconciler{Options: options, cluster: cluster, metrics: new(metrics.Imports)}
 	return kube.Controller[memory]{
 		Name:    "import",
 		Workers: workersPerNamespace,
@@ -80,7 +85,7 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		return err
 	}
 	if !found || imp.DeletionTimestamp != nil {
-		r.metrics.forget(loop.Key.ObjectKey)
+		r.metrics.Forget(loop.Key.ObjectKey)
 		return nil
 	}
 
@@ -90,7 +95,7 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 	}
 	err = p.run(ctx)
 	if errors.Is(err, kube.ErrDeferred) && len(imp.Status.Conditions) > 0 {
-		r.metrics.observe(p.Key.ObjectKey, imp.Status, p.memory.polled) // the status stands until the poll
+		r.metrics.Set(p.Key.ObjectKey, imp.Status, p.memory.polled) // the status stands until the poll
 	}
 	fault := problem.From(err)
 	if err != nil && fault == nil {
@@ -106,11 +111,11 @@ func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) err
 		fault = nil
 	}
 	shown, wake := p.memory.reporter.Status(imp.Namespace, progress.OfConditions(imp.Status.Conditions), p.waiting, now)
-	p.wakeAt(wake)
+	p.wakeUnlessOnce(wake)
 	status := statusOf(imp, outcome{secret: p.ownSecret(), fault: fault, shown: shown, wrote: p.memory.wrote}, now)
-	r.metrics.observe(p.Key.ObjectKey, status, p.memory.polled)
+	r.metrics.Set(p.Key.ObjectKey, status, p.memory.polled)
 	if status.NotAfter != nil && status.NotAfter.After(now) {
-		p.wakeAt(status.NotAfter.Time)
+		p.wakeUnlessOnce(status.NotAfter.Time)
 	}
 	return client.IgnoreNotFound(r.report(ctx, imp, status))
 }

@@ -5,9 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/importsource"
 	"github.com/certlet/certlet/internal/problem"
@@ -47,22 +45,4 @@ func TestStatus(t *testing.T) {
 		}
 		imp.Status = got
 	}
-}
-
-func TestMetricsShowOnlyWhatIsKnown(t *testing.T) {
-	c, registry := newCollector(), prometheus.NewPedanticRegistry()
-	registry.MustRegister(c)
-	wantFamilies := func(want int) {
-		t.Helper()
-		if families, err := registry.Gather(); err != nil || len(families) != want {
-			t.Errorf("got %v (%v), want %d metrics", families, err, want)
-		}
-	}
-	imp, key := newImport("1"), client.ObjectKey{Name: "shop"}
-	c.observe(key, statusOf(imp, outcome{fault: problem.New(importsource.NotFound, "No.")}, start), time.Time{})
-	wantFamilies(1)
-	c.observe(key, statusOf(imp, outcome{secret: tlssecret.WithImport(nil, imp, "id", filesOf(leaf)), wrote: start}, start), start)
-	wantFamilies(3)
-	c.forget(key)
-	wantFamilies(0)
 }
