@@ -101,7 +101,8 @@ const (
 	AttemptAnnotation = "certlet.dev/attempt"
 
 	// AskedAnnotation, on a CertificateRequest, sums up the Certificate's spec
-	// that it was made from.
+	// that it was made from. It does the same on the Secret that keeps a
+	// self-signed certificate during Trust.
 	AskedAnnotation = "certlet.dev/asked"
 
 	// PublishedAnnotation, on a ConfigMap that a cluster issuer publishes, is
@@ -113,25 +114,3 @@ const (
 	// change for which certlet last rolled its pods.
 	TLSChangedAnnotation = "certlet.dev/tls-changed-at"
 )
-
-// The label on objects that certlet creates on its own account.
-const (
-	ManagedByLabel = "app.kubernetes.io/managed-by"
-	ManagedBy      = "certlet"
-)
-
-// RestartRecordPrefix begins the name of the ConfigMap in which certlet records what
-// the pods of a workload have loaded. The workload's kind and name follow.
-const RestartRecordPrefix = "certlet-restart-"
-
-// AuthoritySecretType is the type of the Secret that holds a certlet issuer's
-// roots.
-const AuthoritySecretType = "certlet.dev/authority"
-
-// TieSecretType is the type of the empty Secret that a CertletIssuer owns in
-// place of its CA Secret.
-const TieSecretType = "certlet.dev/tie"
-
-// PodRecordSecretType is the type of the Secret that records which pods have
-// a certificate from a certlet issuer. It holds no key.
-const PodRecordSecretType = "certlet.dev/pod-record"

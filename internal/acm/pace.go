@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -32,26 +31,6 @@ const (
 	// forgetAfter is longer than a poll, so that nothing is forgotten while it is in use.
 	forgetAfter = time.Minute
 )
-
-// Store is the importsource.Store for ACM. Between polls it keeps only their pace and
-// recent listings. So credentials are looked up only for an import, are never shared
-// between two, and stop working as soon as they are withdrawn.
-type Store struct {
-	now func() time.Time
-	// calls is how a lane spaces single calls.
-	calls callGaps
-
-	mu       sync.Mutex
-	lanes    map[laneID]*lane
-	listings map[caller]*listing
-}
-
-type callGaps struct{ read, page time.Duration }
-
-// NewStore returns a Store. A process needs one, for all its imports.
-func NewStore() *Store {
-	return &Store{now: time.Now, calls: callGaps{read: readGap, page: pageGap}, lanes: map[laneID]*lane{}, listings: map[caller]*listing{}}
-}
 
 // caller is who asks ACM, and where. Imports with equal callers get the same answers.
 type caller struct {

@@ -15,6 +15,14 @@ func Earliest(times ...time.Time) time.Time {
 	return first
 }
 
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
 // Backoff is a wait that starts at Min and doubles with each failure, up to Max.
 type Backoff struct{ Min, Max time.Duration }
 
@@ -25,12 +33,4 @@ func (b Backoff) After(failures int) time.Duration {
 		wait *= 2
 	}
 	return min(wait, b.Max)
-}
-
-// Latest returns the later of two times.
-func Latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

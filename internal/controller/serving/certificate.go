@@ -59,7 +59,7 @@ func (m managedFields) over(crt *cmapi.Certificate) (*cmapi.Certificate, error) 
 	}
 	template := spec.SecretTemplate
 	template.Labels, template.Annotations = labels.Merge(template.Labels, label), labels.Merge(template.Annotations, mark)
-	record(template, m.companions)
+	recordCompanions(template, m.companions)
 	return crt, nil
 }
 
