@@ -3,7 +3,6 @@ package issuerref
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -64,5 +63,5 @@ func String(ref cmmeta.IssuerReference) string {
 	if ref.Name == "" {
 		return "an unknown issuer"
 	}
-	return fmt.Sprintf("%s.%s/%s", cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), ref.Name)
+	return GroupKind(ref).String() + "/" + ref.Name
 }

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/cert-manager/cert-manager/pkg/apis/certmanager"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+
+	"github.com/certlet/certlet/internal/issuerref"
 )
 
 // maxIssuerURLBytes limits the URLs that an issuer writes into each certificate.
@@ -61,10 +62,7 @@ func (r *report) issuerRef(ref cmmeta.IssuerReference) {
 	if ref.Name == "" {
 		r.add("spec.issuerRef.name", nothing, "an issuer's name")
 	}
-	if ref.Group != "" && ref.Group != certmanager.GroupName {
-		return
-	}
-	if ref.Kind != "" && ref.Kind != cmapi.IssuerKind && ref.Kind != cmapi.ClusterIssuerKind {
+	if issuerref.IsCertManager(ref) && ref.Kind != "" && ref.Kind != cmapi.IssuerKind && ref.Kind != cmapi.ClusterIssuerKind {
 		r.add("spec.issuerRef.kind", quote(ref.Kind), "Issuer or ClusterIssuer, or else that kind's API group in spec.issuerRef.group")
 	}
 }
