@@ -84,6 +84,8 @@ func home(key string, p place) (where string, here bool) {
 	case certletv1.RestartAnnotation:
 		return "on a Deployment, StatefulSet or DaemonSet", false // the restart controller looks at those
 
+	case certletv1.ServicesAnnotation:
+		return "among the userAnnotations of a pod's podCertificate volume", false
 	case certletv1.OpenShiftServingSecretAnnotation:
 		return "on a Service", !p.openShift || p.is("Service")
 	case certletv1.OpenShiftInjectAnnotation:

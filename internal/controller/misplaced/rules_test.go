@@ -20,6 +20,7 @@ func TestMisplaced(t *testing.T) {
 		{place{kind: "Service"}, serving + "certlet.dev/issuer=Issuer/a certlet.dev/adopt=true cert-manager.io/usages=a certlet.dev/delete-secret=true example.com/a=b", ""},
 		{place{kind: "Service"}, serving + "cert-manager.io/cluster-issuer=a certlet.dev/delete-secret=false certlet.dev/inject=true", "cert-manager.io/cluster-issuer certlet.dev/delete-secret certlet.dev/inject"},
 		{place{kind: "Service"}, "certlet.dev/issuer=Issuer/a certlet.dev/adopt=true cert-manager.io/duration=1h", "cert-manager.io/duration certlet.dev/adopt certlet.dev/issuer"},
+		{place{kind: "Service"}, "certlet.dev/services=web certlet.dev/restart=true", "certlet.dev/restart certlet.dev/services"},
 		{place{kind: "Service", openShift: true}, "service.beta.openshift.io/serving-cert-secret-name=tls certlet.dev/issuer=Issuer/a", ""},
 		{place{kind: "Service", openShift: true}, "service.beta.openshift.io/inject-cabundle=true", "service.beta.openshift.io/inject-cabundle"},
 		{place{kind: "Service"}, "service.beta.openshift.io/inject-cabundle=true", ""},
