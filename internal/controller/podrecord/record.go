@@ -17,6 +17,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
+	"github.com/certlet/certlet/internal/schedule"
 )
 
 // maxNamed keeps a record within a Secret's 1 MiB, even with the longest names.
@@ -130,7 +131,8 @@ func (r *record) end() time.Time {
 	return slices.MaxFunc(ends, time.Time.Compare)
 }
 
-// under names the pods that have a certificate under root at now, or under one that they do not identify.
+// under names the pods that have a certificate under root at now. A certificate whose chain
+// does not identify its root counts as being under every root.
 func (r *record) under(root podcert.RootID, now time.Time) []string {
 	var pods []string
 	for _, c := range r.Named {
@@ -138,7 +140,7 @@ func (r *record) under(root podcert.RootID, now time.Time) []string {
 			pods = append(pods, "Pod/"+c.Pod)
 		}
 	}
-	if until := r.Unnamed[root]; now.Before(until) {
+	if until := schedule.Latest(r.Unnamed[root], r.Unnamed[""]); now.Before(until) {
 		pods = append(pods, "further pods, whose certificates end by "+until.UTC().Format(time.RFC3339))
 	}
 	slices.Sort(pods)

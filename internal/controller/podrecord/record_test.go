@@ -68,3 +68,13 @@ func TestFullRecordFitsASecretAndLosesNoEnd(t *testing.T) {
 		t.Errorf("under the old root: %q", got)
 	}
 }
+
+func TestAnUnidentifiedRootCountsWhetherItsPodIsNamedOrNot(t *testing.T) {
+	var r record
+	r.add("uid/0", podcert.Certificate{Pod: "shop/web", From: now, Until: now.Add(time.Hour)})
+	r.addUnnamed("", now.Add(2*time.Hour))
+	want := []string{"Pod/shop/web", "further pods, whose certificates end by 2041-03-07T13:00:00Z"}
+	if got := r.under("aa", now); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
