@@ -143,7 +143,7 @@ func TestTurnsGoToTheNamespaceWithFewestRollouts(t *testing.T) {
 		t.Fatal("want the first two to get turns, and no other")
 	}
 	line.leave(a1)
-	if next, _ := line.called(t0); next != b1 || line.take(a3, t0) {
+	if next, _ := line.nextInLine(t0); next != b1 || line.take(a3, t0) {
 		t.Errorf("%s is next, want %s", next, b1)
 	}
 	if line.stepAside(b1); !line.take(a3, t0) {

@@ -144,10 +144,13 @@ func (r *reconciler) readConfigMap(ctx context.Context, key client.ObjectKey, u 
 }
 
 func (r *reconciler) readPublished(ctx context.Context, key client.ObjectKey, issuer string, u uses, m *mounted) (exists bool, err error) {
-	configMap, err := r.Cluster.ConfigMap(ctx, key, nil)
+	last, _ := r.published.Get(key)
+	known, _ := last.(*corev1.ConfigMap)
+	configMap, err := r.Cluster.ConfigMap(ctx, key, known)
 	if configMap == nil {
 		return false, err
 	}
+	r.published.Add(key, configMap)
 	m.Roots, m.trusts = rootsOf(published.Roots(configMap)), u.see(published.Keys(configMap)...)
 	m.origin = trust.FromSecret(r.Authorities.SecretKey(authority.NewIssuer(client.ObjectKey{Name: issuer})))
 	return true, nil

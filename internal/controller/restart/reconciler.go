@@ -2,6 +2,7 @@
 // has rotations wait for those rollouts.
 //
 //	read.go               what a new pod would get
+//	podsigner.go          when the kubelet refreshes a pod's certificate
 //	record.go, store.go   what the running pods have loaded, and what they are owed
 //	decide.go, gather.go  whether and when to roll
 //	turns.go, roll.go     how many roll at once, and the write that starts one
@@ -17,6 +18,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
@@ -42,10 +44,16 @@ type Options struct {
 	Concurrent int
 }
 
+// rememberedConfigMaps bounds reconciler.published.
+const rememberedConfigMaps = 128
+
 type reconciler struct {
 	Options
 	index *Index
 	turns *turns
+	// published has the published ConfigMaps that were last read. The cache holds only their
+	// metadata, so each pass of a workload would otherwise fetch them from the API server.
+	published *lru.Cache
 }
 
 // memory is what one pass leaves for the next.
@@ -68,7 +76,10 @@ type pass = kube.Pass[memory]
 // New returns the controller, which acts in both modes, and its record of the workloads.
 func New(options Options) (kube.Loop, *Index) {
 	c := options.Cluster
-	r := &reconciler{options, &Index{cluster: c, configMaps: options.ConfigMaps, entries: map[kube.Key]entry{}}, newTurns(options.Concurrent)}
+	r := &reconciler{
+		Options: options, turns: newTurns(options.Concurrent), published: lru.New(rememberedConfigMaps),
+		index: &Index{cluster: c, configMaps: options.ConfigMaps, entries: map[kube.Key]entry{}},
+	}
 	feeds := []kube.Feed{kube.Watch(c, kube.Metadata(&corev1.ConfigMap{}), queueOwner)}
 	for _, kind := range workload.Kinds {
 		feeds = append(feeds, kube.Watch(c, kind.New(), func(obj client.Object, q kube.Queue) {
@@ -111,7 +122,7 @@ func annotationFault(w workload.Workload) *problem.Problem {
 
 func (r *reconciler) reconcile(ctx context.Context, pass *pass) error {
 	defer func() {
-		if next, ok := r.turns.called(pass.Now); ok {
+		if next, ok := r.turns.nextInLine(pass.Now); ok {
 			pass.Enqueue(next)
 		}
 	}()

@@ -69,8 +69,8 @@ func (t *turns) stepAside(key kube.Key) {
 	t.dequeue(key)
 }
 
-// called returns the workload that can take a turn now, if there is one.
-func (t *turns) called(now time.Time) (kube.Key, bool) {
+// nextInLine returns the workload that can take a turn now, if there is one.
+func (t *turns) nextInLine(now time.Time) (kube.Key, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.next(now)
