@@ -28,6 +28,8 @@ const (
 	controllerGrace = 30 * time.Second
 	// outageGrace does the same for the API server.
 	outageGrace = time.Minute
+	// lastLook is how long the API server gets to answer once the patience of TakenUp has run out.
+	lastLook = 3 * time.Second
 )
 
 // Job is one thing that a command has asked for.
@@ -224,9 +226,10 @@ func (f *follower) unfinished() string {
 	return fmt.Sprintf("%s%s: %s", job.subject(), others, state)
 }
 
-// TakenUp reports whether a controller acts on any of the jobs within patience.
+// TakenUp reports whether a controller acts on any of the jobs within patience. It looks at least once.
 func TakenUp(ctx context.Context, reader client.Reader, patience time.Duration, jobs ...Job) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	deadline := time.Now().Add(patience)
+	ctx, cancel := context.WithTimeout(ctx, max(patience, 0)+lastLook)
 	defer cancel()
 	for {
 		v := newView(reader, len(jobs))
@@ -235,6 +238,9 @@ func TakenUp(ctx context.Context, reader client.Reader, patience time.Duration, 
 			return err == nil && (s.takenUp || s.outcome != "")
 		}) {
 			return true
+		}
+		if !time.Now().Before(deadline) {
+			return false
 		}
 		select {
 		case <-ctx.Done():

@@ -200,5 +200,8 @@ func TestStepFromBeforeTheRequestIsNoSignOfAController(t *testing.T) {
 		if !TakenUp(s.ctx, s.client, time.Minute, job) {
 			s.Error("the issuer's status has been written, and the request does not count as taken up")
 		}
+		if !TakenUp(s.ctx, s.client, -time.Second, job) {
+			s.Error("with no patience left, a request that has been taken up does not count")
+		}
 	})
 }

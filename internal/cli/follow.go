@@ -62,8 +62,10 @@ type request struct {
 func (w waitFlags) follow(cmd *cobra.Command, c client.Reader, r request) error {
 	ctx, out := cmd.Context(), cmd.ErrOrStderr()
 	options := await.Options{Reader: c, Progress: out, Width: terminalWidth(out), Timeout: w.timeout}
+	// The time that it takes to look for a controller counts as time for that controller to act.
+	reactBy := time.Now().Add(reactionTime)
 	switch missing := r.absence(ctx); {
-	case missing != nil && !await.TakenUp(ctx, c, reactionTime, r.jobs...) && ctx.Err() == nil:
+	case missing != nil && !await.TakenUp(ctx, c, time.Until(reactBy), r.jobs...) && ctx.Err() == nil:
 		say(cmd, missing.warning())
 		if missing.certain {
 			options.NoController = missing.clause
