@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,13 +37,13 @@ func certletAbsence(ctx context.Context, c client.Reader, namespace string) *abs
 }
 
 func absenceOf(controller lease.Controller, namespace string) *absence {
-	served := controller.FlagValues("--namespaces")
 	switch {
 	case controller.State == lease.Unknown:
 		return &absence{clause: "it is not known whether certlet is running: " + controller.Evidence}
 	case controller.State != lease.Running:
 		return &absence{clause: "certlet is not running: " + controller.Evidence, certain: true}
-	case namespace != "" && namespace != controller.Namespace && len(served) > 0 && !slices.Contains(served, namespace):
+	case !controller.Serves(namespace):
+		served := controller.Flags().List("namespaces")
 		return &absence{clause: fmt.Sprintf("certlet does not serve namespace %q: its --namespaces are %s", namespace, strings.Join(served, ", ")), certain: true}
 	default:
 		return nil
@@ -53,17 +52,21 @@ func absenceOf(controller lease.Controller, namespace string) *absence {
 
 // renewerAbsence is for a renewal, which is cert-manager's to carry out wherever that is installed.
 func renewerAbsence(ctx context.Context, c client.Reader, namespace string) *absence {
-	leaseNamespaces := mode.DefaultOptions().LeaseNamespaces
-	certManager, unknown := mode.Detect(ctx, c, leaseNamespaces, time.Now())
-	if certManager.Controller {
+	// The usual namespaces come first, since the search for certlet can take seconds.
+	if certManager, _ := mode.Detect(ctx, c, mode.DefaultOptions().LeaseNamespaces, time.Now()); certManager.Controller {
 		return nil
 	}
-	controller, err := lease.FindController(ctx, c)
-	if err != nil || unknown != nil || controller.State == lease.Unknown {
+	controller, findErr := lease.FindController(ctx, c)
+	flags := controller.Flags()
+	certManager, detectErr := mode.Detect(ctx, c, flags.LeaseNamespaces(), time.Now())
+	switch pinned := mode.Mode(flags["mode"]); {
+	case certManager.Controller:
+		return nil
+	case findErr != nil || detectErr != nil || controller.State == lease.Unknown:
 		return &absence{clause: "this account cannot see whether certlet or cert-manager is running"}
+	case pinned == mode.Plugin || certManager.Installed() && pinned != mode.Standalone:
+		return &absence{clause: "cert-manager renews this cluster's Certificates, and its controller holds no Lease in " + strings.Join(flags.LeaseNamespaces(), " or "), certain: true}
+	default:
+		return absenceOf(controller, namespace)
 	}
-	if given := controller.Flag("--mode"); given == string(mode.Plugin) || certManager.Installed() && given != string(mode.Standalone) {
-		return &absence{clause: "cert-manager renews this cluster's Certificates, and its controller holds no Lease in " + strings.Join(leaseNamespaces, " or "), certain: true}
-	}
-	return absenceOf(controller, namespace)
 }

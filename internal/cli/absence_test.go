@@ -30,6 +30,8 @@ func TestWhoIsMissingForARenewal(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: mode.ControllerLease},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("pod"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NewMicroTime(time.Now()))},
 	}
+	leaderElsewhere := leader.DeepCopy()
+	leaderElsewhere.Namespace = "pki"
 	const stored = ". The request is stored, and waits for a controller."
 	const noCertManager = "Warning: cert-manager renews this cluster's Certificates, and its controller holds no Lease in kube-system or cert-manager" + stored
 	for name, tc := range map[string]struct {
@@ -39,6 +41,7 @@ func TestWhoIsMissingForARenewal(t *testing.T) {
 		"standalone":                 {[]client.Object{certlet(1)}, ""},
 		"among the namespaces":       {[]client.Object{certlet(1, "--namespaces=a", "--namespaces=b,shop")}, ""},
 		"only cert-manager runs":     {[]client.Object{certlet(0), webhook, leader}, ""},
+		"its Lease is elsewhere":     {[]client.Object{certlet(1, "--cert-manager-lease-namespaces=pki"), webhook, leaderElsewhere}, ""},
 		"forced to be standalone":    {[]client.Object{certlet(1, "--mode=standalone"), webhook}, ""},
 		"scaled down":                {[]client.Object{certlet(0)}, "Warning: certlet is not running: Deployment certlet/certlet is scaled to 0" + stored},
 		"not among the namespaces":   {[]client.Object{certlet(1, "--namespaces=a,b")}, `Warning: certlet does not serve namespace "shop": its --namespaces are a, b` + stored},

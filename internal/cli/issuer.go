@@ -123,7 +123,7 @@ func adviceFor(ctx context.Context, c client.Reader, issuer cmapi.GenericIssuer,
 	secret := client.ObjectKey{Namespace: issuer.GetNamespace(), Name: ca.SecretName}
 	if secret.Namespace == "" {
 		controller, _ := lease.FindController(ctx, c) // without one, the flag has its default
-		secret.Namespace = controller.ClusterResourceNamespace()
+		secret.Namespace = controller.Flags().ClusterResourceNamespace()
 	}
 	var writer string
 	err := kube.Each(ctx, c, &cmapi.CertificateList{}, pageSize, func(crt *cmapi.Certificate) {

@@ -81,7 +81,7 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 
 	f.StringVar(&o.Namespace, "controller-namespace", "", "namespace of certlet's Lease and cluster issuers' CAs (default: the pod's, else certlet)")
 	f.StringSliceVar(&o.Namespaces, "namespaces", nil, "serve only these namespaces and certlet's own (default: all)")
-	f.StringVar(&o.ClusterResourceNamespace, "cluster-resource-namespace", o.ClusterResourceNamespace, "namespace of the CA Secrets of ClusterIssuers")
+	f.StringVar(&o.ClusterResourceNamespace, install.ResourceNamespaceFlag, o.ClusterResourceNamespace, "namespace of the CA Secrets of ClusterIssuers")
 	f.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain, "the cluster's DNS domain")
 
 	f.BoolVar(&o.InstallCRDs, "install-crds", o.InstallCRDs, "apply cert-manager's CRDs when standalone")
@@ -96,7 +96,7 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.StringVar(&o.DefaultIssuer.Name, "default-issuer-name", "", "issuer for an Ingress that asks for certificates and names none")
 	f.StringVar(&o.DefaultIssuer.Kind, "default-issuer-kind", o.DefaultIssuer.Kind, "kind of the issuer in --default-issuer-name")
 	f.StringVar(&o.DefaultIssuer.Group, "default-issuer-group", o.DefaultIssuer.Group, "API group of an Ingress's or Gateway's issuer, where no annotation gives one")
-	f.BoolVar(&o.OpenShiftAnnotations, "openshift-annotations", false, "also serve OpenShift's service-ca annotations")
+	f.BoolVar(&o.OpenShiftAnnotations, install.OpenShiftFlag, false, "also serve OpenShift's service-ca annotations")
 	f.StringSliceVar(&o.AmbientNamespaces, "ambient-credentials-namespaces", nil, "namespaces whose imports may use certlet's own AWS identity")
 	f.BoolVar(&o.Restarts, "restarts", false, "roll the workloads that have certlet.dev/restart when their TLS material changes")
 	f.IntVar(&o.ConcurrentRestarts, "concurrent-restarts", o.ConcurrentRestarts, "how many rollouts --restarts may run at once")

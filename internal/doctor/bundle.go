@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
-	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,7 +60,7 @@ func (c call) blameInjector() Object {
 	if c.target.Injection == nil {
 		return Object{}
 	}
-	return c.blameController(c.target.Injection.asksCertlet(), Object{})
+	return c.blameController(c.target.Injection.IsCertlets(), Object{})
 }
 
 // describePlaceholder quotes only whitespace: anything else could be a key pasted by mistake.
@@ -95,23 +94,18 @@ func (t Target) howToFill() string {
 		return fmt.Sprintf("Set it to the CA of the serving certificate, or annotate the object with %s=SECRET and let certlet keep both.",
 			certletv1.ServingSecretAnnotation)
 	}
-	return fmt.Sprintf("%s asks for it to be injected. Fix the other findings first; then check that certlet%s is running, and read its Events: %s",
-		t.Injection.Annotation, t.Injection.otherInjector(), targetEvents())
+	injector := "certlet"
+	if !t.Injection.IsCertlets() {
+		injector += " or cainjector"
+	}
+	return fmt.Sprintf("%s asks for it to be injected. Fix the other findings first; then check that %s is running, and read its Events: %s",
+		t.Injection.Annotation, injector, targetEvents())
 }
 
 // targetEvents names no target, so that targets with one fault get one fix. The Events of
 // cluster-scoped objects are kept in the default namespace.
-func targetEvents() string { return certletEvents(metav1.NamespaceDefault) }
-
-func certletEvents(namespace string) string {
-	return kubectl(namespace, "get", "events", "--field-selector", "source="+kube.FieldManager)
-}
-
-func (i Injection) otherInjector() string {
-	if strings.HasPrefix(i.Annotation, "cert-manager.io/") {
-		return " or cainjector"
-	}
-	return ""
+func targetEvents() string {
+	return kubectl(metav1.NamespaceDefault, "get", "events", "--field-selector", "source="+kube.FieldManager)
 }
 
 // checkInjection finds what would make an injector skip the target.
@@ -122,9 +116,9 @@ func (j *judge) checkInjection(t Target, untrusted bool) []Finding {
 	}
 	var cause, fix string
 	var source Object
-	switch s := i.Origin; {
-	case i.Dangling:
-		cause, fix = "names nothing that exists", "Correct it to NAMESPACE/NAME, or create what it names."
+	switch s := i.Secret; {
+	case i.leadsNowhere():
+		cause, fix = i.whyNowhere()
 	case s == nil:
 		return nil
 	case s.Missing:
@@ -147,4 +141,15 @@ func (j *judge) checkInjection(t Target, untrusted bool) []Finding {
 		Cause: fmt.Sprintf("The annotation %s=%s %s, so the caBundle is not kept up to date.", i.Annotation, i.Value, cause),
 		Fix:   fix,
 	}}
+}
+
+// leadsNowhere is false for a nil Injection.
+func (i *Injection) leadsNowhere() bool { return i != nil && (i.Invalid != nil || i.Dangling) }
+
+// whyNowhere gives a cause that completes "The annotation ...".
+func (i *Injection) whyNowhere() (cause, fix string) {
+	if i.Invalid != nil {
+		return "is malformed", "Correct the annotation: " + i.Invalid.Message + "."
+	}
+	return "names nothing that exists", "Correct the annotation, or create what it names."
 }

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -16,10 +15,8 @@ type ConfigMap struct {
 	types.NamespacedName
 	// Origin is the issuer or Certificate whose roots it is to hold.
 	Origin Object
-	// Inject is the value of certlet.dev/inject, and empty for a published ConfigMap.
-	Inject string
-	// Dangling is set when Inject is malformed, or Origin does not exist.
-	Dangling bool
+	// Injection is its certlet.dev/inject, and nil for a published ConfigMap.
+	Injection *Injection
 	// Missing and Foreign are set where Origin should publish: there is no ConfigMap, or it is another's.
 	Missing, Foreign bool
 	// Roots are those that it holds. Wanted are Origin's, the signing one first, and empty if unknown.
@@ -35,16 +32,17 @@ func (m ConfigMap) object() Object { return Object{"ConfigMap", m.Namespace, m.N
 func (j *judge) checkConfigMap(m ConfigMap) []Finding {
 	f := Finding{Reason: StaleBundle, Status: Warning, Source: j.blameController(true, Object{})}
 	f.Fix = "Its Events say why certlet cannot write the ConfigMap: " + m.object().describe()
-	if m.Inject == "" {
+	if m.Injection == nil {
 		f.Fix = "The issuer's Events say why certlet cannot write the ConfigMap: " + m.Origin.describe()
 	}
 	distrusted := j.announced(m.Namespace).Distrusted
 	lacking, held := m.Wanted.Unexpired(j.now).Without(m.Roots.Contains), slices.IndexFunc(m.Roots, distrusted.Has)
 	switch {
-	case m.Dangling:
+	case m.Injection.leadsNowhere():
+		cause, fix := m.Injection.whyNowhere()
 		f.Reason, f.Status = BrokenInjection, failingIf(len(m.Roots) == 0)
-		f.Cause = fmt.Sprintf("The annotation %s=%s names nothing that exists, so ca.crt is not kept up to date.", certletv1.InjectAnnotation, m.Inject)
-		f.Fix = "Correct the annotation, or create what it names."
+		f.Cause = fmt.Sprintf("The annotation %s=%s %s, so ca.crt is not kept up to date.", m.Injection.Annotation, m.Injection.Value, cause)
+		f.Fix = fix
 	case m.Foreign:
 		f.Reason, f.Source = ConfigMapTaken, Object{}
 		f.Cause = fmt.Sprintf("%s publishes its roots as %s, but someone else has made a ConfigMap of that name, which does not get them.", m.Origin, m.Name)

@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/lease"
@@ -35,7 +34,7 @@ func (j *judge) checkController() []Result {
 	c, dependents := j.Controller, j.dependents()
 	var findings []Finding
 	switch {
-	case c.State == lease.Running && c.NoCertManager && len(j.Certificates) > 0 && install.FlagsOf(c.Deployment)["mode"] == mode.Plugin.String():
+	case c.State == lease.Running && c.NoCertManager && len(j.Certificates) > 0 && c.Flags()["mode"] == mode.Plugin.String():
 		findings = append(findings, Finding{
 			Reason: NoController, Status: Failing, Source: c.object(),
 			Cause: fmt.Sprintf("certlet runs as a plugin and cert-manager is gone, so nothing renews %s.", counted(len(j.Certificates), "Certificate")),
@@ -81,7 +80,7 @@ func (c Controller) leader() string {
 func (j *judge) dependents() []string {
 	var names []string
 	for _, t := range j.Targets {
-		if t.Injection.asksCertlet() {
+		if t.Injection != nil && t.Injection.IsCertlets() {
 			names = append(names, t.Kind+" "+t.Name)
 		}
 	}
@@ -105,11 +104,6 @@ func (j *judge) dependents() []string {
 		names = append(names, "Service "+service.String())
 	}
 	return names
-}
-
-// asksCertlet is false for a nil Injection, and for the annotations that cainjector serves too.
-func (i *Injection) asksCertlet() bool {
-	return i != nil && strings.HasPrefix(i.Annotation, certletv1.Group+"/")
 }
 
 // blameController is the source of a fault that a running controller would repair or explain, and

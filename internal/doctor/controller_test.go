@@ -9,6 +9,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/target"
 )
 
 // install gives the scene certlet's Deployment, with more YAML for that, and with pods.
@@ -90,7 +91,7 @@ func TestController(t *testing.T) {
 			s.cluster.AnnotatedServices = []types.NamespacedName{inShop("hook")}
 		}), want("failing NoController", "Service shop/hook")},
 		"a webhook asks": {gone(lease.Absent, func(s *scene) {
-			s.Injection = &Injection{Annotation: certletv1.InjectAnnotation, Value: "true"}
+			s.Injection = asking(target.Validating, certletv1.InjectAnnotation, "true")
 			s.cluster.Targets = []Target{*s.Target}
 		}), want("failing NoController", "ValidatingWebhookConfiguration shop")},
 		"a Certificate, and neither controller": {gone(lease.Absent, func(s *scene) {

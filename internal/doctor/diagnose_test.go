@@ -12,8 +12,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/target"
 )
 
 func TestRoute(t *testing.T) {
@@ -54,8 +56,12 @@ func TestInjection(t *testing.T) {
 	cases{
 		"sound": {(*scene).inject, want("")},
 		"names no Certificate": {func(s *scene) {
-			s.Injection = &Injection{Annotation: cmapi.WantInjectAnnotation, Value: "typo", Dangling: true}
-		}, want("warning BrokenInjection", "inject-ca-from=typo")},
+			s.Injection = asking(target.Validating, cmapi.WantInjectAnnotation, "shop/typo")
+			s.Injection.Dangling = true
+		}, want("warning BrokenInjection", "inject-ca-from=shop/typo names nothing")},
+		"names a kind that only a ConfigMap may": {func(s *scene) {
+			s.Injection = asking(target.Validating, certletv1.InjectAnnotation, "CertletIssuer/own")
+		}, want("warning BrokenInjection", "is malformed", "only a ConfigMap can name")},
 		"no ca.crt": {func(s *scene) {
 			s.inject()
 			s.Bundle, s.secret().CA = nil, nil

@@ -11,6 +11,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/target"
 )
 
 // Cluster is what Diagnose judges.
@@ -66,13 +67,13 @@ type Target struct {
 	Gaps               []Gap
 }
 
-// Injection is an annotation that asks for a caBundle, and what it leads to.
+// Injection is an annotation that asks for a bundle, and what it leads to.
 type Injection struct {
-	Annotation, Value string
-	// Origin is the Secret whose ca.crt is to be injected, for annotations that name one,
-	// directly or through a Certificate.
-	Origin *Secret
-	// Dangling is set when the annotation is malformed or names a Certificate that does not exist.
+	target.Injection
+	// Secret is the one whose ca.crt is to be injected into a caBundle, for annotations that name
+	// one, directly or through a Certificate.
+	Secret *Secret
+	// Dangling is set when the annotation names a Certificate, or a ConfigMap's issuer, that does not exist.
 	Dangling bool
 }
 

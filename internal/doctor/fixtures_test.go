@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/test/harness"
 )
 
@@ -127,7 +128,8 @@ func (s *scene) manage(renewal time.Duration) *Certificate {
 func (s *scene) inject() {
 	s.manage(100 * day)
 	s.secret().Injected, s.secret().CA = true, certificates(s.ca)
-	s.Injection = &Injection{Annotation: cmapi.WantInjectAnnotation, Value: "shop/serving", Origin: s.secret()}
+	s.Injection = asking(target.Validating, cmapi.WantInjectAnnotation, "shop/serving")
+	s.Injection.Secret = s.secret()
 }
 
 func certificates(pairs ...*harness.KeyPair) []*x509.Certificate {
@@ -196,4 +198,10 @@ func (cases cases) run(t *testing.T) {
 			c.want.check(t, s.diagnose(now))
 		})
 	}
+}
+
+// asking is what an object of the kind asks for with one annotation.
+func asking(kind target.Kind, annotation, value string) *Injection {
+	object := &metav1.ObjectMeta{Namespace: "shop", Annotations: map[string]string{annotation: value}}
+	return &Injection{Injection: kind.Injections(object, false)[0]}
 }

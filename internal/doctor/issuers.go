@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -30,7 +31,7 @@ type Issuer struct {
 }
 
 // DefaultIssuer is the one that certlet creates on first use.
-var DefaultIssuer = Object{Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName}
+var DefaultIssuer = Object(objectref.DefaultIssuer)
 
 // IssuerObject names the issuer of that kind and name, as an object in namespace would mean it.
 func IssuerObject(kind, namespace, name string) Object {

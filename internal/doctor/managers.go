@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/mode"
 )
 
@@ -26,7 +25,7 @@ func (m Manager) isCainjector() bool { return strings.HasSuffix(m.Name, "cainjec
 
 // defersToCainjector reports whether certlet is known to leave cainjector's targets alone.
 func (c Controller) defersToCainjector() bool {
-	return c.Deployment != nil && install.FlagsOf(c.Deployment)["inject"] != mode.InjectAlways.String()
+	return c.Deployment != nil && c.Flags()["inject"] != mode.InjectAlways.String()
 }
 
 // checkManagers finds second writers of the caBundle. A writer loses the field from managedFields

@@ -15,10 +15,6 @@ import (
 	"github.com/certlet/certlet/internal/validate"
 )
 
-// DefaultResourceNamespace is where both cert-manager's chart and certlet look for the Secrets
-// of ClusterIssuers unless told otherwise.
-const DefaultResourceNamespace = "cert-manager"
-
 // certificateCRD is the CRD whose deletion takes the owned Secrets with it.
 const certificateCRD = "certificates.cert-manager.io"
 

@@ -16,9 +16,6 @@ import (
 	"github.com/certlet/certlet/internal/mode"
 )
 
-// ResourceNamespaceFlag has the same name in cert-manager and in certlet.
-const ResourceNamespaceFlag = "cluster-resource-namespace"
-
 // Component is cert-manager's controller or its cainjector.
 type Component struct {
 	Object
@@ -48,7 +45,7 @@ const (
 )
 
 var controllerSettings = []setting{
-	{ResourceNamespaceFlag, "clusterResourceNamespace", DefaultResourceNamespace, ""},
+	{install.ResourceNamespaceFlag, "clusterResourceNamespace", install.DefaultResourceNamespace, ""},
 	{"enable-certificate-owner-ref", "enableCertificateOwnerRef", "false", ""},
 	{"default-issuer-name", "ingressShimConfig.defaultIssuerName", "", ""},
 	{"default-issuer-kind", "ingressShimConfig.defaultIssuerKind", "Issuer", ""},
@@ -190,10 +187,7 @@ func (in Installation) carryOver() []Finding {
 	if _, set := in.Certlet["approve-signers"]; !set && (slices.Contains(controllers, "-"+approver) || choosesControllers(flags) && !slices.Contains(controllers, approver)) {
 		theirs, runArgs = append(theirs, "--controllers="+flags["controllers"]), append(runArgs, "--approve-signers=")
 	}
-	watched := in.Certlet.List(mode.LeaseNamespacesFlag)
-	if len(watched) == 0 {
-		watched = mode.DefaultOptions().LeaseNamespaces
-	}
+	watched := in.Certlet.LeaseNamespaces()
 	needed := watched
 	for _, c := range []*Component{in.Controller, in.Injector} {
 		if c != nil && c.Flags["leader-election-namespace"] != "" && !slices.Contains(needed, c.Flags["leader-election-namespace"]) {

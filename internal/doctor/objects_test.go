@@ -13,6 +13,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/target"
 )
 
 var shopIssuer = Object{"Issuer", "shop", "ca"}
@@ -103,15 +104,18 @@ func TestConfigMaps(t *testing.T) {
 		})
 	}
 	cases{
-		"in step":              {holding(func(*scene, *ConfigMap) {}), want("")},
-		"an unknown origin":    {holding(func(_ *scene, m *ConfigMap) { m.Wanted = nil }), want("")},
-		"no signing root":      {holding(func(_ *scene, m *ConfigMap) { m.Roots = nil }), want("failing StaleBundle", "CN=shop-ca", "describe certletclusterissuer default")},
-		"no next root":         {holding(func(s *scene, m *ConfigMap) { m.Wanted = certificates(s.ca, s.newCA("next", 0, year)) }), want("warning StaleBundle", "CN=next")},
-		"a distrusted root":    {distrustIn(""), want("failing StaleBundle", "distrusted root")},
-		"another's distrust":   {distrustIn("elsewhere"), want("")},
-		"not published":        {holding(func(_ *scene, m *ConfigMap) { m.Missing = true }), want("warning NoConfigMap")},
-		"someone else's":       {holding(func(_ *scene, m *ConfigMap) { m.Foreign = true }), want("warning ConfigMapTaken")},
-		"injected from a typo": {holding(func(_ *scene, m *ConfigMap) { m.Inject, m.Dangling, m.Roots = "typo", true, nil }), want("failing BrokenInjection", "inject=typo")},
+		"in step":            {holding(func(*scene, *ConfigMap) {}), want("")},
+		"an unknown origin":  {holding(func(_ *scene, m *ConfigMap) { m.Wanted = nil }), want("")},
+		"no signing root":    {holding(func(_ *scene, m *ConfigMap) { m.Roots = nil }), want("failing StaleBundle", "CN=shop-ca", "describe certletclusterissuer default")},
+		"no next root":       {holding(func(s *scene, m *ConfigMap) { m.Wanted = certificates(s.ca, s.newCA("next", 0, year)) }), want("warning StaleBundle", "CN=next")},
+		"a distrusted root":  {distrustIn(""), want("failing StaleBundle", "distrusted root")},
+		"another's distrust": {distrustIn("elsewhere"), want("")},
+		"not published":      {holding(func(_ *scene, m *ConfigMap) { m.Missing = true }), want("warning NoConfigMap")},
+		"someone else's":     {holding(func(_ *scene, m *ConfigMap) { m.Foreign = true }), want("warning ConfigMapTaken")},
+		"injected from a typo": {holding(func(_ *scene, m *ConfigMap) {
+			m.Injection, m.Roots = asking(target.ConfigMap, certletv1.InjectAnnotation, "typo"), nil
+			m.Injection.Dangling = true
+		}), want("failing BrokenInjection", "inject=typo")},
 	}.runWhole(t)
 }
 

@@ -7,9 +7,10 @@
 package doctor
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/certlet/certlet/internal/objectref"
 )
 
 // Status says how bad a finding is. A result, and a report, has the worst status found in it.
@@ -117,12 +118,8 @@ type Finding struct {
 	Source Object `json:"source,omitzero"`
 }
 
-// Object names an object or, with no name, every object of a kind.
-type Object struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
-}
+// Object is a reference as a report words it: "Secret shop/tls" or, with no name, "every Secret".
+type Object objectref.Ref
 
 func (o Object) String() string {
 	switch {
@@ -224,7 +221,7 @@ func (o Object) result(findings ...Finding) Result {
 func newReport(results []Result, notes []string) Report {
 	report := Report{Status: Healthy, Results: append([]Result{}, results...), Notes: append([]string{}, notes...)}
 	slices.SortStableFunc(report.Results, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return objectref.Compare(objectref.Ref(a.Object()), objectref.Ref(b.Object()))
 	})
 	for _, result := range results {
 		report.Status = worse(report.Status, result.Status)

@@ -38,8 +38,8 @@ func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
 		}
 	}
 	if i := c.target.Injection; i != nil {
-		if i.Origin != nil && len(i.Origin.CA) > 0 && !signedByAny(h.chain, i.Origin.CA) {
-			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Origin),
+		if i.Secret != nil && len(i.Secret.CA) > 0 && !signedByAny(h.chain, i.Secret.CA) {
+			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Secret),
 				"Point the annotation at the Certificate that the pods serve. If it does, or names their CA, the certificate predates that CA. " + h.secret.howToReissue()
 		}
 		return injectorLags, c.target.howToFill()

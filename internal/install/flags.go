@@ -1,7 +1,9 @@
 package install
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,8 +12,14 @@ import (
 	"github.com/certlet/certlet/internal/mode"
 )
 
-// DefaultResourceNamespace is the default of certlet's --cluster-resource-namespace.
-const DefaultResourceNamespace = "cert-manager"
+const (
+	// ResourceNamespaceFlag has the same name in cert-manager and in certlet.
+	ResourceNamespaceFlag = "cluster-resource-namespace"
+	// DefaultResourceNamespace is that flag's default in certlet, and in cert-manager's chart.
+	DefaultResourceNamespace = "cert-manager"
+	// OpenShiftFlag makes certlet serve the annotations of OpenShift's service CA.
+	OpenShiftFlag = "openshift-annotations"
+)
 
 // Flags are a container's flags, by name without the dashes.
 type Flags map[string]string
@@ -59,4 +67,23 @@ func ParseFlags(args []string, namespace string) Flags {
 // List splits a flag's value at its commas.
 func (f Flags) List(name string) []string {
 	return strings.FieldsFunc(f[name], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// On reports whether a flag that is off by default, such as "restarts", is turned on.
+func (f Flags) On(name string) bool {
+	on, _ := strconv.ParseBool(f[name]) // anything unreadable is off
+	return on
+}
+
+// ClusterResourceNamespace is where a certlet with these flags looks for the CA Secrets of ClusterIssuers.
+func (f Flags) ClusterResourceNamespace() string {
+	return cmp.Or(f[ResourceNamespaceFlag], DefaultResourceNamespace)
+}
+
+// LeaseNamespaces are where a certlet with these flags looks for cert-manager's Leases.
+func (f Flags) LeaseNamespaces() []string {
+	if _, set := f[mode.LeaseNamespacesFlag]; !set {
+		return mode.DefaultOptions().LeaseNamespaces
+	}
+	return f.List(mode.LeaseNamespacesFlag)
 }

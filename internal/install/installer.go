@@ -95,11 +95,7 @@ func (i *Installer) checkManager(ctx context.Context) error {
 }
 
 func (i *Installer) findCertManager(ctx context.Context, o Options) (mode.Presence, error) {
-	namespaces, err := o.leaseNamespaces()
-	if err != nil {
-		return mode.Presence{}, err
-	}
-	return mode.Detect(ctx, i.client, namespaces, time.Now())
+	return mode.Detect(ctx, i.client, ParseFlags(o.RunArgs, Name).LeaseNamespaces(), time.Now())
 }
 
 func admissionKind(kind string) schema.GroupKind {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/certlet/certlet/internal/mode"
@@ -67,8 +66,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// served returns the namespaces that get Roles; none if the install is cluster-wide.
-func (o Options) served() []string {
+// roleNamespaces returns the namespaces that get Roles; none if the install is cluster-wide.
+func (o Options) roleNamespaces() []string {
 	if len(o.Namespaces) == 0 {
 		return nil
 	}
@@ -76,19 +75,10 @@ func (o Options) served() []string {
 	return slices.Compact(slices.Sorted(slices.Values(append([]string{Name}, o.Namespaces...))))
 }
 
-// leaseNamespaces returns the namespaces in which the controller will look for cert-manager's Leases.
-func (o Options) leaseNamespaces() ([]string, error) {
-	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	namespaces := flags.StringSlice(mode.LeaseNamespacesFlag, mode.DefaultOptions().LeaseNamespaces, "")
-	err := flags.Parse(o.RunArgs)
-	return *namespaces, err
-}
-
 // args returns the container's arguments.
 func (o Options) args() []string {
 	args := []string{"run", modeFlag + o.Mode.String()}
-	if served := o.served(); served != nil {
+	if served := o.roleNamespaces(); served != nil {
 		args = append(args, namespacesFlag+strings.Join(served, ","))
 	}
 	if !o.InstallCRDs {
@@ -119,12 +109,10 @@ func (o *Options) recall(args []string) {
 	}
 }
 
-// LimitingPolicies names the admission policies that limit the account of a controller with these arguments.
-func LimitingPolicies(args []string) []string {
-	var o Options
-	o.recall(args)
+// LimitingPolicies names the admission policies that limit the account of a controller with these flags.
+func LimitingPolicies(flags Flags) []string {
 	policies := []string{"certlet-targets", "certlet-account"}
-	if o.Restarts {
+	if flags.On("restarts") {
 		policies = append(policies, restartPolicy)
 	}
 	return policies

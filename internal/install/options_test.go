@@ -33,9 +33,9 @@ func TestLeaseNamespacesAreThoseOfTheController(t *testing.T) {
 		"--inject always --cert-manager-lease-namespaces a --cert-manager-lease-namespaces=b": "a,b",
 		"--cert-manager-lease-namespaces=":                                                    "",
 	} {
-		got, err := Options{RunArgs: strings.Fields(args)}.leaseNamespaces()
-		if err != nil || strings.Join(got, ",") != want {
-			t.Errorf("%q: got %q and %v, want %q", args, got, err, want)
+		got := ParseFlags(strings.Fields(args), Name).LeaseNamespaces()
+		if strings.Join(got, ",") != want {
+			t.Errorf("%q: got %q, want %q", args, got, want)
 		}
 	}
 }

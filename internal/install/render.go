@@ -57,8 +57,8 @@ func (o Options) customize(object *unstructured.Unstructured, policyVersion stri
 		err = dropCRDRule(object)
 	case strings.HasPrefix(kind, "MutatingAdmissionPolicy"):
 		object.SetAPIVersion(admissionv1.GroupName + "/" + policyVersion)
-	case strings.HasSuffix(name, "-namespaced") && o.served() != nil:
-		return confine(object, o.served())
+	case strings.HasSuffix(name, "-namespaced") && o.roleNamespaces() != nil:
+		return confine(object, o.roleNamespaces())
 	}
 	return []*unstructured.Unstructured{object}, err
 }

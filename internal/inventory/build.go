@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/objectref"
 )
 
 // builder holds the facts, and the indexes that keep the work for each entry constant.
@@ -68,7 +69,7 @@ func Build(facts Facts, now time.Time) Inventory {
 		}
 	}
 
-	byName := func(a, b Entry) int { return cmp.Or(compareRefs(a.Ref, b.Ref), cmp.Compare(a.Issuer, b.Issuer)) }
+	byName := func(a, b Entry) int { return cmp.Or(objectref.Compare(a.Ref, b.Ref), cmp.Compare(a.Issuer, b.Issuer)) }
 	slices.SortStableFunc(inv.Issuers, byName)
 	slices.SortStableFunc(inv.Certificates, byName)
 	slices.SortFunc(inv.Unread, func(a, b Gap) int {

@@ -24,6 +24,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/progress"
@@ -216,8 +217,9 @@ func TestReaders(t *testing.T) {
 	for name, annotation := range map[string]string{
 		"of-web": `certlet.dev/inject: web`, "injected": `certlet.dev/inject: "true"`, "declined": `certlet.dev/inject: "false"`,
 		"published": `certlet.dev/published: default/shop/published`, "copy": `certlet.dev/published: default/shop/published`,
+		"openshift": `service.beta.openshift.io/inject-cabundle: "true"`,
 	} {
-		add(inventory.UsesOfConfigMap(parse[corev1.ConfigMap](t, fmt.Sprintf(`metadata: {namespace: shop, name: %s, annotations: {%s}}`, name, annotation))))
+		add(inventory.UsesOfConfigMap(parse[corev1.ConfigMap](t, fmt.Sprintf(`metadata: {namespace: shop, name: %s, annotations: {%s}}`, name, annotation)), true))
 	}
 	const replica = `labels: {pod-template-hash: 5d4f}, ownerReferences: [{kind: ReplicaSet, name: web-5d4f, controller: true}]}, spec: {volumes: [{secret: {secretName: web-tls}}]}}`
 	for _, text := range []string{
@@ -229,13 +231,13 @@ func TestReaders(t *testing.T) {
 		add(inventory.UsesOfPod(inventory.WorkloadOf(pod), &pod.Spec))
 	}
 	add(inventory.UsesOfIngress(parse[networkingv1.Ingress](t, `{metadata: {namespace: shop, name: web}, spec: {tls: [{secretName: web-tls}]}}`)))
-	add(inventory.UsesOfListeners(inventory.Ref{Kind: "Gateway", Namespace: "edge", Name: "public"},
+	add(inventory.UsesOfListeners(objectref.Ref{Kind: "Gateway", Namespace: "edge", Name: "public"},
 		*parse[[]gatewayv1.Listener](t, `[{name: plain}, {tls: {certificateRefs: [{namespace: shop, name: web-tls}]}}]`)))
 
 	inv := inventory.Build(facts, now)
 	for want, e := range map[string]inventory.Entry{
 		"[ConfigMap/shop/of-web Deployment/shop/web Gateway/edge/public Ingress/shop/web Issuer/shop/below M/calls M/from M/from-secret M/serving]": inv.Certificates[0],
-		"[ConfigMap/shop/injected ConfigMap/shop/published Job/shop/report M/of-issuer Pod/bank/e]":                                                 inv.Issuers[0],
+		"[ConfigMap/shop/injected ConfigMap/shop/openshift ConfigMap/shop/published Job/shop/report M/of-issuer Pod/bank/e]":                        inv.Issuers[0],
 	} {
 		if got := strings.ReplaceAll(fmt.Sprint(e.Readers), string(target.Mutating), "M"); got != want {
 			t.Errorf("%s is read by %s, want %s", e.Ref, got, want)
@@ -245,7 +247,7 @@ func TestReaders(t *testing.T) {
 
 func TestWorkloadsPodCertificatesEndWithTheFirst(t *testing.T) {
 	const signer = "certletclusterissuers.certlet.dev/default"
-	web := inventory.Ref{Kind: "Deployment", Namespace: "shop", Name: "web"}
+	web := objectref.Ref{Kind: "Deployment", Namespace: "shop", Name: "web"}
 	ending := func(in time.Duration) podcert.Certificate {
 		return podcert.Certificate{From: now.Add(in - day), Until: now.Add(in)}
 	}

@@ -14,12 +14,13 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/tlssecret"
 )
 
 func (b builder) certificate(crt *cmapi.Certificate) Entry {
-	e := Entry{Ref: Ref{cmapi.CertificateKind, crt.Namespace, crt.Name}, Issuer: issuerName(crt.Spec.IssuerRef), Renews: timeOf(crt.Status.RenewalTime)}
+	e := Entry{Ref: objectref.To(cmapi.CertificateKind, crt), Issuer: issuerName(crt.Spec.IssuerRef), Renews: timeOf(crt.Status.RenewalTime)}
 	if tlssecret.MadeForAnnotation(crt) {
 		e.Type = "serving"
 	}
@@ -47,14 +48,14 @@ func (b builder) certificate(crt *cmapi.Certificate) Entry {
 
 func (b builder) certificateImport(imp *certletv1.CertificateImport) Entry {
 	key, end := types.NamespacedName{Namespace: imp.Namespace, Name: imp.Spec.SecretName}, timeOf(imp.Status.NotAfter)
-	e := Entry{Ref: Ref{certletv1.CertificateImportKind, imp.Namespace, imp.Name}, Issuer: imp.Status.ARN, X509: X509{NotAfter: end, ChainEnds: end}}
+	e := Entry{Ref: objectref.To(certletv1.CertificateImportKind, imp), Issuer: imp.Status.ARN, X509: X509{NotAfter: end, ChainEnds: end}}
 	found := append(unreadyIn(imp.Status.Conditions), b.readSecret(&e, key)...)
 	e.Readers = b.readersOf(e, key)
 	return b.judge(e, progress.OfConditions(imp.Status.Conditions), found)
 }
 
 func (b builder) unmanagedSecret(key types.NamespacedName) Entry {
-	e := Entry{Ref: Ref{SecretKind, key.Namespace, key.Name}}
+	e := Entry{Ref: objectref.New(objectref.SecretKind, key.Namespace, key.Name)}
 	found := b.readSecret(&e, key)
 	e.Readers = b.readersOf(e, key)
 	e = b.judge(e, progress.Status{}, found)
@@ -82,10 +83,10 @@ func (b builder) readSecret(e *Entry, key types.NamespacedName) []finding {
 	}
 }
 
-func (b builder) readersOf(e Entry, secret types.NamespacedName) []Ref {
-	read := []Ref{e.Ref, {SecretKind, secret.Namespace, secret.Name}}
+func (b builder) readersOf(e Entry, secret types.NamespacedName) []objectref.Ref {
+	read := []objectref.Ref{e.Ref, objectref.New(objectref.SecretKind, secret.Namespace, secret.Name)}
 	for _, name := range e.Names {
-		read = append(read, Ref{hostKind, e.Namespace, name})
+		read = append(read, objectref.New(hostKind, e.Namespace, name))
 	}
 	return b.readers.of(read...)
 }

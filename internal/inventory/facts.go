@@ -13,6 +13,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -56,7 +57,7 @@ func (f Facts) hasAll(resource, namespace string) bool {
 
 // Undecodable is a custom resource that its schema admits and its Go type does not, as with "duration: 90d".
 type Undecodable struct {
-	Ref
+	objectref.Ref
 	Message string
 }
 
@@ -88,7 +89,7 @@ func SecretOf(secret *corev1.Secret, now time.Time) (Secret, bool) {
 
 // PodCertificate is one podCertificate volume of a pod.
 type PodCertificate struct {
-	Workload        Ref
+	Workload        objectref.Ref
 	Pod             types.UID
 	Signer, KeyType string
 }
@@ -110,15 +111,15 @@ func PodCertificatesOf(pod *corev1.Pod) []PodCertificate {
 }
 
 // WorkloadOf names the controller of a pod, so that replicas count once, or else the pod itself.
-func WorkloadOf(pod *corev1.Pod) Ref {
+func WorkloadOf(pod *corev1.Pod) objectref.Ref {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil || owner.Kind == "Node" {
-		return Ref{"Pod", pod.Namespace, pod.Name}
+		return objectref.To("Pod", pod)
 	}
 	// A Deployment names each ReplicaSet after itself and the hash that labels the pods.
 	hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	if deployment, ok := strings.CutSuffix(owner.Name, "-"+hash); ok && owner.Kind == "ReplicaSet" {
-		return Ref{string(workload.Deployment), pod.Namespace, deployment}
+		return objectref.New(string(workload.Deployment), pod.Namespace, deployment)
 	}
-	return Ref{owner.Kind, pod.Namespace, owner.Name}
+	return objectref.New(owner.Kind, pod.Namespace, owner.Name)
 }

@@ -10,6 +10,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -40,32 +41,13 @@ type Gap struct {
 	Error     string `json:"error"`
 }
 
-// The kinds of entry that are neither certlet's nor cert-manager's.
-const (
-	// SecretKind is a Secret with a tls.crt that no Certificate or import names.
-	SecretKind = "Secret"
-	// PodCertificateKind stands for all that one workload's pods have from one signer.
-	PodCertificateKind = "PodCertificate"
-)
+// PodCertificateKind is the kind of an entry that stands for all that one workload's pods have from one signer.
+const PodCertificateKind = "PodCertificate"
 
-// Ref names an object.
-type Ref struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-}
-
-// String gives KIND/NAME or KIND/NAMESPACE/NAME.
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind + "/" + r.Name
-	}
-	return r.Kind + "/" + r.Namespace + "/" + r.Name
-}
-
-// Entry is an issuer or a certificate. For an issuer, X509 is the CA that signs now.
+// Entry is an issuer or a certificate. For an issuer, X509 is the CA that signs now. A Secret is an
+// entry of its own only if it has a tls.crt, and no Certificate or import names it.
 type Entry struct {
-	Ref
+	objectref.Ref
 	// Type is how an issuer signs, or "serving" for the Certificate of a serving Secret.
 	Type  string `json:"type,omitempty"`
 	State State  `json:"state"`
@@ -77,8 +59,8 @@ type Entry struct {
 	Issuer string `json:"issuer,omitempty"`
 	X509
 	// Renews is zero if no renewal is known to be scheduled.
-	Renews  time.Time `json:"renews,omitzero"`
-	Readers []Ref     `json:"readers,omitempty"`
+	Renews  time.Time       `json:"renews,omitzero"`
+	Readers []objectref.Ref `json:"readers,omitempty"`
 	// Roots are a certlet issuer's.
 	Roots          []certletv1.RootStatus `json:"roots,omitempty"`
 	Rotation       *Rotation              `json:"rotation,omitempty"`

@@ -11,6 +11,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/progress"
@@ -30,7 +31,7 @@ func (b builder) certletIssuer(issuer authority.Issuer) Entry {
 		e.X509, e.Renews = describeChain(pki.Chain(roots[:1])), authority.HalfLife(roots[0]).UTC()
 	}
 	if e.Namespace == "" {
-		e.Readers = b.readers.of(e.Ref, Ref{Kind: string(workload.TrustBundle), Name: podcert.BundleName(e.Name)})
+		e.Readers = b.readers.of(e.Ref, objectref.Ref{Kind: string(workload.TrustBundle), Name: podcert.BundleName(e.Name)})
 	} else {
 		e.Readers = b.readers.of(e.Ref)
 	}
@@ -78,30 +79,30 @@ func (b builder) usesOfIssuers() []Use {
 	var uses []Use
 	for _, issuer := range b.CertManagerIssuers {
 		if key, ok := b.CASecretOf(issuer); ok {
-			uses = append(uses, Use{certManagerIssuerRef(issuer), Ref{SecretKind, key.Namespace, key.Name}})
+			uses = append(uses, Use{certManagerIssuerRef(issuer), objectref.New(objectref.SecretKind, key.Namespace, key.Name)})
 		}
 	}
 	for _, issuer := range b.CertletIssuers {
 		if ca := issuer.GetSpec().CA; ca != nil {
 			namespace := cmp.Or(issuer.GetNamespace(), issuer.GetStatus().SecretNamespace)
-			uses = append(uses, Use{certletIssuerRef(issuer), Ref{SecretKind, namespace, ca.SecretName}})
+			uses = append(uses, Use{certletIssuerRef(issuer), objectref.New(objectref.SecretKind, namespace, ca.SecretName)})
 		}
 	}
 	return uses
 }
 
-func certletIssuerRef(issuer authority.Issuer) Ref {
+func certletIssuerRef(issuer authority.Issuer) objectref.Ref {
 	if issuer.GetNamespace() == "" {
-		return Ref{Kind: certletv1.ClusterIssuerKind, Name: issuer.GetName()}
+		return objectref.Ref{Kind: certletv1.ClusterIssuerKind, Name: issuer.GetName()}
 	}
-	return Ref{certletv1.IssuerKind, issuer.GetNamespace(), issuer.GetName()}
+	return objectref.To(certletv1.IssuerKind, issuer)
 }
 
-func certManagerIssuerRef(issuer cmapi.GenericIssuer) Ref {
+func certManagerIssuerRef(issuer cmapi.GenericIssuer) objectref.Ref {
 	if issuer.GetNamespace() == "" {
-		return Ref{Kind: cmapi.ClusterIssuerKind, Name: issuer.GetName()}
+		return objectref.Ref{Kind: cmapi.ClusterIssuerKind, Name: issuer.GetName()}
 	}
-	return Ref{cmapi.IssuerKind, issuer.GetNamespace(), issuer.GetName()}
+	return objectref.To(cmapi.IssuerKind, issuer)
 }
 
 // issuerType is the name of the field that is set in the spec.

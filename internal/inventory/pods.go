@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/progress"
 )
@@ -42,8 +43,8 @@ func (b builder) podCertificates() []Entry {
 	var entries []Entry
 	for _, group := range groups {
 		e := Entry{
-			Ref: Ref{PodCertificateKind, group.Workload.Namespace, group.Workload.Name}, Issuer: group.Signer,
-			X509: X509{Key: keyNames.Replace(group.KeyType)}, Readers: []Ref{group.Workload},
+			Ref: objectref.New(PodCertificateKind, group.Workload.Namespace, group.Workload.Name), Issuer: group.Signer,
+			X509: X509{Key: keyNames.Replace(group.KeyType)}, Readers: []objectref.Ref{group.Workload},
 		}
 		if issuer, ok := podcert.IssuerOf(group.Signer); ok {
 			e.Issuer = issuerName(issuerref.ToCertlet(issuer))

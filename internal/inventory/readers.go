@@ -3,9 +3,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,28 +11,28 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
-	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/published"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
 )
 
 // Use says that one object reads another. What is read need not exist.
-type Use struct{ Reader, Read Ref }
+type Use struct{ Reader, Read objectref.Ref }
 
 // hostKind is the kind of a Ref to whichever certificate, in a Service's namespace, has the
 // Service's DNS name. A target verifies that certificate whether or not an annotation says so.
 const hostKind = "host"
 
 // UsesOfPod lists what a pod, or the template of a workload, mounts or has in its environment.
-func UsesOfPod(reader Ref, pod *corev1.PodSpec) []Use {
+func UsesOfPod(reader objectref.Ref, pod *corev1.PodSpec) []Use {
 	var uses []Use
 	for _, mount := range workload.Mounts(pod) {
 		switch mount.Kind {
 		case workload.Secret, workload.ConfigMap:
-			uses = append(uses, Use{reader, Ref{string(mount.Kind), reader.Namespace, mount.Name}})
+			uses = append(uses, Use{reader, objectref.New(string(mount.Kind), reader.Namespace, mount.Name)})
 		case workload.TrustBundle:
-			uses = append(uses, Use{reader, Ref{Kind: string(mount.Kind), Name: mount.Name}})
+			uses = append(uses, Use{reader, objectref.Ref{Kind: string(mount.Kind), Name: mount.Name}})
 		}
 	}
 	return uses
@@ -44,19 +42,19 @@ func UsesOfPod(reader Ref, pod *corev1.PodSpec) []Use {
 func UsesOfIngress(ingress *networkingv1.Ingress) []Use {
 	var uses []Use
 	for _, tls := range ingress.Spec.TLS {
-		uses = append(uses, Use{Ref{"Ingress", ingress.Namespace, ingress.Name}, Ref{SecretKind, ingress.Namespace, tls.SecretName}})
+		uses = append(uses, Use{objectref.To("Ingress", ingress), objectref.New(objectref.SecretKind, ingress.Namespace, tls.SecretName)})
 	}
 	return uses
 }
 
 // UsesOfListeners lists the Secrets that a Gateway or a ListenerSet serves.
-func UsesOfListeners[L gatewayv1.Listener | gatewayv1.ListenerEntry](reader Ref, listeners []L) []Use {
+func UsesOfListeners[L gatewayv1.Listener | gatewayv1.ListenerEntry](reader objectref.Ref, listeners []L) []Use {
 	var uses []Use
 	for _, listener := range listeners {
 		for _, ref := range ptr.Deref(gatewayv1.Listener(listener).TLS, gatewayv1.ListenerTLSConfig{}).CertificateRefs {
-			if ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, SecretKind) == SecretKind {
+			if ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, objectref.SecretKind) == objectref.SecretKind {
 				namespace := cmp.Or(string(ptr.Deref(ref.Namespace, "")), reader.Namespace)
-				uses = append(uses, Use{reader, Ref{SecretKind, namespace, string(ref.Name)}})
+				uses = append(uses, Use{reader, objectref.New(objectref.SecretKind, namespace, string(ref.Name))})
 			}
 		}
 	}
@@ -69,54 +67,43 @@ func UsesOfCaller(t target.Target) []Use {
 	if len(t.Entries) == 0 {
 		return nil
 	}
-	var uses []Use
-	add := func(read Ref) { uses = append(uses, Use{Ref{Kind: string(t.Kind), Name: t.Name}, read}) }
-	annotations := t.Meta.Annotations
-	if namespace, name, ok := strings.Cut(annotations[cmapi.WantInjectFromSecretAnnotation], "/"); ok {
-		add(Ref{SecretKind, namespace, name})
-	} else if namespace, name, ok := strings.Cut(annotations[cmapi.WantInjectAnnotation], "/"); ok {
-		add(Ref{cmapi.CertificateKind, namespace, name})
-	}
-	if issuer, _ := issuerref.Parse(annotations[certletv1.InjectAnnotation]); issuer.Kind == certletv1.ClusterIssuerKind {
-		add(Ref{Kind: issuer.Kind, Name: issuer.Name})
-	}
+	reader := objectref.To(string(t.Kind), t.Meta)
+	// On these kinds OpenShift's annotation names no origin, so its flag makes no difference.
+	uses := usesOfOrigins(reader, t.Kind.Injections(t.Meta, false))
 	for _, entry := range t.Entries {
 		if entry.Service == nil || t.Insecure {
 			continue
 		}
-		add(Ref{hostKind, entry.Service.Namespace, entry.Service.DNSName()})
-		if secret, ok := annotations[certletv1.ServingSecretAnnotation]; ok {
-			add(Ref{SecretKind, entry.Service.Namespace, secret})
+		uses = append(uses, Use{reader, objectref.New(hostKind, entry.Service.Namespace, entry.Service.DNSName())})
+		if secret, ok := t.Meta.Annotations[certletv1.ServingSecretAnnotation]; ok {
+			uses = append(uses, Use{reader, objectref.New(objectref.SecretKind, entry.Service.Namespace, secret)})
 		}
 	}
 	return uses
 }
 
-// UsesOfConfigMap names the issuer that publishes a ConfigMap, or what the ConfigMap asks to be injected with.
-func UsesOfConfigMap(configMap metav1.Object) []Use {
-	reader := Ref{string(target.ConfigMap), configMap.GetNamespace(), configMap.GetName()}
-	value := configMap.GetAnnotations()[certletv1.InjectAnnotation]
-	issuer, _ := issuerref.Parse(value)
-	var read Ref
-	switch publisher := published.IssuerOf(configMap); {
-	case publisher != "":
-		read = Ref{Kind: certletv1.ClusterIssuerKind, Name: publisher}
-	case value == "" || value == "false":
-		return nil
-	case value == "true":
-		read = Ref{Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName}
-	case issuer.Kind == certletv1.ClusterIssuerKind:
-		read = Ref{Kind: issuer.Kind, Name: issuer.Name}
-	case issuer.Kind == certletv1.IssuerKind:
-		read = Ref{issuer.Kind, reader.Namespace, issuer.Name}
-	default:
-		read = Ref{cmapi.CertificateKind, reader.Namespace, value}
+// UsesOfConfigMap names the issuer that publishes a ConfigMap, or what the ConfigMap asks to be
+// injected with. openShift is the controller's --openshift-annotations.
+func UsesOfConfigMap(configMap metav1.Object, openShift bool) []Use {
+	reader := objectref.To(string(target.ConfigMap), configMap)
+	if publisher := published.IssuerOf(configMap); publisher != "" {
+		return []Use{{reader, objectref.New(certletv1.ClusterIssuerKind, "", publisher)}}
 	}
-	return []Use{{reader, read}}
+	return usesOfOrigins(reader, target.ConfigMap.Injections(configMap, openShift))
+}
+
+func usesOfOrigins(reader objectref.Ref, injections []target.Injection) []Use {
+	var uses []Use
+	for _, injection := range injections {
+		if injection.Origin != (objectref.Ref{}) {
+			uses = append(uses, Use{reader, injection.Origin})
+		}
+	}
+	return uses
 }
 
 // readerIndex holds the readers of each thing that is read.
-type readerIndex map[Ref][]Ref
+type readerIndex map[objectref.Ref][]objectref.Ref
 
 func (index readerIndex) add(uses ...Use) {
 	for _, use := range uses {
@@ -125,8 +112,8 @@ func (index readerIndex) add(uses ...Use) {
 }
 
 // of lists the readers of any of some things, with the workloads that mount a ConfigMap among those readers.
-func (index readerIndex) of(read ...Ref) []Ref {
-	var readers []Ref
+func (index readerIndex) of(read ...objectref.Ref) []objectref.Ref {
+	var readers []objectref.Ref
 	for _, each := range read {
 		for _, reader := range index[each] {
 			readers = append(readers, reader)
@@ -135,10 +122,6 @@ func (index readerIndex) of(read ...Ref) []Ref {
 			}
 		}
 	}
-	slices.SortFunc(readers, compareRefs)
+	slices.SortFunc(readers, objectref.Compare)
 	return slices.Compact(readers)
-}
-
-func compareRefs(a, b Ref) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

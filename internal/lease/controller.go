@@ -50,6 +50,16 @@ type Controller struct {
 	Deployment *appsv1.Deployment
 }
 
+// Flags are those that the Deployment gives the controller. There are none if the Deployment is not known.
+func (c Controller) Flags() install.Flags { return install.FlagsOf(c.Deployment) }
+
+// Serves reports whether the controller's --namespaces let it act in namespace. An empty
+// namespace stands for a cluster-scoped object.
+func (c Controller) Serves(namespace string) bool {
+	served := c.Flags().List("namespaces")
+	return len(served) == 0 || namespace == "" || namespace == c.Namespace || slices.Contains(served, namespace)
+}
+
 const (
 	// renewalWatch is more than twice the default time between two renewals, or two tries of a standby.
 	renewalWatch = 5 * time.Second
@@ -217,20 +227,4 @@ func leaseNamespace(d *appsv1.Deployment) string {
 		return namespace
 	}
 	return d.Namespace
-}
-
-// Flag returns the last value that the Deployment gives a flag such as "--mode". It is
-// empty if the Deployment gives none, or is not known.
-func (c Controller) Flag(name string) string {
-	return install.FlagsOf(c.Deployment)[strings.TrimPrefix(name, "--")]
-}
-
-// FlagValues is Flag for a flag that takes a list, and may be repeated.
-func (c Controller) FlagValues(name string) []string {
-	return install.FlagsOf(c.Deployment).List(strings.TrimPrefix(name, "--"))
-}
-
-// ClusterResourceNamespace is where the controller looks for the CA Secrets of ClusterIssuers, or would by default.
-func (c Controller) ClusterResourceNamespace() string {
-	return cmp.Or(c.Flag("--cluster-resource-namespace"), install.DefaultResourceNamespace)
 }

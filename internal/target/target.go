@@ -191,17 +191,6 @@ func service(namespace, name string, port *int32) *Service {
 	return &Service{ObjectKey: client.ObjectKey{Namespace: namespace, Name: name}, Port: ptr.Deref(port, 443)}
 }
 
-func configMapKeys(annotations map[string]string) []string {
-	var keys []string
-	if _, ok := annotations[certletv1.InjectAnnotation]; ok {
-		keys = append(keys, ConfigMapKey)
-	}
-	if _, ok := annotations[certletv1.OpenShiftInjectAnnotation]; ok {
-		keys = append(keys, OpenShiftConfigMapKey)
-	}
-	return keys
-}
-
 // State is a target's condition, as the injector last saw it.
 type State struct {
 	Key Key

@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
@@ -28,13 +29,12 @@ import (
 
 // Reasons of the Warnings on a target.
 const (
-	reasonInvalid    = "InvalidReference"
 	reasonUnresolved = "UnresolvedReference"
 	reasonForbidden  = "InjectionNotAllowed"
 )
 
-// errNotOurs marks an entry that is left alone with no Warning from the injector: either
-// its annotation is "false", or the serving controller reports the fault.
+// errNotOurs marks an entry that is left alone with no Warning from the injector, because
+// the serving controller reports the fault.
 var errNotOurs = errors.New("reported elsewhere")
 
 // desiredBundle is what one entry's annotations ask for.
@@ -48,45 +48,30 @@ type desiredBundle struct {
 
 // wantsCainjector reports whether t has one of cert-manager's annotations.
 func wantsCainjector(t *target.Target) bool {
-	annotations := t.Meta.Annotations
-	_, fromSecret := annotations[cmapi.WantInjectFromSecretAnnotation]
-	_, fromCertificate := annotations[cmapi.WantInjectAnnotation]
-	return t.Kind != target.ConfigMap && (fromSecret || fromCertificate || annotations[cmapi.WantInjectAPIServerCAAnnotation] == "true")
+	_, ok := t.Kind.CainjectorInjection(t.Meta)
+	return ok
 }
 
 // wantsCertlet reports whether t has one of certlet's own annotations.
 func (r *reconciler) wantsCertlet(t *target.Target) bool {
-	annotations := t.Meta.Annotations
-	_, serving := annotations[certletv1.ServingSecretAnnotation]
-	inject, injected := annotations[certletv1.InjectAnnotation]
-	return serving && t.Kind != target.ConfigMap || injected && inject != "false" || r.wantsOpenShift(t)
+	return len(t.Kind.CertletInjections(t.Meta, r.OpenShift)) > 0
 }
 
-func (r *reconciler) wantsOpenShift(t *target.Target) bool {
-	return r.OpenShift && strings.EqualFold(t.Meta.Annotations[certletv1.OpenShiftInjectAnnotation], "true")
-}
-
-// fromCainjectorAnnotations resolves cert-manager's inject annotations, in cainjector's
-// order of precedence.
+// fromCainjectorAnnotations adds the roots of a Certificate, a Secret or the API server.
 func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Target, want *desiredBundle) error {
-	if value, ok := t.Meta.Annotations[cmapi.WantInjectFromSecretAnnotation]; ok {
-		key, err := parseReference(cmapi.WantInjectFromSecretAnnotation, value)
-		if err != nil {
-			return err
-		}
+	injection, _ := t.Kind.CainjectorInjection(t.Meta)
+	switch key := injection.Origin.ObjectKey(); {
+	case injection.Invalid != nil:
+		return injection.Invalid
+	case injection.Origin.Kind == cmapi.CertificateKind:
+		return r.fromCertificate(ctx, key, want)
+	case injection.Origin.Kind == objectref.SecretKind:
 		return r.fromSecret(ctx, key, want, func(secret *corev1.Secret) error {
 			if secret.Annotations[cmapi.AllowsInjectionFromSecretAnnotation] == "true" {
 				return nil
 			}
 			return problem.New(reasonForbidden, `Secret %s does not allow injection; annotate it with %s: "true"`, key, cmapi.AllowsInjectionFromSecretAnnotation)
 		})
-	}
-	if value, ok := t.Meta.Annotations[cmapi.WantInjectAnnotation]; ok {
-		key, err := parseReference(cmapi.WantInjectAnnotation, value)
-		if err != nil {
-			return err
-		}
-		return r.fromCertificate(ctx, key, want)
 	}
 	roots, err := pki.ParseCertificates(r.APIServerCA)
 	if err != nil {
@@ -96,52 +81,35 @@ func (r *reconciler) fromCainjectorAnnotations(ctx context.Context, t *target.Ta
 	return nil
 }
 
-func parseReference(annotation, value string) (client.ObjectKey, error) {
-	namespace, name, _ := strings.Cut(value, "/")
-	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) == 0 {
-		return client.ObjectKey{Namespace: namespace, Name: name}, nil
-	}
-	hint := ""
-	if strings.ContainsAny(value, "${") || strings.Contains(value, "_NAME") {
-		hint = ". It looks like a variable that kustomize or Helm did not replace"
-	}
-	return client.ObjectKey{}, problem.New(reasonInvalid, "%s is %q, and must be NAMESPACE/NAME%s", annotation, value, hint)
-}
-
+// fromCertletAnnotations adds the roots that certlet's own annotations ask for in one entry.
 func (r *reconciler) fromCertletAnnotations(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
-	value, injected := t.Meta.Annotations[certletv1.InjectAnnotation]
-	_, serving := t.Meta.Annotations[certletv1.ServingSecretAnnotation]
-	switch {
-	case t.Kind == target.ConfigMap:
-		return r.forConfigMap(ctx, t, entry, want)
-	case !injected || value == "true" || value == "false":
-		return r.fromCalledService(ctx, t, entry, want)
+	for i, injection := range t.Kind.CertletInjections(t.Meta, r.OpenShift) {
+		var err error
+		switch origin := injection.Origin; {
+		case t.Kind == target.ConfigMap && injection.Key != entry.Name: // it is for the other key
+		case injection.Invalid != nil:
+			err = injection.Invalid
+		case origin.Kind == cmapi.CertificateKind:
+			err = r.fromCertificate(ctx, origin.ObjectKey(), want)
+		case origin == objectref.DefaultIssuer && strings.EqualFold(injection.Value, "true"): // implied, and not named
+			err = r.fromCertletIssuer(ctx, "", issuerref.Default, want)
+		case origin.Kind != "":
+			err = r.fromNamedIssuer(ctx, origin.ObjectKey(), want)
+		case entry.Service != nil || i == 0: // a URL is no fault if an earlier annotation has named an issuer
+			err = r.fromCalledService(ctx, t, entry, want)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err := r.fromNamedIssuer(ctx, t, value, want); err != nil || !serving || entry.Service == nil {
-		return err
-	}
-	// With both annotations it trusts both, as while its server moves from a Secret to pod certificates.
-	return r.fromCalledService(ctx, t, entry, want)
+	return nil
 }
 
-// fromNamedIssuer adds the roots of the certlet issuer that value names as KIND/NAME.
-func (r *reconciler) fromNamedIssuer(ctx context.Context, t *target.Target, value string, want *desiredBundle) error {
-	ref, _ := issuerref.Parse(value)
-	issuer := client.ObjectKey{Name: ref.Name}
-	switch {
-	case ref.Kind == certletv1.ClusterIssuerKind:
-	case t.Kind == target.ConfigMap && ref.Kind == certletv1.IssuerKind:
-		issuer.Namespace = t.Namespace
-	case t.Kind == target.ConfigMap:
-		return problem.New(reasonInvalid, `%s is %q, and must be "true", %s/NAME or, in this namespace, %s/NAME or the name of a Certificate`,
-			certletv1.InjectAnnotation, value, certletv1.ClusterIssuerKind, certletv1.IssuerKind)
-	default:
-		return problem.New(reasonInvalid, `%s is %q, and on a %s must be "true" or %s/NAME; only a ConfigMap can name a %s`,
-			certletv1.InjectAnnotation, value, t.Kind, certletv1.ClusterIssuerKind, certletv1.IssuerKind)
-	}
+// fromNamedIssuer adds the roots of a certlet issuer that an annotation names as KIND/NAME.
+func (r *reconciler) fromNamedIssuer(ctx context.Context, issuer client.ObjectKey, want *desiredBundle) error {
 	want.named = trust.FromSecret(r.Resolver.Authorities.SecretKey(authority.NewIssuer(issuer)))
 	want.follows = append(want.follows, want.named)
-	err := r.fromCertletIssuer(ctx, issuer.Namespace, ref, want)
+	err := r.fromCertletIssuer(ctx, issuer.Namespace, issuerref.ToCertlet(issuer), want)
 	if fault := problem.From(err); fault != nil {
 		return problem.New(reasonUnresolved, "%s", fault.Message)
 	}
@@ -160,25 +128,6 @@ func (r *reconciler) fromCalledService(ctx context.Context, t *target.Target, en
 		return errNotOurs
 	default:
 		return r.fromServingSecret(ctx, client.ObjectKey{Namespace: entry.Service.Namespace, Name: secretName}, want)
-	}
-}
-
-func (r *reconciler) forConfigMap(ctx context.Context, t *target.Target, entry target.Entry, want *desiredBundle) error {
-	value := t.Meta.Annotations[certletv1.InjectAnnotation]
-	if entry.Name == target.OpenShiftConfigMapKey {
-		if value = "false"; r.wantsOpenShift(t) {
-			value = "true"
-		}
-	}
-	switch {
-	case value == "false":
-		return errNotOurs
-	case value == "true":
-		return r.fromCertletIssuer(ctx, "", issuerref.Default, want)
-	case len(validation.IsDNS1123Subdomain(value)) > 0:
-		return r.fromNamedIssuer(ctx, t, value, want)
-	default:
-		return r.fromCertificate(ctx, client.ObjectKey{Namespace: t.Namespace, Name: value}, want)
 	}
 }
 

@@ -42,8 +42,8 @@ func (r *clusterReader) backend(ctx context.Context, entry target.Entry, serving
 
 	missed := gaps(slices.Clone(s.Gaps))
 	found := map[types.NamespacedName]*doctor.Secret{}
-	if injection != nil && injection.Origin != nil {
-		origin := *injection.Origin
+	if injection != nil && injection.Secret != nil {
+		origin := *injection.Secret
 		origin.Injected = true
 		found[origin.NamespacedName] = &origin
 	}

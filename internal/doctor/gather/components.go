@@ -26,14 +26,14 @@ func (r *clusterReader) readComponents(ctx context.Context, in *doctor.Installat
 			}
 			// Other charts name the container and the image plain "cert-manager".
 			labelled := d.Labels["app.kubernetes.io/component"] == "controller" && strings.Contains(container.Name+" "+container.Image, "cert-manager") &&
-				install.ParseFlags(container.Args, d.Namespace)[doctor.ResourceNamespaceFlag] != ""
+				install.ParseFlags(container.Args, d.Namespace)[install.ResourceNamespaceFlag] != ""
 			switch {
 			case d.Name == install.Name && container.Name == install.Name:
 				in.Certlet = install.FlagsOf(d)
 			case is("controller") || labelled && in.Controller == nil:
 				in.Controller = r.component(ctx, d, container)
-				in.Namespace, in.ResourceNamespace = d.Namespace, cmp.Or(in.Controller.Flags[doctor.ResourceNamespaceFlag], metav1.NamespaceSystem)
-				in.Controller.Flags[doctor.ResourceNamespaceFlag] = in.ResourceNamespace
+				in.Namespace, in.ResourceNamespace = d.Namespace, cmp.Or(in.Controller.Flags[install.ResourceNamespaceFlag], metav1.NamespaceSystem)
+				in.Controller.Flags[install.ResourceNamespaceFlag] = in.ResourceNamespace
 			case is("cainjector"):
 				in.Injector = r.component(ctx, d, container)
 			}

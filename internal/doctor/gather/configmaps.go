@@ -15,10 +15,9 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
-	"github.com/certlet/certlet/internal/install"
-	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/published"
+	"github.com/certlet/certlet/internal/target"
 )
 
 var configMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
@@ -34,12 +33,13 @@ func (s *survey) readConfigMaps(ctx context.Context, workloads []*podGroup) {
 		err := each(ctx, s.client, metadataList(configMapKind), func(object *metav1.PartialObjectMetadata) {
 			key := client.ObjectKeyFromObject(object)
 			publishers[key] = published.IssuerOf(object)
-			switch uses := inventory.UsesOfConfigMap(object); {
-			case len(uses) > 0:
-				m := doctor.ConfigMap{NamespacedName: key, Origin: doctor.Object(uses[0].Read)}
-				if publishers[key] == "" {
-					m.Inject = object.Annotations[certletv1.InjectAnnotation]
-				}
+			// Doctor judges only ca.crt, and OpenShift's annotation is for another key.
+			switch injections := target.ConfigMap.Injections(object, false); {
+			case publishers[key] != "":
+				issuer := doctor.Object{Kind: certletv1.ClusterIssuerKind, Name: publishers[key]}
+				bundles = append(bundles, s.withWantedRoots(ctx, doctor.ConfigMap{NamespacedName: key, Origin: issuer}))
+			case len(injections) > 0:
+				m := doctor.ConfigMap{NamespacedName: key, Origin: doctor.Object(injections[0].Origin), Injection: &doctor.Injection{Injection: injections[0]}}
 				bundles = append(bundles, s.withWantedRoots(ctx, m))
 			case strings.HasPrefix(key.Name, certletv1.RestartRecordPrefix):
 				for _, owner := range object.OwnerReferences {
@@ -93,13 +93,16 @@ func (s *survey) fillConfigMaps(ctx context.Context, bundles []doctor.ConfigMap)
 func (s *survey) withWantedRoots(ctx context.Context, m doctor.ConfigMap) doctor.ConfigMap {
 	if m.Origin.Kind != cmapi.CertificateKind {
 		issuer := s.issuer(m.Origin)
-		m.Dangling, m.Wanted = issuer.Missing && m.Inject != "", issuer.Roots
+		m.Wanted = issuer.Roots
+		if m.Injection != nil {
+			m.Injection.Dangling = issuer.Missing
+		}
 		return m
 	}
 	i := slices.IndexFunc(s.found.Certificates, func(c doctor.Certificate) bool { return c.Namespace == m.Namespace && c.Name == m.Origin.Name })
 	if i < 0 {
 		_, hidden := s.kinds.unlisted[cmapi.CertificateKind]
-		m.Dangling = !hidden
+		m.Injection.Dangling = !hidden
 		return m
 	}
 	// If Secrets cannot be read, the report says so already.
@@ -138,8 +141,7 @@ func (s *survey) servedNamespaces(ctx context.Context) (namespaces []corev1.Name
 		namespaces, err = all[corev1.Namespace](ctx, s.client, &corev1.NamespaceList{})
 		return err
 	})
-	served := install.FlagsOf(s.found.Controller.Deployment).List("namespaces")
 	return slices.DeleteFunc(namespaces, func(n corev1.Namespace) bool {
-		return n.DeletionTimestamp != nil || s.namespace != "" && n.Name != s.namespace || len(served) > 0 && !slices.Contains(served, n.Name)
+		return n.DeletionTimestamp != nil || s.namespace != "" && n.Name != s.namespace || !s.found.Controller.Serves(n.Name)
 	})
 }

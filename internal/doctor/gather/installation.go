@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
 	"github.com/certlet/certlet/internal/target"
@@ -27,7 +28,7 @@ func Installation(ctx context.Context, config *rest.Config) (doctor.Installation
 	if err != nil {
 		return doctor.Installation{}, err
 	}
-	in := doctor.Installation{Namespace: doctor.DefaultResourceNamespace, ResourceNamespace: doctor.DefaultResourceNamespace}
+	in := doctor.Installation{Namespace: install.DefaultResourceNamespace, ResourceNamespace: install.DefaultResourceNamespace}
 	var kinds listing
 	kinds.try(string(target.CRD), "customresourcedefinitions", func() (err error) {
 		in.CRDs, err = r.crds(ctx)
@@ -66,7 +67,7 @@ func Installation(ctx context.Context, config *rest.Config) (doctor.Installation
 	optional(&in.Policies, "policy.cert-manager.io", "CertificateRequestPolicy", "certificaterequestpolicies")
 	in.Unlisted = kinds.unlisted
 	if _, hidden := in.Unlisted["Deployment"]; !hidden && in.Controller == nil && in.Injector == nil {
-		presence, err := mode.Detect(ctx, r.client, mode.DefaultOptions().LeaseNamespaces, time.Now())
+		presence, err := mode.Detect(ctx, r.client, in.Certlet.LeaseNamespaces(), time.Now())
 		in.Absent = err == nil && !presence.Installed() && !presence.Injector
 	}
 	return in, errors.Join(kinds.err(), ctx.Err())

@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/inventory"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/rotation"
 )
 
@@ -69,7 +70,7 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 	users := map[types.NamespacedName][]doctor.Object{}
 	add := func(uses ...inventory.Use) {
 		for _, use := range uses {
-			key, user := types.NamespacedName{Namespace: use.Read.Namespace, Name: use.Read.Name}, doctor.Object(use.Reader)
+			key, user := use.Read.ObjectKey(), doctor.Object(use.Reader)
 			if !slices.Contains(users[key], user) {
 				users[key] = append(users[key], user)
 			}
@@ -77,7 +78,7 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 	}
 	for _, w := range workloads {
 		for name := range w.secrets {
-			add(inventory.Use{Reader: inventory.Ref(w.Object), Read: inventory.Ref{Namespace: w.Namespace, Name: name}})
+			add(inventory.Use{Reader: objectref.Ref(w.Object), Read: objectref.Ref{Namespace: w.Namespace, Name: name}})
 		}
 	}
 	s.tryOptional("Ingress", "ingresses.networking.k8s.io", func() error {
@@ -85,12 +86,12 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 	})
 	s.tryOptional("Gateway", "gateways."+gatewayv1.GroupName, func() error {
 		return each(ctx, s.client, &gatewayv1.GatewayList{}, func(g *gatewayv1.Gateway) {
-			add(inventory.UsesOfListeners(inventory.Ref{Kind: "Gateway", Namespace: g.Namespace, Name: g.Name}, g.Spec.Listeners)...)
+			add(inventory.UsesOfListeners(objectref.To("Gateway", g), g.Spec.Listeners)...)
 		}, s.scope())
 	})
 	s.tryOptional("ListenerSet", "listenersets."+gatewayv1.GroupName, func() error {
 		return each(ctx, s.client, &gatewayv1.ListenerSetList{}, func(l *gatewayv1.ListenerSet) {
-			add(inventory.UsesOfListeners(inventory.Ref{Kind: "ListenerSet", Namespace: l.Namespace, Name: l.Name}, l.Spec.Listeners)...)
+			add(inventory.UsesOfListeners(objectref.To("ListenerSet", l), l.Spec.Listeners)...)
 		}, s.scope())
 	})
 	return users
@@ -100,7 +101,7 @@ func (s *survey) secretUsers(ctx context.Context, workloads []*podGroup) map[typ
 // flags tell, and returns those two namespaces.
 func (s *survey) placeClusterCAs() []string {
 	own := cmp.Or(s.found.Controller.Namespace, install.Name)
-	shared := cmp.Or(install.FlagsOf(s.found.Controller.Deployment)[doctor.ResourceNamespaceFlag], doctor.DefaultResourceNamespace)
+	shared := s.found.Controller.Flags().ClusterResourceNamespace()
 	for i := range s.found.Issuers {
 		switch issuer := &s.found.Issuers[i]; issuer.Kind {
 		case certletv1.ClusterIssuerKind:

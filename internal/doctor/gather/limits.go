@@ -31,12 +31,11 @@ func (r *clusterReader) lapses(ctx context.Context, missed *gaps) []doctor.Lapse
 	var lapses []doctor.Lapse
 	for _, d := range deployments {
 		pod := d.Spec.Template.Spec
-		controller := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == install.Name })
-		if controller < 0 {
+		if !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == install.Name }) {
 			continue
 		}
 		account := "system:serviceaccount:" + d.Namespace + ":" + cmp.Or(pod.ServiceAccountName, "default")
-		for _, name := range install.LimitingPolicies(pod.Containers[controller].Args) {
+		for _, name := range install.LimitingPolicies(install.FlagsOf(&d)) {
 			if fault := limitFault(name, account, policies, bindings); fault != "" {
 				lapses = append(lapses, doctor.Lapse{Policy: name, Deployment: d.Namespace + "/" + d.Name, Account: account, Fault: fault})
 			}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/lease"
@@ -103,9 +104,7 @@ func (s *survey) tryOutside(kind, resource string, list func() error) {
 
 func (s *survey) readController(ctx context.Context, now time.Time) {
 	c := &s.found.Controller
-	presence, err := mode.Detect(ctx, s.client, mode.DefaultOptions().LeaseNamespaces, now)
-	c.NoCertManager = err == nil && !presence.Installed()
-
+	var err error
 	c.Controller, err = lease.FindController(ctx, s.client)
 	switch {
 	case err != nil:
@@ -122,13 +121,16 @@ func (s *survey) readController(ctx context.Context, now time.Time) {
 			c.Gaps = append(c.Gaps, *gap(action, "list pods in "+c.Deployment.Namespace, err))
 		}
 	}
+	presence, err := mode.Detect(ctx, s.client, c.Flags().LeaseNamespaces(), now)
+	c.NoCertManager = err == nil && !presence.Installed()
 }
 
 // readPolicies takes the objects of found.Targets.
 func (s *survey) readPolicies(ctx context.Context, targets []client.Object) {
 	var injected []client.Object
 	for i, t := range s.found.Targets {
-		if t.Injection != nil && t.Injection.Value != "" {
+		// The guard ignores OpenShift's annotation and a value that is empty or malformed, and would seem to be idle.
+		if asked := t.Injection; asked != nil && asked.Invalid == nil && asked.Value != "" && asked.Annotation != certletv1.OpenShiftInjectAnnotation {
 			injected = append(injected, targets[i])
 		}
 	}

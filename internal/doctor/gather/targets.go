@@ -10,16 +10,16 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/doctor"
-	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/target"
 )
 
@@ -58,7 +58,7 @@ func (s *survey) target(ctx context.Context, object client.Object, now time.Time
 		Managers: managers(object), Unavailable: unavailable(object),
 	}
 	var missed gaps
-	t.Injection = s.injection(ctx, object.GetAnnotations(), &missed)
+	t.Injection = s.injection(ctx, view, &missed)
 	if t.Injection != nil {
 		t.Warnings = s.warnings(ctx, view, &missed)
 	}
@@ -71,7 +71,7 @@ func (s *survey) target(ctx context.Context, object client.Object, now time.Time
 		})
 	}
 	if slices.ContainsFunc(view.Entries, func(e target.Entry) bool { return e.Name == mode.WebhookName }) {
-		namespaces := mode.DefaultOptions().LeaseNamespaces
+		namespaces := s.found.Controller.Flags().LeaseNamespaces()
 		if service := view.Entries[0].Service; service != nil && validKey(service.ObjectKey) {
 			namespaces = append(namespaces, service.Namespace)
 		}
@@ -85,37 +85,23 @@ func (s *survey) target(ctx context.Context, object client.Object, now time.Time
 	return t
 }
 
-// injection resolves the annotation that an injector would obey.
-func (r *clusterReader) injection(ctx context.Context, annotations map[string]string, missed *gaps) *doctor.Injection {
-	for _, annotation := range []string{
-		cmapi.WantInjectFromSecretAnnotation, cmapi.WantInjectAnnotation, cmapi.WantInjectAPIServerCAAnnotation,
-		certletv1.ServingSecretAnnotation, certletv1.InjectAnnotation,
-	} {
-		value, ok := annotations[annotation]
-		injection := &doctor.Injection{Annotation: annotation, Value: value}
-		switch {
-		case !ok:
-		case annotation == cmapi.WantInjectFromSecretAnnotation || annotation == cmapi.WantInjectAnnotation:
-			r.findOrigin(ctx, injection, missed)
-			return injection
-		case annotation == certletv1.ServingSecretAnnotation || value == "true":
-			return injection
-		case annotation == certletv1.InjectAnnotation:
-			if ref, _ := issuerref.Parse(value); ref.Kind == certletv1.ClusterIssuerKind {
-				return injection
-			}
-		}
+// injection resolves the first annotation that an injector would obey, or returns nil.
+func (s *survey) injection(ctx context.Context, view target.Target, missed *gaps) *doctor.Injection {
+	asked := view.Kind.Injections(view.Meta, s.found.Controller.Flags().On(install.OpenShiftFlag))
+	if len(asked) == 0 {
+		return nil
 	}
-	return nil
+	injection := &doctor.Injection{Injection: asked[0]}
+	if kind := injection.Origin.Kind; kind == cmapi.CertificateKind || kind == objectref.SecretKind {
+		s.findSecret(ctx, injection, missed)
+	}
+	return injection
 }
 
-func (r *clusterReader) findOrigin(ctx context.Context, injection *doctor.Injection, missed *gaps) {
-	var key types.NamespacedName
-	key.Namespace, key.Name, _ = strings.Cut(injection.Value, "/")
-	if injection.Dangling = !validKey(key); injection.Dangling {
-		return
-	}
-	if injection.Annotation == cmapi.WantInjectAnnotation {
+// findSecret reads the Secret that an injection names, directly or through a Certificate.
+func (r *clusterReader) findSecret(ctx context.Context, injection *doctor.Injection, missed *gaps) {
+	key := injection.Origin.ObjectKey()
+	if injection.Origin.Kind == cmapi.CertificateKind {
 		certificates, err := r.certificatesIn(ctx, key.Namespace)
 		if err != nil {
 			missed.add(gap("read Certificate "+key.String(), "list certificates.cert-manager.io in "+key.Namespace, err))
@@ -128,7 +114,7 @@ func (r *clusterReader) findOrigin(ctx context.Context, injection *doctor.Inject
 		key.Name = certificates[i].Spec.SecretName
 	}
 	if origin, ok := r.secret(ctx, key, missed); ok {
-		injection.Origin = &origin
+		injection.Secret = &origin
 	}
 }
 

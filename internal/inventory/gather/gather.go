@@ -21,9 +21,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/problem"
 )
 
@@ -66,17 +68,17 @@ func Facts(ctx context.Context, config *rest.Config, options Options, now time.T
 
 	g.listIssuers(ctx)
 	g.listCertificates(ctx)
-	g.listReaders(ctx)
 	controller, err := lease.FindController(ctx, g.client)
 	if err != nil {
 		controller = lease.Controller{State: lease.Unknown, Evidence: err.Error()}
 	}
+	g.listReaders(ctx, controller.Flags().On(install.OpenShiftFlag))
 	g.lists.Wait()
 	if !g.listed {
 		return inventory.Facts{}, fmt.Errorf("nothing could be read: %w", g.firstErr)
 	}
 	g.facts.Controller = inventory.Controller{State: controller.State, Evidence: controller.Evidence}
-	g.facts.ClusterResourceNamespace = cmp.Or(options.ClusterResourceNamespace, controller.ClusterResourceNamespace())
+	g.facts.ClusterResourceNamespace = cmp.Or(options.ClusterResourceNamespace, controller.Flags().ClusterResourceNamespace())
 	g.readClusterIssuerSecrets(ctx)
 	g.readPodRecords(ctx, controller.Namespace)
 	return g.facts, ctx.Err()
@@ -147,7 +149,7 @@ func (g *gatherer) addGap(resource, namespace string, err error) {
 func (g *gatherer) addUndecodable(object runtime.Object, why *problem.Problem) {
 	if m, ok := object.(*metav1.PartialObjectMetadata); ok {
 		g.update(func(f *inventory.Facts) {
-			f.Undecodable = append(f.Undecodable, inventory.Undecodable{Ref: inventory.Ref{Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}, Message: why.Message})
+			f.Undecodable = append(f.Undecodable, inventory.Undecodable{Ref: objectref.To(m.Kind, m), Message: why.Message})
 		})
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/install"
 	"github.com/certlet/certlet/internal/inventory"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
@@ -74,11 +75,9 @@ func (g *gatherer) addSecret(secret *corev1.Secret) {
 	}
 }
 
-func (g *gatherer) listReaders(ctx context.Context) {
+// listReaders takes the controller's --openshift-annotations.
+func (g *gatherer) listReaders(ctx context.Context, openShift bool) {
 	add := func(uses []inventory.Use) { g.update(func(f *inventory.Facts) { f.Uses = append(f.Uses, uses...) }) }
-	refTo := func(kind string, object metav1.Object) inventory.Ref {
-		return inventory.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-	}
 
 	for _, kind := range target.Callers {
 		s := clusterScoped(strings.ToLower(string(kind))+"s", kind.NewList())
@@ -88,20 +87,22 @@ func (g *gatherer) listReaders(ctx context.Context) {
 		list(ctx, g, s, func(object client.Object) { add(inventory.UsesOfCaller(target.From(object))) })
 	}
 	configMaps := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
-	list(ctx, g, g.namespaced("configmaps", configMaps), func(configMap *metav1.PartialObjectMetadata) { add(inventory.UsesOfConfigMap(configMap)) })
+	list(ctx, g, g.namespaced("configmaps", configMaps), func(configMap *metav1.PartialObjectMetadata) {
+		add(inventory.UsesOfConfigMap(configMap, openShift))
+	})
 
 	list(ctx, g, g.namespaced("ingresses", &networkingv1.IngressList{}), func(ingress *networkingv1.Ingress) { add(inventory.UsesOfIngress(ingress)) })
 	list(ctx, g, g.namespaced("gateways."+gatewayv1.GroupName, &gatewayv1.GatewayList{}), func(gateway *gatewayv1.Gateway) {
-		add(inventory.UsesOfListeners(refTo("Gateway", gateway), gateway.Spec.Listeners))
+		add(inventory.UsesOfListeners(objectref.To("Gateway", gateway), gateway.Spec.Listeners))
 	})
 	list(ctx, g, g.namespaced("listenersets."+gatewayv1.GroupName, &gatewayv1.ListenerSetList{}), func(set *gatewayv1.ListenerSet) {
-		add(inventory.UsesOfListeners(refTo("ListenerSet", set), set.Spec.Listeners))
+		add(inventory.UsesOfListeners(objectref.To("ListenerSet", set), set.Spec.Listeners))
 	})
 
 	// A template shows a workload that has no pod now. Pods show every other kind of workload.
 	for _, kind := range workload.Kinds {
 		list(ctx, g, g.namespaced(strings.ToLower(string(kind))+"s", kind.NewList()), func(object client.Object) {
-			add(inventory.UsesOfPod(refTo(string(kind), object), &workload.From(object).Template.Spec))
+			add(inventory.UsesOfPod(objectref.To(string(kind), object), &workload.From(object).Template.Spec))
 		})
 	}
 	list(ctx, g, g.namespaced("pods", &corev1.PodList{}), func(pod *corev1.Pod) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/certlet/certlet/internal/inventory"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/safetext"
 )
@@ -28,7 +29,7 @@ func CSV(w io.Writer, inv inventory.Inventory) error {
 	}
 	var gaps []inventory.Entry
 	for _, gap := range inv.Unread {
-		gaps = append(gaps, inventory.Entry{Ref: inventory.Ref{Kind: gap.Resource, Namespace: gap.Namespace}, State: unreadState, Message: gap.Error})
+		gaps = append(gaps, inventory.Entry{Ref: objectref.Ref{Kind: gap.Resource, Namespace: gap.Namespace}, State: unreadState, Message: gap.Error})
 	}
 
 	// The writer keeps its first error for Error.
@@ -73,7 +74,7 @@ func csvFields(e inventory.Entry) []field {
 	}
 }
 
-func joinRefs(refs []inventory.Ref, separator string) string {
+func joinRefs(refs []objectref.Ref, separator string) string {
 	names := make([]string, len(refs))
 	for i, ref := range refs {
 		names[i] = ref.String()

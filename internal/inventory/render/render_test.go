@@ -18,6 +18,7 @@ import (
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/inventory/render"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/safetext"
 )
@@ -28,11 +29,11 @@ const day = 24 * time.Hour
 
 var now = time.Date(2031, 5, 6, 12, 0, 0, 0, time.UTC)
 
-func ref(kind, namespace, name string) inventory.Ref {
-	return inventory.Ref{Kind: kind, Namespace: namespace, Name: name}
+func ref(kind, namespace, name string) objectref.Ref {
+	return objectref.Ref{Kind: kind, Namespace: namespace, Name: name}
 }
 
-func certificate(namespace, name string, left time.Duration, readers ...inventory.Ref) inventory.Entry {
+func certificate(namespace, name string, left time.Duration, readers ...objectref.Ref) inventory.Entry {
 	end := now.Add(left)
 	return inventory.Entry{
 		Ref: ref("Certificate", namespace, name), State: inventory.OK, Secret: namespace + "/" + name, Issuer: "CertletClusterIssuer/default",
@@ -52,7 +53,7 @@ func sample(healthy int) inventory.Inventory {
 	}
 	issuer := inventory.Entry{
 		Ref: ref("CertletClusterIssuer", "", "default"), Type: "root", State: inventory.Rotating, X509: root, Renews: now.Add(-time.Minute),
-		Readers: []inventory.Ref{ref("ConfigMap", "shop", "roots")},
+		Readers: []objectref.Ref{ref("ConfigMap", "shop", "roots")},
 		Roots:   []certletv1.RootStatus{{Fingerprint: root.Fingerprint, State: certletv1.RootSigning, NotAfter: metav1.NewTime(root.NotAfter)}},
 		Rotation: &inventory.Rotation{
 			Step: rotation.Trust, Root: "3f2a9c1b7d40", Deadline: now.Add(5 * time.Minute), Limit: rotation.ByDeadline,
@@ -60,7 +61,7 @@ func sample(healthy int) inventory.Inventory {
 		},
 	}
 	unmanaged := certificate("shop", "legacy", 9*day, ref("Ingress", "shop", "www"))
-	unmanaged.Kind, unmanaged.Issuer, unmanaged.Renews, unmanaged.State = inventory.SecretKind, "", time.Time{}, inventory.Expiring
+	unmanaged.Kind, unmanaged.Issuer, unmanaged.Renews, unmanaged.State = objectref.SecretKind, "", time.Time{}, inventory.Expiring
 	unmanaged.Message = "The certificate expires at 2031-05-15T12:00:00Z. No Certificate or import renews this Secret."
 	inv := inventory.Inventory{
 		Time: now, Controller: inventory.Controller{State: lease.Running, Evidence: "a pod renews Lease certlet/certlet"}, Unread: []inventory.Gap{},
@@ -140,7 +141,7 @@ func hostile(text string) inventory.Inventory {
 	stragglers := inventory.Stragglers{Names: []string{text, text}}
 	for _, state := range inventory.States {
 		e := inventory.Entry{
-			Ref: ref("Certificate", "shop", text), State: state, Message: text, Secret: text, Issuer: text, Readers: []inventory.Ref{ref(text, text, text)},
+			Ref: ref("Certificate", "shop", text), State: state, Message: text, Secret: text, Issuer: text, Readers: []objectref.Ref{ref(text, text, text)},
 			X509:           inventory.X509{Names: []string{text, text}, Subject: text, SignedBy: text, Key: text, ChainEnds: now.Add(-2*day - time.Hour)},
 			Renews:         now.Add(-800 * day),
 			Rotation:       &inventory.Rotation{Step: rotation.Step(text), Limit: rotation.Limit(text), Deadline: now, WaitsFor: stragglers},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/certlet/certlet/internal/inventory"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -118,7 +119,7 @@ func (p page) line(row cells, widths [columns]int, last string) string {
 }
 
 // readersCell names as many readers as fit, and counts the others.
-func readersCell(readers []inventory.Ref, width int) string {
+func readersCell(readers []objectref.Ref, width int) string {
 	if len(readers) == 0 {
 		return none
 	}

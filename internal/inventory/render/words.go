@@ -11,6 +11,7 @@ import (
 
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
@@ -140,7 +141,7 @@ var shortKinds = map[string]string{
 }
 
 // shortName is for a reader in a narrow column.
-func shortName(ref inventory.Ref) string {
+func shortName(ref objectref.Ref) string {
 	return cmp.Or(shortKinds[ref.Kind], strings.ToLower(ref.Kind)) + "/" + ref.Name
 }
 
