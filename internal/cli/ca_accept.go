@@ -7,10 +7,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"time"
 
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,7 +24,53 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/progress"
 )
+
+func (a *app) caAcceptCommand(namespace *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "accept ISSUER FILE",
+		Short: "Check the signed answer to a request, and put it to use",
+		Long: `Check the signed answer to a request, and put it to use. FILE, or - for standard
+input, holds the CA certificate and those above it as PEM, in any order. The
+root may be left out if the issuer is under it already. A new certificate for
+the key that signs now is taken too.
+
+Under the same root the new CA signs at once. Under another, a rotation begins.`,
+		Example: "  cat certlet.crt root.crt | certlet ca accept default -",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			answer, err := readInput(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			c, err := a.client()
+			if err != nil {
+				return err
+			}
+			issuer, err := findIssuer(cmd.Context(), c, a.namespaceOr(*namespace), args[0], toSupply)
+			if err != nil {
+				return err
+			}
+			outcome, err := acceptCA(cmd.Context(), c, issuer, answer)
+			if err != nil {
+				return err
+			}
+			say(cmd, outcome)
+			if progress.OfConditions(issuer.GetStatus().Conditions).Waiting != nil {
+				sayCommand(cmd, "Follow the rotation with:", watchCommand(issuer))
+			}
+			return nil
+		},
+	}
+}
+
+func readInput(cmd *cobra.Command, name string) ([]byte, error) {
+	if name == "-" {
+		return io.ReadAll(cmd.InOrStdin())
+	}
+	return os.ReadFile(name)
+}
 
 // answerIn finds the chain that certifies one of the issuer's keys, and checks it.
 func answerIn(file []byte, status *certletv1.IssuerStatus, now time.Time) (pki.Paths, error) {
@@ -70,13 +119,6 @@ func answerIn(file []byte, status *certletv1.IssuerStatus, now time.Time) (pki.P
 	return nil, errors.New("it is for another key than the issuer's request; have the CSR from `certlet ca request` signed")
 }
 
-func presentChain(status *certletv1.IssuerStatus) (chain pki.Certificates) {
-	if status.CA != nil {
-		chain, _ = pki.ParseCertificates(status.CA.Chain)
-	}
-	return chain
-}
-
 // acceptCA supplies the issuer with a signed answer, and returns what to tell the user.
 func acceptCA(ctx context.Context, c client.Client, issuer authority.Issuer, file []byte) (string, error) {
 	paths, err := answerIn(file, issuer.GetStatus(), time.Now())
@@ -115,7 +157,8 @@ func acceptCA(ctx context.Context, c client.Client, issuer authority.Issuer, fil
 // refusalGrace is how long a refusal must stand to be about this answer, and not the one before it.
 const refusalGrace = 3 * time.Second
 
-// awaitTakenUp is needed since only the controller can tell whether the CA suits the issuer's leaves.
+// awaitTakenUp waits until the controller uses or refuses the answer. Only the controller can tell
+// whether the CA suits the issuer's leaves.
 func awaitTakenUp(ctx context.Context, c client.Client, issuer authority.Issuer, chain pki.Chain) (outcome string, err error) {
 	var refusal error
 	began := time.Now()

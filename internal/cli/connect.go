@@ -5,14 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -21,7 +17,6 @@ import (
 
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
-	"github.com/certlet/certlet/internal/safetext"
 	"github.com/certlet/certlet/internal/version"
 )
 
@@ -116,26 +111,4 @@ func (a *app) namespaceOr(flag string) string {
 		return "default"
 	}
 	return namespace
-}
-
-// explain turns an error into one line that says what to do. The error may quote
-// the cluster, so it is made safe for a terminal.
-func explain(err error) string {
-	text := err.Error()
-	var unreachable *url.Error
-	switch {
-	case errors.As(err, &unreachable):
-		server := unreachable.URL
-		if u, err := url.Parse(server); err == nil {
-			server = u.Host
-		}
-		text = fmt.Sprintf("cannot reach the cluster at %s (%v): check the kubeconfig and the network", server, unreachable.Err)
-	case apierrors.IsUnauthorized(err):
-		text = "the cluster rejects the kubeconfig's credentials: log in again"
-	case apierrors.IsForbidden(err):
-		text += ": use an account that has this right"
-	case meta.IsNoMatchError(err):
-		text += ": run `certlet install` first"
-	}
-	return safetext.Terminal(strings.Join(strings.Fields(text), " "))
 }

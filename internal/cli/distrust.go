@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/fips140"
 	"crypto/sha1" // only to recognise the fingerprint that openssl prints by default
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +82,7 @@ func distrust(ctx context.Context, c client.Client, issuer authority.Issuer, pre
 	if !found {
 		asked, _ := pki.ParseFingerprints(issuer.GetAnnotations()[certletv1.DistrustAnnotation])
 		for _, earlier := range asked {
-			if len(earlier) == fingerprintDigits && prefix.Matches(string(earlier)) {
+			if len(earlier) == 2*sha256.Size && prefix.Matches(string(earlier)) {
 				job.Drop = []string{string(earlier)}
 				return job, fmt.Sprintf("The distrust of %.12s has been asked for already, and %s lists no such root.", prefix, authority.Describe(issuer)), nil
 			}
@@ -132,24 +133,4 @@ func findRoot(status *certletv1.IssuerStatus, prefix pki.FingerprintPrefix) (cer
 		return certletv1.RootStatus{}, false
 	}
 	return status.Roots[i], true
-}
-
-const (
-	fingerprintDigits = 64
-	// maxAsked bounds the distrust annotation.
-	maxAsked = 128
-)
-
-// withDistrusts returns obj's distrust annotation with more fingerprints. The earlier ones
-// stay, since the controller may not have stored them yet.
-func withDistrusts(obj client.Object, fingerprints ...string) string {
-	earlier, _ := pki.ParseFingerprints(obj.GetAnnotations()[certletv1.DistrustAnnotation])
-	var all []string
-	for _, prefix := range earlier {
-		if !slices.ContainsFunc(fingerprints, prefix.Matches) {
-			all = append(all, string(prefix))
-		}
-	}
-	all = append(all, fingerprints...)
-	return strings.Join(all[max(len(all)-maxAsked, 0):], ",")
 }

@@ -3,24 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/certlet/certlet/internal/doctor"
 	"github.com/certlet/certlet/internal/doctor/gather"
 	"github.com/certlet/certlet/internal/doctor/render"
 	"github.com/certlet/certlet/internal/safetext"
-)
-
-// Doctor's verdicts. Like every command, it exits with 1 when it could not run.
-const (
-	exitFailing   exitCode = 2
-	exitPrevented exitCode = 3
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -108,24 +100,7 @@ func verdict(report doctor.Report) error {
 	case report.Status == doctor.Failing:
 		return exitFailing
 	case report.Prevented():
-		return exitPrevented
+		return exitIncomplete
 	}
 	return nil
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// terminalWidth is zero for a pipe or a file.
-func terminalWidth(w io.Writer) (width int) {
-	if file, ok := w.(*os.File); ok {
-		width, _, _ = term.GetSize(int(file.Fd()))
-	}
-	return max(width, 0)
-}
-
-func wantsColour(terminal bool, getenv func(string) string) bool {
-	return terminal && getenv("NO_COLOR") == "" && getenv("TERM") != "dumb"
 }

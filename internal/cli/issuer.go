@@ -15,6 +15,7 @@ import (
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/lease"
+	"github.com/certlet/certlet/internal/pki"
 )
 
 // This file finds the issuer that a command names, and says what to run where that is one of cert-manager's kinds.
@@ -46,18 +47,18 @@ func (p purpose) flag() string {
 	return ""
 }
 
-// issuerName is an argument of the form [KIND/]NAME, and the namespace that goes with it.
-type issuerName struct{ namespace, kind, name string }
+// objectName is an argument of the form [KIND/]NAME, and the namespace that goes with it.
+type objectName struct{ namespace, kind, name string }
 
-func parseIssuerName(namespace, arg string) issuerName {
+func parseObjectName(namespace, arg string) objectName {
 	if kind, name, explicit := strings.Cut(arg, "/"); explicit {
-		return issuerName{namespace, kind, name}
+		return objectName{namespace, kind, name}
 	}
-	return issuerName{namespace, "", arg}
+	return objectName{namespace, "", arg}
 }
 
 // get reads the issuer of one kind, if the name allows that kind.
-func (n issuerName) get(ctx context.Context, c client.Reader, kind, namespace string, into client.Object) (found bool, _ error) {
+func (n objectName) get(ctx context.Context, c client.Reader, kind, namespace string, into client.Object) (found bool, _ error) {
 	if n.name == "" || n.kind != "" && !strings.EqualFold(n.kind, kind) {
 		return false, nil
 	}
@@ -66,7 +67,7 @@ func (n issuerName) get(ctx context.Context, c client.Reader, kind, namespace st
 }
 
 // certletIssuer returns nil if there is none of that name.
-func (n issuerName) certletIssuer(ctx context.Context, c client.Reader) (authority.Issuer, error) {
+func (n objectName) certletIssuer(ctx context.Context, c client.Reader) (authority.Issuer, error) {
 	namespaced, clusterWide := new(certletv1.CertletIssuer), new(certletv1.CertletClusterIssuer)
 	if found, err := n.get(ctx, c, certletv1.IssuerKind, n.namespace, namespaced); err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (n issuerName) certletIssuer(ctx context.Context, c client.Reader) (authori
 }
 
 // certManagerIssuer returns nil if there is none of that name, or if it cannot be read: it is only sought for advice.
-func (n issuerName) certManagerIssuer(ctx context.Context, c client.Reader) cmapi.GenericIssuer {
+func (n objectName) certManagerIssuer(ctx context.Context, c client.Reader) cmapi.GenericIssuer {
 	namespaced, clusterWide := new(cmapi.Issuer), new(cmapi.ClusterIssuer)
 	if found, _ := n.get(ctx, c, cmapi.IssuerKind, n.namespace, namespaced); found {
 		return namespaced
@@ -92,7 +93,7 @@ func (n issuerName) certManagerIssuer(ctx context.Context, c client.Reader) cmap
 }
 
 func findIssuer(ctx context.Context, c client.Reader, namespace, arg string, wanted purpose) (authority.Issuer, error) {
-	name := parseIssuerName(namespace, arg)
+	name := parseObjectName(namespace, arg)
 	issuer, err := name.certletIssuer(ctx, c)
 	// A namespace's own users may not read CertletClusterIssuers, and mostly mean their Issuer.
 	if issuer != nil || err != nil && !apierrors.IsForbidden(err) {
@@ -157,4 +158,12 @@ func argumentFor(issuer authority.Issuer) string {
 		return certletv1.ClusterIssuerKind + "/" + issuer.GetName()
 	}
 	return fmt.Sprintf("-n %s %s/%s", issuer.GetNamespace(), certletv1.IssuerKind, issuer.GetName())
+}
+
+// presentChain is the chain of the supplied CA that signs now, and empty for an issuer with its own root.
+func presentChain(status *certletv1.IssuerStatus) (chain pki.Certificates) {
+	if status.CA != nil {
+		chain, _ = pki.ParseCertificates(status.CA.Chain)
+	}
+	return chain
 }

@@ -9,7 +9,6 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -179,11 +178,4 @@ func rootsToDistrust(secret *corev1.Secret) (fingerprints []string, own bool, er
 		return nil, false, fmt.Errorf("the only root of Secret %q is its issuer's: distrust that with `certlet rotate --distrust`, or by renewing the CA's own Certificate with --distrust", secret.Name)
 	}
 	return fingerprints, own, nil
-}
-
-// annotate sets annotations, unless obj has changed since it was read.
-func annotate(ctx context.Context, c client.Client, obj client.Object, annotations map[string]string) error {
-	patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), annotations))
-	return c.Patch(ctx, obj, patch)
 }

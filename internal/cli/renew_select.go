@@ -70,7 +70,7 @@ func (s *selection) find(ctx context.Context, c client.Reader, wanted purpose) (
 		return found, err
 	}
 	for _, arg := range s.names {
-		name, crt := parseIssuerName(s.namespace, arg), new(cmapi.Certificate)
+		name, crt := parseObjectName(s.namespace, arg), new(cmapi.Certificate)
 		if exists, err := name.get(ctx, c, cmapi.CertificateKind, s.namespace, crt); err != nil {
 			return nil, err
 		} else if !exists {
@@ -84,7 +84,7 @@ func (s *selection) find(ctx context.Context, c client.Reader, wanted purpose) (
 }
 
 // noCertificate names the right command if the name is an issuer's.
-func noCertificate(ctx context.Context, c client.Reader, name issuerName, wanted purpose) error {
+func noCertificate(ctx context.Context, c client.Reader, name objectName, wanted purpose) error {
 	absent := fmt.Sprintf("there is no Certificate %q in namespace %q", name.name, name.namespace)
 	if issuer := name.certManagerIssuer(ctx, c); issuer != nil {
 		return fmt.Errorf("%s. %s", absent, adviceFor(ctx, c, issuer, wanted))

@@ -26,6 +26,14 @@ type app struct {
 // exitCode is the error of a command whose output has already said what is wrong.
 type exitCode int
 
+// Every command exits with 1 when it could not run. Doctor and status have these codes besides.
+const (
+	// exitFailing is for a cluster in which something is broken.
+	exitFailing exitCode = 2
+	// exitIncomplete is for output that lacks something, because a read was refused or failed.
+	exitIncomplete exitCode = 3
+)
+
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command that args name, and returns the exit code.

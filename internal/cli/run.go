@@ -63,7 +63,7 @@ waits for the Lease of a dead one to run out.`,
 			if err := manager.Run(cmd.Context(), config, logger, o); !errors.Is(err, manager.ErrLeaseLost) {
 				return err
 			}
-			return restart()
+			return reexecute()
 		},
 	}
 	addRunFlags(cmd.Flags(), &o)
@@ -102,7 +102,7 @@ func addRunFlags(f *pflag.FlagSet, o *manager.Options) {
 	f.IntVar(&o.ConcurrentRestarts, "concurrent-restarts", o.ConcurrentRestarts, "how many rollouts --restarts may run at once")
 
 	f.BoolVar(&o.LeaderElection, "leader-elect", o.LeaderElection, "let only one replica act")
-	f.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a follower waits for a silent leader")
+	f.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "how long a standby waits for a silent leader")
 	f.DurationVar(&o.RenewDeadline, "leader-election-renew-deadline", o.RenewDeadline, "how long the leader tries to renew its Lease")
 	f.DurationVar(&o.RetryPeriod, "leader-election-retry-period", o.RetryPeriod, "time between tries to take or renew the Lease")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", o.MetricsAddress, "address of /metrics, or 0 for none")
@@ -132,8 +132,8 @@ func newLogger(out io.Writer, format string, verbosity int) (logr.Logger, error)
 	}
 }
 
-// restart replaces the process with a new one, which remembers nothing.
-func restart() error {
+// reexecute replaces the process with a new one, which remembers nothing.
+func reexecute() error {
 	program, err := os.Executable()
 	if err == nil {
 		err = syscall.Exec(program, os.Args, os.Environ())

@@ -83,5 +83,5 @@ func printInventory(stdout, stderr io.Writer, inv inventory.Inventory, output st
 			_, _ = fmt.Fprintln(stderr, safetext.Terminal(sentence))
 		}
 	}
-	return exitPrevented
+	return exitIncomplete
 }

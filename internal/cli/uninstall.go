@@ -22,8 +22,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 caBundles stay, so workloads keep their TLS until their certificates expire.
 
 --purge also removes what certlet created: its CAs, the Certificates and Secrets
-made for annotations, its ClusterTrustBundles and records of restarts, and its
-CRDs and namespace if nothing else is in them.`,
+made for annotations, its ClusterTrustBundles, published ConfigMaps and records
+of restarts, and its CRDs and namespace if nothing else is in them.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			installer, err := a.installer(cmd, timeout)

@@ -3,15 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/await"
-	"github.com/certlet/certlet/internal/safetext"
 )
 
 // This file is what happens once a command has stored its request.
@@ -77,16 +74,4 @@ func (w waitFlags) follow(cmd *cobra.Command, c client.Reader, r request) error 
 		return nil
 	}
 	return await.Follow(ctx, options, r.jobs...)
-}
-
-// say prints a paragraph of progress. It ignores an error, since the request is stored either way.
-func say(cmd *cobra.Command, text string) {
-	out := cmd.ErrOrStderr()
-	_, _ = fmt.Fprintln(out, strings.Join(safetext.Wrap(safetext.Terminal(text), terminalWidth(out)), "\n"))
-}
-
-// sayCommand puts a command on a line of its own, unwrapped, so that it can be pasted.
-func sayCommand(cmd *cobra.Command, text, command string) {
-	say(cmd, text)
-	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), " ", safetext.Terminal(command))
 }
