@@ -13,6 +13,7 @@ import (
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/mode"
+	"github.com/certlet/certlet/internal/phrase"
 )
 
 // Controller is what there is of certlet's own controller.
@@ -37,7 +38,7 @@ func (j *judge) checkController() []Result {
 	case c.State == lease.Running && c.NoCertManager && len(j.Certificates) > 0 && c.Flags()["mode"] == mode.Plugin.String():
 		findings = append(findings, Finding{
 			Reason: NoController, Status: Failing, Source: c.object(),
-			Cause: fmt.Sprintf("certlet runs as a plugin and cert-manager is gone, so nothing renews %s.", counted(len(j.Certificates), "Certificate")),
+			Cause: fmt.Sprintf("certlet runs as a plugin and cert-manager is gone, so nothing renews %s.", phrase.Count(len(j.Certificates), "Certificate")),
 			Fix:   "Install cert-manager again, or let certlet take over: certlet install --mode auto",
 		})
 	case c.State == lease.Running:

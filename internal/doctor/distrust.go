@@ -101,15 +101,15 @@ func (j *judge) findCutOff(chain, trusted pki.Certificates, namespace string, s 
 }
 
 // checkDistrust finds a distrust that cuts off a chain that a webhook serves, or is meant to.
-func (c call) checkDistrust(h observedChain) (Finding, bool) {
+func (c call) checkDistrust(seen observedChain) (Finding, bool) {
 	intended, _ := c.intended()
-	cut, found := c.findCutOff(h.chain, c.roots, c.Backend.Service.Namespace, intended.secret)
-	f := Finding{Reason: cut.reason, Status: Failing, Cause: h.String() + " " + cut.clause, Fix: h.secret.howToReissue()}
-	switch s := h.secret; {
+	cut, found := c.findCutOff(seen.chain, c.roots, c.Backend.Service.Namespace, intended.secret)
+	f := Finding{Reason: cut.reason, Status: Failing, Cause: seen.String() + " " + cut.clause, Fix: seen.secret.howToReissue()}
+	switch s := seen.secret; {
 	case !found:
-	case s == nil && h.fromKubelet:
+	case s == nil && seen.fromKubelet:
 		f.Status = failingIf(cut.reason == Distrusted)
-		f.Fix = "A new pod gets a certificate under the new root, once that signs. Replace the pods then: " + deletePods(h.namespace, h.pods)
+		f.Fix = "A new pod gets a certificate under the new root, once that signs. Replace the pods then: " + deletePods(seen.namespace, seen.pods)
 	case s == nil || s.Certificate == nil:
 	case s.Certificate.symptom(c.now) != "" && !s.Certificate.justBegun(c.now):
 		f.Fix = "Find out why its Certificate is not reissued: " + s.Certificate.object().describe()

@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -129,11 +128,4 @@ func (j *judge) checkImport(i *certletv1.CertificateImport) []Finding {
 		Cause: fmt.Sprintf("%s %s, so Secret %s is not kept up to date.", object, symptom, i.Spec.SecretName),
 		Fix:   "Do as the message says, and read the Events: " + object.describe(),
 	}}
-}
-
-func (o Object) describe() string {
-	if o.Namespace == "" {
-		return command("kubectl", "describe", strings.ToLower(o.Kind), o.Name)
-	}
-	return kubectl(o.Namespace, "describe", strings.ToLower(o.Kind), o.Name)
 }

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/install"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/validate"
 )
 
@@ -102,7 +102,7 @@ func Migration(in Installation) Report {
 
 func (in Installation) checkIssuer(c Certificate) []Finding {
 	ref := c.Spec.IssuerRef
-	kind, group := cmp.Or(ref.Kind, cmapi.IssuerKind), cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group)
+	kind, group := issuerref.GroupKind(ref).Kind, issuerref.GroupKind(ref).Group
 	switch group {
 	case certletv1.Group:
 		return nil
@@ -150,12 +150,8 @@ func (in Installation) orKeepIt() string {
 // CertificateRequests. It does not look for those: a client may delete each request once
 // it is signed, so finding none would prove nothing.
 func (in Installation) checkRequestsOnly(kind string, issuer metav1.ObjectMeta, spec cmapi.IssuerSpec) []Finding {
-	backend, group := validate.UnservedType(&spec), cmapi.SchemeGroupVersion.Group
-	if backend == "" || slices.ContainsFunc(in.Certificates, func(c Certificate) bool {
-		ref := c.Spec.IssuerRef
-		return ref.Name == issuer.Name && cmp.Or(ref.Kind, cmapi.IssuerKind) == kind && cmp.Or(ref.Group, group) == group &&
-			(kind == cmapi.ClusterIssuerKind || c.Namespace == issuer.Namespace)
-	}) {
+	backend, name := validate.UnservedType(&spec), IssuerObject(kind, issuer.Namespace, issuer.Name)
+	if backend == "" || slices.ContainsFunc(in.Certificates, func(c Certificate) bool { return issuerref.IsCertManager(c.Spec.IssuerRef) && c.issuer() == name }) {
 		return nil
 	}
 	return []Finding{{

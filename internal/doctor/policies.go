@@ -56,13 +56,3 @@ func (p Policies) diagnose() []Result {
 	}
 	return results
 }
-
-// notesOf is for checks that take a right which doctor is meant to do without, such as a trial's right to write.
-func notesOf(gaps []Gap) []string {
-	var notes []string
-	for _, gap := range gaps {
-		f := gap.finding()
-		notes = append(notes, f.Cause+" "+f.Fix)
-	}
-	return distinct(notes)
-}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/certlet/certlet/internal/objectref"
+	"github.com/certlet/certlet/internal/phrase"
 )
 
 // Status says how bad a finding is. A result, and a report, has the worst status found in it.
@@ -168,8 +169,8 @@ type Checked struct {
 // String leaves out what there is none of.
 func (c Checked) String() string {
 	parts := []string{
-		counted(c.Certificates, "Certificate"), counted(c.Issuers, "issuer"), counted(c.Imports, "import"),
-		counted(c.Secrets, "Secret"), counted(c.ConfigMaps, "ConfigMap"), counted(c.Workloads, "workload"),
+		phrase.Count(c.Certificates, "Certificate"), phrase.Count(c.Issuers, "issuer"), phrase.Count(c.Imports, "import"),
+		phrase.Count(c.Secrets, "Secret"), phrase.Count(c.ConfigMaps, "ConfigMap"), phrase.Count(c.Workloads, "workload"),
 	}
 	return join(slices.DeleteFunc(parts, func(part string) bool { return strings.HasPrefix(part, "0 ") }))
 }

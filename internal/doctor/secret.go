@@ -14,7 +14,7 @@ type storedChain struct {
 	Chain
 }
 
-func (o storedChain) leaf() *x509.Certificate { return o.Certificates[0] }
+func (stored storedChain) leaf() *x509.Certificate { return stored.Certificates[0] }
 
 // storedChains lists the chains in the backend's Secrets. Of a Secret with a matching
 // key pair it takes only that pair's chain, and not the CA files.
@@ -39,21 +39,21 @@ func (c call) intended() (storedChain, bool) {
 	b := c.Backend
 	var best storedChain
 	var bestRank []bool
-	for _, o := range b.storedChains() {
-		s, leaf := o.secret, o.leaf()
+	for _, stored := range b.storedChains() {
+		s, leaf := stored.secret, stored.leaf()
 		covers := leaf.VerifyHostname(b.Host) == nil
 		served := slices.ContainsFunc(b.Pods, func(p Pod) bool { return len(p.Served) > 0 && p.Served[0].Equal(leaf) })
 		// A certificate that does not cover the host may be for the pod's metrics or its
 		// database. It is considered only if its Secret is both injected and mounted, or if
 		// no pod was reached and the injection or the caBundle ties it to this entry.
-		tied := s.Injected || signedByAny(o.Certificates, c.roots)
-		suspect := o.Pairing == KeyMatches && forServers(leaf) && (s.Injected && s.Mounted || tied && !b.reached() && !b.PodCertificates)
+		tied := s.Injected || signedByAny(stored.Certificates, c.roots)
+		suspect := stored.Pairing == KeyMatches && forServers(leaf) && (s.Injected && s.Mounted || tied && !b.reached() && !b.PodCertificates)
 		if !covers && !served && !s.Declared && !suspect {
 			continue
 		}
-		rank := []bool{covers, s.Mounted, s.Declared, s.Injected, served, !leaf.IsCA, o.Pairing == KeyMatches}
+		rank := []bool{covers, s.Mounted, s.Declared, s.Injected, served, !leaf.IsCA, stored.Pairing == KeyMatches}
 		if bestRank == nil || outranks(rank, bestRank) {
-			best, bestRank = o, rank
+			best, bestRank = stored, rank
 		}
 	}
 	return best, bestRank != nil
@@ -104,11 +104,11 @@ func (c call) checkSecrets() []Finding {
 			})
 		}
 	}
-	if o, ok := c.intended(); ok && o.Pairing == KeyDiffers {
+	if stored, ok := c.intended(); ok && stored.Pairing == KeyDiffers {
 		findings = append(findings, Finding{
 			Reason: InvalidSecret, Status: Failing,
-			Cause: fmt.Sprintf("The certificate in Secret %s (%s) does not belong to the private key beside it, so no server can load them.", o.secret, o.Key),
-			Fix:   "Write the key and the certificate together, from one issuance. " + o.secret.howToReissue(),
+			Cause: fmt.Sprintf("The certificate in Secret %s (%s) does not belong to the private key beside it, so no server can load them.", stored.secret, stored.Key),
+			Fix:   "Write the key and the certificate together, from one issuance. " + stored.secret.howToReissue(),
 		})
 	}
 	return findings

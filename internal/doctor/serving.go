@@ -13,7 +13,7 @@ const reloadGrace = 5 * time.Minute
 // The openings of a fix for a pod that lags behind its Secret.
 const (
 	mountAsDirectory = "Mount it as a directory: the kubelet never updates a subPath or an environment variable. "
-	lookAgain        = "Look again in five minutes: a mounted Secret lags by up to 90 s. "
+	lookAgain        = "A mounted Secret lags by up to 90 s, so look again after that. The rest applies only if the finding is still there. "
 )
 
 // observedChain is one certificate chain and where it was seen: in a Secret, on pods, or
@@ -28,11 +28,11 @@ type observedChain struct {
 	fromKubelet bool
 }
 
-func (h observedChain) String() string {
-	if h.secret == nil {
-		return "The certificate served by " + named("pod", h.pods)
+func (seen observedChain) String() string {
+	if seen.secret == nil {
+		return "The certificate served by " + named("pod", seen.pods)
 	}
-	return fmt.Sprintf("The certificate in Secret %s (%s)", h.secret, h.key)
+	return fmt.Sprintf("The certificate in Secret %s (%s)", seen.secret, seen.key)
 }
 
 // observedChains lists each distinct chain that is served, and the intended one even if
@@ -44,7 +44,9 @@ func (c call) observedChains() []observedChain {
 		if len(pod.Served) == 0 {
 			continue
 		}
-		i := slices.IndexFunc(observedChains, func(h observedChain) bool { return slices.EqualFunc(h.chain, pod.Served, (*x509.Certificate).Equal) })
+		i := slices.IndexFunc(observedChains, func(seen observedChain) bool {
+			return slices.EqualFunc(seen.chain, pod.Served, (*x509.Certificate).Equal)
+		})
 		if i < 0 {
 			i, observedChains = len(observedChains), append(observedChains, observedChain{chain: pod.Served, namespace: b.Service.Namespace, fromKubelet: b.PodCertificates})
 		}
@@ -56,12 +58,12 @@ func (c call) observedChains() []observedChain {
 	}
 	// The intended chain goes first: a self-signed certificate is often in ca.crt as well.
 	storedChains := append([]storedChain{intended}, b.storedChains()...)
-	for i, h := range observedChains {
-		if j := slices.IndexFunc(storedChains, func(o storedChain) bool { return o.leaf().Equal(h.chain[0]) }); j >= 0 {
+	for i, seen := range observedChains {
+		if j := slices.IndexFunc(storedChains, func(stored storedChain) bool { return stored.leaf().Equal(seen.chain[0]) }); j >= 0 {
 			observedChains[i].secret, observedChains[i].key = storedChains[j].secret, storedChains[j].Key
 		}
 	}
-	if !slices.ContainsFunc(observedChains, func(h observedChain) bool { return h.chain[0].Equal(intended.leaf()) }) {
+	if !slices.ContainsFunc(observedChains, func(seen observedChain) bool { return seen.chain[0].Equal(intended.leaf()) }) {
 		observedChains = append(observedChains, observedChain{chain: intended.Certificates, secret: intended.secret, key: intended.Key})
 	}
 	return observedChains
@@ -72,17 +74,17 @@ func (c call) checkServing() []Finding {
 	var findings []Finding
 	intended, known := c.intended()
 	var strays []observedChain
-	for _, h := range c.observedChains() {
+	for _, seen := range c.observedChains() {
 		// A Secret that the pods have left for pod certificates is not what they should serve.
-		if h.secret == nil && known && (intended.secret.Mounted || !h.fromKubelet) {
-			strays = append(strays, h)
+		if seen.secret == nil && known && (intended.secret.Mounted || !seen.fromKubelet) {
+			strays = append(strays, seen)
 		} else {
-			findings = append(findings, c.verify(h)...)
+			findings = append(findings, c.verify(seen)...)
 		}
 	}
 	secretIsBad := down(findings)
-	for _, h := range strays {
-		findings = append(findings, c.stale(h, intended, secretIsBad))
+	for _, seen := range strays {
+		findings = append(findings, c.stale(seen, intended, secretIsBad))
 	}
 	for _, pod := range c.Backend.Pods {
 		if known && len(pod.Served) > 0 {
@@ -102,12 +104,12 @@ func (c call) checkServing() []Finding {
 // stale explains pods that serve something other than their Secret's certificate. Faults
 // of the served certificate are consequences of that, so they become part of this one
 // finding.
-func (c call) stale(h observedChain, intended storedChain, secretIsBad bool) Finding {
-	s, faults := intended.secret, c.verify(h)
+func (c call) stale(seen observedChain, intended storedChain, secretIsBad bool) Finding {
+	s, faults := intended.secret, c.verify(seen)
 	f := Finding{
 		Reason: StaleCertificate, Status: Failing,
-		Cause: fmt.Sprintf("Secret %s holds %s, but %s is served by %s.", s, identify(intended.leaf()), identify(h.chain[0]), named("pod", h.pods)),
-		Fix:   "Make the server reload its certificate when the file changes. For now, restart it: " + deletePods(h.namespace, h.pods),
+		Cause: fmt.Sprintf("Secret %s holds %s, but %s is served by %s.", s, identify(intended.leaf()), identify(seen.chain[0]), named("pod", seen.pods)),
+		Fix:   "Make the server reload its certificate when the file changes. For now, restart it: " + deletePods(seen.namespace, seen.pods),
 	}
 	switch {
 	case s.Frozen:
@@ -119,7 +121,7 @@ func (c call) stale(h observedChain, intended storedChain, secretIsBad bool) Fin
 		f.Fix = "Repair the Secret first: a restart would load its faults. " + f.Fix
 	}
 	lagging := !s.Frozen && c.now.Sub(s.Written) < reloadGrace
-	switch cut, found := c.findCutOff(h.chain, c.roots, h.namespace, s); {
+	switch cut, found := c.findCutOff(seen.chain, c.roots, seen.namespace, s); {
 	case found && len(c.roots) > 0:
 		f.Reason, f.Status = cut.reason, failingIf(cut.reason == Distrusted || !lagging)
 		f.Cause += " That certificate " + cut.clause
@@ -130,9 +132,11 @@ func (c call) stale(h observedChain, intended storedChain, secretIsBad bool) Fin
 	case lagging:
 		f.Status = Warning
 		f.Cause += " Calls still work, and the Secret changed only moments ago."
-		f.Fix = lookAgain + f.Fix
 	default:
-		f.Cause += fmt.Sprintf(" Calls work until that one expires at %s, or its CA leaves the caBundle.", when(h.chain[0].NotAfter, c.now))
+		f.Cause += fmt.Sprintf(" Calls work until that one expires at %s, or its CA leaves the caBundle.", when(seen.chain[0].NotAfter, c.now))
+	}
+	if f.Status == Warning {
+		f.Fix = lookAgain + f.Fix
 	}
 	return f
 }

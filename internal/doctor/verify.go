@@ -31,16 +31,16 @@ const (
 
 // verify does the API server's verification, but reports every fault where crypto/x509 stops at
 // the first.
-func (c call) verify(h observedChain) []Finding {
+func (c call) verify(seen observedChain) []Finding {
 	if c.SkipVerify {
 		return nil
 	}
-	leaf := h.chain[0]
-	findings := c.checkName(h)
-	if !h.renewsInTime(c.now) {
-		for _, f := range c.checkDates(leaf, h.String(), h.secret.howToReissue()) {
-			if h.secret != nil && f.Reason != NotYetValid {
-				f.Source = c.blameCertificate(h.secret, h.secret.object())
+	leaf := seen.chain[0]
+	findings := c.checkName(seen)
+	if !seen.renewsInTime(c.now) {
+		for _, f := range c.checkDates(leaf, seen.String(), seen.secret.howToReissue()) {
+			if seen.secret != nil && f.Reason != NotYetValid {
+				f.Source = c.blameCertificate(seen.secret, seen.secret.object())
 			}
 			findings = append(findings, f)
 		}
@@ -48,17 +48,17 @@ func (c call) verify(h observedChain) []Finding {
 	if len(c.roots) == 0 {
 		return findings
 	}
-	if f, found := c.checkDistrust(h); found {
+	if f, found := c.checkDistrust(seen); found {
 		return append(findings, f)
 	}
-	path, err := bestPath(h.chain, c.roots, c.now)
+	path, err := bestPath(seen.chain, c.roots, c.now)
 	switch {
-	case err != nil && !signedByAny(h.chain, c.roots):
-		return append(findings, c.wrongCA(h))
+	case err != nil && !signedByAny(seen.chain, c.roots):
+		return append(findings, c.wrongCA(seen))
 	case err != nil:
 		return append(findings, Finding{
 			Reason: Rejected, Status: Failing,
-			Cause: fmt.Sprintf("%s comes from a CA in the caBundle, but the API server rejects it: %v.", h, err),
+			Cause: fmt.Sprintf("%s comes from a CA in the caBundle, but the API server rejects it: %v.", seen, err),
 			Fix:   "Issue one that allows server auth, is signed with SHA-256 or better, and keeps within its CA's constraints.",
 		})
 	}
@@ -68,27 +68,27 @@ func (c call) verify(h observedChain) []Finding {
 			findings = append(findings, c.checkDates(ca, "The CA "+identify(ca), replaceCA)...)
 		}
 	}
-	c.proof.add(h, firstExpiry(path))
+	c.proof.add(seen, firstExpiry(path))
 	return findings
 }
 
 // renewsInTime reports whether a short life is no cause for alarm. A server that keeps its
 // certificate in no Secret that doctor finds makes its own, and gets until the last quarter
 // to do so: cert-manager's webhook has one for a week, and replaces it with a third to spare.
-func (h observedChain) renewsInTime(now time.Time) bool {
-	leaf := h.chain[0]
-	if h.secret != nil {
-		return h.secret.Certificate.renewsInTime(leaf, now)
+func (seen observedChain) renewsInTime(now time.Time) bool {
+	leaf := seen.chain[0]
+	if seen.secret != nil {
+		return seen.secret.Certificate.renewsInTime(leaf, now)
 	}
 	spare := leaf.NotAfter.Sub(leaf.NotBefore) / selfRenewalShare
-	if h.fromKubelet {
+	if seen.fromKubelet {
 		spare = min(spare, leaf.NotAfter.Sub(podcert.RefreshAt(leaf.NotBefore, leaf.NotAfter))-refreshGrace)
 	}
 	return validAt(leaf, now) && leaf.NotAfter.Sub(now) > spare
 }
 
-func (c call) checkName(h observedChain) []Finding {
-	leaf, host := h.chain[0], c.Backend.Host
+func (c call) checkName(seen observedChain) []Finding {
+	leaf, host := seen.chain[0], c.Backend.Host
 	if leaf.VerifyHostname(host) == nil {
 		return nil
 	}
@@ -98,15 +98,15 @@ func (c call) checkName(h observedChain) []Finding {
 	}
 	f := Finding{
 		Reason: MissingName, Status: Failing,
-		Cause: fmt.Sprintf("%s lacks the name %s. It is valid for %s.", h, host, list(names)),
+		Cause: fmt.Sprintf("%s lacks the name %s. It is valid for %s.", seen, host, list(names)),
 		Fix:   fmt.Sprintf("Issue it again with %s among its subject alternative names.", host),
 	}
 	if len(names) == 0 {
-		f.Cause = fmt.Sprintf("%s lacks the name %s. It has no subject alternative names, and a common name does not count.", h, host)
+		f.Cause = fmt.Sprintf("%s lacks the name %s. It has no subject alternative names, and a common name does not count.", seen, host)
 	}
-	if h.secret != nil && h.secret.Certificate != nil {
-		f.Fix = fmt.Sprintf("Add %s to the names in Certificate %s/%s.", host, h.secret.Namespace, h.secret.Certificate.Name)
-	} else if h.secret == nil && h.fromKubelet {
+	if seen.secret != nil && seen.secret.Certificate != nil {
+		f.Fix = fmt.Sprintf("Add %s to the names in Certificate %s/%s.", host, seen.secret.Namespace, seen.secret.Certificate.Name)
+	} else if seen.secret == nil && seen.fromKubelet {
 		f.Fix = fmt.Sprintf("List %s in %s, among the userAnnotations of the pods' podCertificate volume.", c.Backend.Service.Name, certletv1.ServicesAnnotation)
 	}
 	return []Finding{f}

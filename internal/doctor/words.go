@@ -3,7 +3,6 @@ package doctor
 import (
 	"crypto/x509"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/pki"
 )
 
@@ -20,12 +20,7 @@ const mostListed = 5
 func join(items []string) string { return strings.Join(items, ", ") }
 
 // list joins the first few items, and counts the rest.
-func list(items []string) string {
-	if len(items) <= mostListed {
-		return join(items)
-	}
-	return fmt.Sprintf("%s and %d more", join(items[:mostListed]), len(items)-mostListed)
-}
+func list(items []string) string { return phrase.List(items, mostListed) }
 
 // distinct drops repeats and keeps the order.
 func distinct(items []string) []string {
@@ -40,18 +35,7 @@ func distinct(items []string) []string {
 
 // named gives "pod a" or "pods a, b".
 func named(noun string, names []string) string {
-	if len(names) != 1 {
-		noun += "s"
-	}
-	return noun + " " + list(names)
-}
-
-// counted gives "1 pod" or "2 pods".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return phrase.Plural(len(names), noun) + " " + list(names)
 }
 
 // when gives an instant and its distance from now.
@@ -90,26 +74,4 @@ func signerOf(chain pki.Chain) string {
 		return nameOf(top)
 	}
 	return "a CA with no subject"
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=,@-]+$`)
-
-// command gives a line that is safe to paste into a shell, whatever the cluster calls its objects.
-func command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = word
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
-func deletePods(namespace string, pods []string) string {
-	return kubectl(namespace, append([]string{"delete", "pod"}, pods...)...)
-}
-
-func kubectl(namespace string, words ...string) string {
-	return command(append([]string{"kubectl", "-n", namespace}, words...)...)
 }

@@ -201,10 +201,13 @@ func (j *judge) servesOld(w Workload, s *Secret, pod string, served pki.Certific
 	case pki.Expired(served[0], j.now):
 		f.Cause += fmt.Sprintf(" That certificate expired at %s.", when(served[0].NotAfter, j.now))
 	case lagging:
-		f.Status, f.Fix = Warning, lookAgain+f.Fix
+		f.Status = Warning
 		f.Cause += " The Secret changed only moments ago."
 	default:
 		f.Cause += fmt.Sprintf(" That certificate expires at %s.", when(served[0].NotAfter, j.now))
+	}
+	if f.Status == Warning {
+		f.Fix = lookAgain + f.Fix
 	}
 	return f
 }

@@ -69,7 +69,7 @@ func TestPodsOlderThanWhatTheyMount(t *testing.T) {
 		"started in the same second": {web(-7*day+time.Second/2, unseen), want("")},
 		"it has reloaded":            {func(s *scene) { s.runWeb(-day, serving(s.issue(s.ca, -day, year, host), s.leaf)) }, want("")},
 		"it serves the old one":      {stale(-day, day, false), want("failing StaleCertificate", "served by pod web-1", "expires at", "rollout restart deployment/web")},
-		"the kubelet may lag":        {stale(-time.Minute, day, false), want("warning StaleCertificate", "five minutes")},
+		"the kubelet may lag":        {stale(-time.Minute, day, false), want("warning StaleCertificate", "look again")},
 		"the old one has expired":    {stale(-time.Minute, -time.Second, false), want("failing StaleCertificate", "expired at")},
 		"certlet is rolling it":      {stale(-10*time.Minute, day, true), want("")},
 		"certlet has not rolled it":  {stale(-time.Hour, day, true), want("failing StaleCertificate", "RestartStuck")},

@@ -10,16 +10,16 @@ import (
 )
 
 // wrongCA states the mismatch, then the cause that best fits the evidence.
-func (c call) wrongCA(h observedChain) Finding {
+func (c call) wrongCA(seen observedChain) Finding {
 	var roots []string
 	for _, root := range c.roots {
 		roots = append(roots, identify(root))
 	}
-	explanation, fix := c.explainWrongCA(h)
+	explanation, fix := c.explainWrongCA(seen)
 	f := Finding{
 		Reason: WrongCA, Status: Failing,
 		Cause: fmt.Sprintf("%s was signed by %s, but the caBundle holds a different CA: %s. %s",
-			h, signerOf(h.chain), list(roots), explanation),
+			seen, signerOf(seen.chain), list(roots), explanation),
 		Fix: fix,
 	}
 	if explanation == injectorLags {
@@ -30,26 +30,26 @@ func (c call) wrongCA(h observedChain) Finding {
 
 const injectorLags = "The injector has not written the right one, or another writer undid it."
 
-func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
-	for _, o := range c.Backend.storedChains() {
-		if o.secret != h.secret && h.secret != nil && o.leaf().VerifyHostname(c.Backend.Host) == nil && signedByAny(o.Certificates, c.roots) {
-			return fmt.Sprintf("It trusts Secret %s instead, so this one is probably left from an earlier install.", o.secret),
-				fmt.Sprintf("Make the pods mount and serve Secret %s.", o.secret)
+func (c call) explainWrongCA(seen observedChain) (explanation, fix string) {
+	for _, stored := range c.Backend.storedChains() {
+		if stored.secret != seen.secret && seen.secret != nil && stored.leaf().VerifyHostname(c.Backend.Host) == nil && signedByAny(stored.Certificates, c.roots) {
+			return fmt.Sprintf("It trusts Secret %s instead, so this one is probably left from an earlier install.", stored.secret),
+				fmt.Sprintf("Make the pods mount and serve Secret %s.", stored.secret)
 		}
 	}
 	if i := c.target.Injection; i != nil {
-		if i.Secret != nil && len(i.Secret.CA) > 0 && !signedByAny(h.chain, i.Secret.CA) {
+		if i.Secret != nil && len(i.Secret.CA) > 0 && !signedByAny(seen.chain, i.Secret.CA) {
 			return fmt.Sprintf("%s takes the CA from Secret %s, whose ca.crt did not sign it either.", i.Annotation, i.Secret),
-				"Point the annotation at the Certificate that the pods serve. If it does, or names their CA, the certificate predates that CA. " + h.secret.howToReissue()
+				"Point the annotation at the Certificate that the pods serve. If it does, or names their CA, the certificate predates that CA. " + seen.secret.howToReissue()
 		}
 		return injectorLags, c.target.howToFill()
 	}
-	if c.predatesInstall(h) {
+	if c.predatesInstall(seen) {
 		return "The Secret has not changed since before this object was created, so it was probably left by an earlier install.",
 			"Delete it, install again so that the Secret and the caBundle are made together, and restart the pods: " +
-				kubectl(h.secret.Namespace, "delete", "secret", h.secret.Name)
+				kubectl(seen.secret.Namespace, "delete", "secret", seen.secret.Name)
 	}
-	issuer := h.chain[len(h.chain)-1].RawIssuer
+	issuer := seen.chain[len(seen.chain)-1].RawIssuer
 	if slices.ContainsFunc(c.roots, func(root *x509.Certificate) bool { return bytes.Equal(root.RawSubject, issuer) }) {
 		return "The name is the same and the key is not: the CA was generated again, as a chart's genCA is at every rendering.",
 			"Apply the Secret and the caBundle from one rendering, then restart the pods. To end it, take genCA out of the chart and use the annotation " +
@@ -63,9 +63,9 @@ func (c call) explainWrongCA(h observedChain) (explanation, fix string) {
 // was last written before the target was created, and each root in the bundle became
 // valid after the Secret's certificate did and no later than the target's creation. A
 // root younger than the target came from a later rendering of the chart instead.
-func (c call) predatesInstall(h observedChain) bool {
-	return h.secret != nil && h.secret.Written.Before(c.target.Created) &&
+func (c call) predatesInstall(seen observedChain) bool {
+	return seen.secret != nil && seen.secret.Written.Before(c.target.Created) &&
 		!slices.ContainsFunc(c.roots, func(root *x509.Certificate) bool {
-			return root.NotBefore.After(c.target.Created) || !root.NotBefore.After(h.chain[0].NotBefore)
+			return root.NotBefore.After(c.target.Created) || !root.NotBefore.After(seen.chain[0].NotBefore)
 		})
 }

@@ -32,6 +32,14 @@ func describe(object client.Object) string {
 	return object.GetObjectKind().GroupVersionKind().Kind + " " + quoted[1:len(quoted)-1]
 }
 
+func describeAll(objects []client.Object) []string {
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = describe(object)
+	}
+	return names
+}
+
 func isOwn(object client.Object) bool {
 	return object.GetLabels()[certletv1.ManagedByLabel] == certletv1.ManagedBy
 }

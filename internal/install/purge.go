@@ -17,6 +17,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/issuerref"
+	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/podcert"
 	"github.com/certlet/certlet/internal/published"
 )
@@ -198,12 +199,5 @@ func (p purge) staying(ctx context.Context, kinds []schema.GroupKind, options ..
 
 func summarize(objects []client.Object) string {
 	const shown = 3
-	var names []string
-	for _, object := range objects[:min(len(objects), shown)] {
-		names = append(names, describe(object))
-	}
-	if len(objects) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(objects)-shown))
-	}
-	return strings.Join(names, ", ") + ", which certlet did not create"
+	return phrase.List(describeAll(objects), shown) + ", which certlet did not create"
 }

@@ -20,13 +20,7 @@ type Removal struct {
 }
 
 // Objects names what would be removed.
-func (r *Removal) Objects() []string {
-	names := make([]string, len(r.objects))
-	for i, object := range r.objects {
-		names[i] = describe(object)
-	}
-	return names
-}
+func (r *Removal) Objects() []string { return describeAll(r.objects) }
 
 // PlanRemoval lists the controller with its permissions and policies, and with
 // purge also what certlet created. current is what [Installer.Current] gave while the

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/certlet/certlet/internal/doctor"
+	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -109,13 +110,10 @@ func headline(s doctor.Symptom) string {
 
 // firstOf names one item only: some configurations have dozens of webhooks, and JSON lists them all.
 func firstOf(preposition string, items []string) string {
-	switch len(items) {
-	case 0:
+	if len(items) == 0 {
 		return ""
-	case 1:
-		return preposition + items[0]
 	}
-	return fmt.Sprintf("%s%s and %d more", preposition, items[0], len(items)-1)
+	return preposition + phrase.List(items, 1)
 }
 
 func (s Style) tally(report doctor.Report) string {

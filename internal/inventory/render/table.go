@@ -8,6 +8,7 @@ import (
 
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/objectref"
+	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -123,7 +124,7 @@ func readersCell(readers []objectref.Ref, width int) string {
 	if len(readers) == 0 {
 		return none
 	}
-	cell, named := counted(len(readers), "object"), ""
+	cell, named := phrase.Count(len(readers), "object"), ""
 	if len(cell) > width {
 		cell = fmt.Sprint(len(readers))
 	}

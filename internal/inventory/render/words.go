@@ -12,6 +12,7 @@ import (
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/lease"
 	"github.com/certlet/certlet/internal/objectref"
+	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
@@ -30,7 +31,7 @@ func summary(inv inventory.Inventory) []string {
 			}
 		}
 	}
-	counts := counted(len(inv.Issuers), "issuer") + " and " + counted(len(inv.Certificates), "certificate")
+	counts := phrase.Count(len(inv.Issuers), "issuer") + " and " + phrase.Count(len(inv.Certificates), "certificate")
 	if inv.Namespace != "" {
 		counts += " for namespace " + inv.Namespace
 	}
@@ -162,11 +163,4 @@ func fromNow(t, now time.Time) string {
 		return "in " + distance(t, now)
 	}
 	return distance(t, now)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
