@@ -42,6 +42,7 @@ type Cluster struct {
 	objects, metadata cache.Cache
 	namespaces        []string
 	mayList           MayList
+	passListeners     passListeners
 
 	mu sync.Mutex
 	// indexes are added on a kind's first use, since its CRD may come late.

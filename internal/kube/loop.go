@@ -20,7 +20,8 @@ import (
 //
 // The loop does for every controller what each would otherwise have to remember:
 //
-//   - It queues a key again when anything changes that its last pass read.
+//   - It queues a key again when anything changes that its last pass read, or a Signal
+//     that it awaited is raised.
 //   - It fails a read that is older than the key's own last write.
 //   - It sends each lasting Warning once, with a message that stays the same.
 //   - It warns of a failure that the pass returns and does not warn of itself.
@@ -100,6 +101,7 @@ type keyState[M any] struct {
 	written        versions
 	stableMessages stableMessages
 	warnings       warnings
+	awaited        []*Signal
 	// refused tells that the last pass ended in a write that the API server refused.
 	refused bool
 }
@@ -132,7 +134,19 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 	pass := &Pass[M]{Key: key, Now: l.cluster.Now(), loop: l, state: l.stateOf(key)}
 	l.Backlog.begin(key)
 	l.tracker.forget(key)
-	observer := &observer{track: func(read Key) error { return l.tracker.add(key, read) }, writes: &pass.writes}
+	self := waiter{l.queue.queue, key}
+	for _, signal := range pass.state.awaited {
+		signal.leave(self)
+	}
+	pass.state.awaited = nil
+	observer := &observer{
+		track: func(read Key) error { return l.tracker.add(key, read) },
+		await: func(signal *Signal) {
+			signal.join(self)
+			pass.state.awaited = append(pass.state.awaited, signal)
+		},
+		writes: &pass.writes,
+	}
 	pass.writes.earlier = pass.state.written
 
 	err := l.Reconcile(context.WithValue(ctx, observerKey{}, observer), pass)
@@ -142,6 +156,7 @@ func (l *loop[M]) Run(ctx context.Context, key Key) (Result, error) {
 		err = nil
 	}
 	l.Backlog.end(key, passEnd{began: pass.Now, ended: l.cluster.Now(), err: err, wrote: len(pass.writes.own) > 0, unfinished: pass.unfinished})
+	l.cluster.passListeners.notify(l.queue.queue)
 	return pass.result, err
 }
 
@@ -171,7 +186,7 @@ func (l *loop[M]) finish(pass *Pass[M], err error) {
 	if complete && !pass.recalled {
 		l.dropMemory(state)
 	}
-	if state.memory == nil && !state.refused && len(state.written)+len(state.stableMessages)+len(state.warnings) == 0 {
+	if state.memory == nil && !state.refused && len(state.written)+len(state.stableMessages)+len(state.warnings)+len(state.awaited) == 0 {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delete(l.states, pass.Key)

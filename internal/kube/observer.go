@@ -15,8 +15,9 @@ import (
 // observer is how the loop learns what a pass reads and writes through a
 // Cluster. It travels in the pass's context.
 type observer struct {
-	// track is nil where reads are not tracked.
+	// track and await are nil where reads are not tracked.
 	track  func(read Key) error
+	await  func(*Signal)
 	writes *writeLog
 }
 

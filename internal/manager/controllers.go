@@ -76,6 +76,7 @@ func NewControllers(cluster *kube.Cluster, current kube.Mode, apiServerCA []byte
 			Targets: readers.targets.States, Published: readers.published.States, Workloads: readers.workloads,
 		},
 		Loops: []kube.Loop{
+			surveyor.Loop(),
 			importer,
 			podcertificate.New(cluster, readers.podRequests, resolver),
 			certletissuer.New(certletissuer.Options{Cluster: cluster, Authorities: authorities, Resolver: resolver, Surveyor: surveyor, TrustSettle: o.TrustSettle, PodIdentities: readers.pods.Identities}),

@@ -10,9 +10,9 @@ import (
 // Within one step, the time between two changes of a status is half of the step's age, within these limits.
 const minPause, maxPause = 5 * time.Second, time.Minute
 
-// Reporter decides what one object's status shows. A step is polled up to ten times a second,
-// and its stragglers and its deadline can differ each time, so the Reporter holds changes back
-// to keep the writes few. It belongs in a controller's memory, and its zero value is ready to use.
+// Reporter decides what one object's status shows. A step's stragglers and its deadline can change
+// many times a second, so the Reporter holds changes back to keep the writes few.
+// It belongs in a controller's memory, and its zero value is ready to use.
 type Reporter struct {
 	shown *Wait
 	// began is when the step was first shown, and changed is when shown last changed.

@@ -78,7 +78,7 @@ type Result struct {
 	OverdueSwitch *Wait
 	// Dropped counts the unexpired roots for which the root history has no more room.
 	Dropped int
-	// Wake is when to advance again even if nothing changes, or zero.
+	// Wake is when to advance again even if the Observation stays the same, or zero.
 	Wake time.Time
 }
 
@@ -208,5 +208,5 @@ func (r *Result) keepWaiting(wait Wait, now time.Time) {
 	if r.Waiting == nil {
 		r.Waiting = &wait
 	}
-	r.Wake = schedule.Earliest(r.Wake, wait.recheck(now))
+	r.Wake = schedule.Earliest(r.Wake, wait.nextChange(now))
 }

@@ -1,6 +1,7 @@
 package rotation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -41,7 +42,7 @@ func trustWait(h Handover, seen Observation) Wait {
 	began := schedule.Latest(h.PublishedAt, seen.Started)
 	w := Wait{Step: Trust, Root: h.Next, Until: h.PublishedAt.Add(h.Overlap), Limit: ByOverlap, began: began}
 
-	deadline := began.Add(seen.patience())
+	deadline := began.Add(seen.Patience())
 	for _, readers := range seen.Readers {
 		readers.Since = schedule.Latest(readers.Since, h.PublishedAt) // a count from an earlier publication of the root is out of date
 		own := schedule.Latest(seen.extended(deadline, readers), readers.RefusedUntil)
@@ -97,7 +98,7 @@ func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Dura
 	users.Since = schedule.Latest(users.Since, old.Since) // a count from during Trust must not predate the Switch
 	// A leaf may wait for its own readers before it is reissued, so the deadline allows
 	// for that Trust step as well as for the reissue.
-	deadline := began.Add(2*seen.patience() + Load)
+	deadline := began.Add(2*seen.Patience() + Load)
 	w.waitFor(users, seen.extended(deadline, users), loadTime)
 	w.noteStall(users, seen.Timing)
 	return w
@@ -112,19 +113,25 @@ func (w *Wait) waitFor(group Progress, deadline time.Time, loadTime time.Duratio
 	if until := completed.Add(loadTime); until.After(w.Until) {
 		w.Until, w.Limit = until, limit
 	}
-	w.Stragglers = append(w.Stragglers, group.Stragglers...)
+	if len(w.Stragglers) == 0 {
+		w.Stragglers = group.Stragglers // no copy: each of a fleet's leaves has the same long list
+	} else if len(group.Stragglers) > 0 {
+		both := slices.Concat(w.Stragglers, group.Stragglers)
+		slices.Sort(both)
+		w.Stragglers = slices.Compact(both) // a Secret's own reader is among its peers' readers too
+	}
 }
 
 // noteStall works out when a group makes the wait stuck: early enough for a person to see
 // that before the deadline. It changes no deadline.
 func (w *Wait) noteStall(group Progress, t Timing) {
 	if len(group.Stragglers) > 0 && group.BackloggedSince.IsZero() {
-		w.stuckFrom = schedule.Earliest(w.stuckFrom, schedule.Latest(group.Since, w.began).Add(min(t.patience()/2, maxStall)))
+		w.stuckFrom = schedule.Earliest(w.stuckFrom, schedule.Latest(group.Since, w.began).Add(min(t.Patience()/2, maxStall)))
 	}
 }
 
-// patience is how long a step waits for a straggler.
-func (t Timing) patience() time.Duration { return max(t.Settle, minPatience) }
+// Patience is how long a step waits for a straggler.
+func (t Timing) Patience() time.Duration { return max(t.Settle, minPatience) }
 
 // extended moves a deadline on while the number of stragglers keeps falling, as
 // it does when a large fleet is reissued at a bounded rate, or while certlet has
@@ -132,7 +139,7 @@ func (t Timing) patience() time.Duration { return max(t.Settle, minPatience) }
 func (t Timing) extended(deadline time.Time, group Progress) time.Time {
 	stalled := group.Since
 	if len(group.Stragglers) > 0 {
-		stalled = stalled.Add(t.patience())
+		stalled = stalled.Add(t.Patience())
 	}
 	moved, limit := schedule.Latest(deadline, stalled), deadline.Add(maxExtension)
 	// A straggler that is queued again only after the deadline has had its turn.

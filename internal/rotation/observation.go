@@ -2,6 +2,7 @@ package rotation
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -71,6 +72,7 @@ type Timing struct {
 
 // Progress says who has yet to complete a step.
 type Progress struct {
+	// Stragglers are sorted.
 	Stragglers []string
 	// Since is when the number of stragglers last fell, or was first counted.
 	Since time.Time
@@ -85,4 +87,10 @@ type Progress struct {
 	// stopped being so, or zero.
 	Refusing     bool
 	RefusedUntil time.Time
+}
+
+// Equal reports whether p and other make the same wait.
+func (p Progress) Equal(other Progress) bool {
+	return slices.Equal(p.Stragglers, other.Stragglers) && p.LoadTime == other.LoadTime && p.Mounted == other.Mounted && p.Refusing == other.Refusing &&
+		p.Since.Equal(other.Since) && p.BackloggedSince.Equal(other.BackloggedSince) && p.RefusedUntil.Equal(other.RefusedUntil)
 }

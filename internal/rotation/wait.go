@@ -46,12 +46,8 @@ const (
 	ByPace     Limit = "its turn comes"
 )
 
-const (
-	minPoll, maxPoll = 100 * time.Millisecond, 5 * time.Second
-	// maxRefusedPoll is for a wait that can last for weeks.
-	maxRefusedPoll  = time.Minute
-	namedStragglers = 5
-)
+// namedStragglers is how many stragglers a message has room for.
+const namedStragglers = 5
 
 // Wait is the state of a step: whom it waits for, until when, and why then.
 type Wait struct {
@@ -59,7 +55,7 @@ type Wait struct {
 	// Root is the new root in Trust, and otherwise the old one.
 	Root *x509.Certificate
 	// Stragglers have yet to complete the step. Once the step is over, they are the ones
-	// that missed its deadline.
+	// that missed its deadline. They are sorted, and shared with other waits: do not change them.
 	Stragglers []string
 	// Until is when the step ends if nothing changes.
 	Until time.Time
@@ -95,17 +91,15 @@ func (w Wait) Stuck(now time.Time) bool { return !w.stuckFrom.IsZero() && !now.B
 // Over reports whether the step has ended.
 func (w Wait) Over(now time.Time) bool { return !now.Before(w.Until) }
 
-// recheck is when to look again: often at first, as most stragglers are only
-// milliseconds behind.
-func (w Wait) recheck(now time.Time) time.Time {
-	if len(w.Stragglers) == 0 {
-		return w.Until
+// nextChange is when time alone next changes the wait: it becomes stuck, refused or over.
+func (w Wait) nextChange(now time.Time) time.Time {
+	next := w.Until
+	for _, instant := range []time.Time{w.stuckFrom, w.refusedFrom} {
+		if instant.After(now) {
+			next = schedule.Earliest(next, instant)
+		}
 	}
-	poll := min(max(now.Sub(w.began)/4, minPoll), maxPoll)
-	if w.Refused(now) {
-		poll = min(max(now.Sub(w.refusedFrom)/4, poll), maxRefusedPoll)
-	}
-	return schedule.Earliest(w.Until, now.Add(poll))
+	return next
 }
 
 // String describes a step in progress in words that stay the same until it ends.
@@ -124,9 +118,8 @@ func (w Wait) Detail() string {
 
 // FirstStragglers names as many stragglers as a message has room for, and counts the others.
 func (w Wait) FirstStragglers() (names []string, more int) {
-	all := slices.Compact(slices.Sorted(slices.Values(w.Stragglers))) // a Secret's own reader is among its peers' readers too
-	named := min(len(all), namedStragglers)
-	return slices.Clone(all[:named]), len(all) - named
+	named := min(len(w.Stragglers), namedStragglers)
+	return slices.Clone(w.Stragglers[:named]), len(w.Stragglers) - named
 }
 
 func (w Wait) stragglerNames() string {

@@ -68,7 +68,7 @@ func (s *Store) Keys(ctx context.Context, kinds []Kind) ([]Key, error) {
 		var list metav1.PartialObjectMetadataList
 		gvk := kube.Metadata(kind.New()).GroupVersionKind()
 		list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
-		if err := s.cluster.List(ctx, &list, client.MatchingFields{annotatedField: "true"}); err != nil {
+		if err := s.cluster.List(ctx, &list, client.MatchingFields{annotatedField: "true"}, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
 		for _, item := range list.Items {

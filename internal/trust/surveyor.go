@@ -1,10 +1,10 @@
 package trust
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,47 +13,39 @@ import (
 	"github.com/certlet/certlet/internal/rotation"
 )
 
-const (
-	// costFactor keeps the counting of a large fleet to about a tenth of one core: a
-	// shared answer is reused for this many times as long as it took to compute.
-	costFactor = 10
-	// forgetAfter is how long an answer that nobody asks for is remembered.
-	forgetAfter = time.Hour
-)
+// forgetAfter is how long an answer that nobody asks for is remembered.
+const forgetAfter = time.Hour
 
-// Surveyor puts a rotation's questions to the readers. It remembers when each answer's
-// number of stragglers last fell, in memory only: after a restart the waits begin again,
-// which makes them longer and never shorter.
+// Surveyor puts a rotation's questions to the readers, and remembers when each answer's
+// number of stragglers last fell.
 type Surveyor struct {
 	now     func() time.Time
 	secrets leafSecrets
 	readers []Reader
 	settle  time.Duration
 
+	// mu may be taken while an answer's lock is held, and not the other way round.
 	mu      sync.Mutex
 	started time.Time
-	answers map[question]answer
+	answers map[question]remembered
 	swept   time.Time
+	// open has the answers that some key waits to see change.
+	open          map[question]*answer
+	recountQueued bool
 }
 
-// question is the key of a remembered answer. With secret set, it is about that Secret's
-// readers of one kind, and reader is an index into Surveyor.readers. Otherwise it is
-// about everything under the old root, and all passes share the answer.
-type question struct {
-	secret    Origin
-	reader    int
-	old, next string
-}
-
-type answer struct {
-	rotation.Progress
-	asked, reusableUntil time.Time
+type remembered struct {
+	*answer
+	asked time.Time
 }
 
 // NewSurveyor must be called before the caches start. settle is --trust-settle, and
 // backlogs are those of the controllers that act on Certificates.
 func NewSurveyor(c *kube.Cluster, mode kube.Mode, settle time.Duration, backlogs []*kube.Backlog, readers ...Reader) *Surveyor {
-	s := &Surveyor{now: c.Now, secrets: newLeafSecrets(c, backlogs), readers: readers, settle: settle, answers: map[question]answer{}}
+	s := &Surveyor{
+		now: c.Now, secrets: newLeafSecrets(c, backlogs), readers: readers, settle: settle,
+		answers: map[question]remembered{}, open: map[question]*answer{},
+	}
 	mode.OnChange(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -62,10 +54,9 @@ func NewSurveyor(c *kube.Cluster, mode kube.Mode, settle time.Duration, backlogs
 	return s
 }
 
-// Observe answers a rotation's questions about its scope. What it reads is not
-// tracked: a waiting rotation asks again on a timer.
+// Observe answers a rotation's questions about its scope. If an answer has stragglers, the
+// pass's key is queued again when that answer changes, provided that Loop runs.
 func (s *Surveyor) Observe(ctx context.Context, scope Scope, asked rotation.Questions) rotation.Observation {
-	ctx = kube.Untracked(ctx)
 	seen := rotation.Observation{Timing: s.timing()}
 	if asked.Next != nil {
 		seen.Readers = s.ownReaders(ctx, scope, asked.Next)
@@ -95,15 +86,18 @@ func (s *Surveyor) timing() rotation.Timing {
 func (s *Surveyor) ownReaders(ctx context.Context, scope Scope, next *x509.Certificate) []rotation.Progress {
 	var all []rotation.Progress
 	for i, reader := range s.readers {
-		if lag := reader.Lacking(ctx, scope, next); lag.Concerned {
-			all = append(all, s.remember(question{secret: scope.Origins[0], reader: i, next: pki.Fingerprint(next)}, lag, 0))
+		count := func(ctx context.Context) Lag { return reader.Lacking(ctx, scope, next) }
+		// Most Secrets have no reader of most kinds, and nothing is remembered of that.
+		if lag := count(kube.Untracked(ctx)); lag.Concerned {
+			q := question{secret: scope.Origins[0], reader: i, next: pki.Fingerprint(next)}
+			all = append(all, s.ask(ctx, q, count, func(a *answer) { a.store(lag, s.now()) }))
 		}
 	}
 	return all
 }
 
 func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotation.Progress {
-	return s.shared(question{old: pki.Fingerprint(old), next: pki.Fingerprint(next)}, func() Lag {
+	return s.shared(ctx, question{old: pki.Fingerprint(old), next: pki.Fingerprint(next)}, func(ctx context.Context) Lag {
 		holding, all := s.secrets.peers(ctx, old, next)
 		for _, reader := range s.readers {
 			all.add(reader.Lacking(ctx, Scope{Origins: holding, InCACrt: true, Serverless: true}, next))
@@ -113,7 +107,7 @@ func (s *Surveyor) peers(ctx context.Context, old, next *x509.Certificate) rotat
 }
 
 func (s *Surveyor) users(ctx context.Context, old *x509.Certificate) rotation.Progress {
-	return s.shared(question{old: pki.Fingerprint(old)}, func() Lag {
+	return s.shared(ctx, question{old: pki.Fingerprint(old)}, func(ctx context.Context) Lag {
 		all := s.secrets.using(ctx, old)
 		for _, reader := range s.readers {
 			all.add(reader.Using(ctx, old))
@@ -123,41 +117,40 @@ func (s *Surveyor) users(ctx context.Context, old *x509.Certificate) rotation.Pr
 }
 
 // shared answers a question that every Secret under a root may be asking at once.
-func (s *Surveyor) shared(q question, count func() Lag) rotation.Progress {
-	began := s.now()
-	s.mu.Lock()
-	known := s.answers[q]
-	s.mu.Unlock()
-	if began.Before(known.reusableUntil) {
-		return known.Progress
-	}
-	lag := count()
-	slices.Sort(lag.Stragglers)
-	return s.remember(q, lag, costFactor*s.now().Sub(began))
+func (s *Surveyor) shared(ctx context.Context, q question, count counter) rotation.Progress {
+	return s.ask(ctx, q, count, func(a *answer) {
+		if !s.now().Before(a.reusableUntil) {
+			a.recount(ctx, s.now)
+		}
+	})
 }
 
-func (s *Surveyor) remember(q question, lag Lag, reuse time.Duration) rotation.Progress {
+// ask has update bring a question's answer up to date, and makes the pass an asker if there are
+// stragglers. The pass's own end causes a recount, so a change since the count is not missed.
+func (s *Surveyor) ask(ctx context.Context, q question, count counter, update func(*answer)) rotation.Progress {
+	a := s.answerTo(q)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.count = count
+	update(a)
+	if len(a.progress.Stragglers) > 0 {
+		a.askers.Await(ctx)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.open[q] = a
+	}
+	return a.progress
+}
+
+func (s *Surveyor) answerTo(q question) *answer {
 	now := s.now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	a, known := s.answers[q]
-	if !known || len(lag.Stragglers) < len(a.Stragglers) {
-		a.Since = now
-	}
-	a.Stragglers, a.LoadTime, a.asked, a.reusableUntil = lag.Stragglers, lag.LoadTime, now, now.Add(reuse)
-	if !lag.Backlogged {
-		a.BackloggedSince = time.Time{}
-	} else if a.BackloggedSince.IsZero() {
-		a.BackloggedSince = now
-	}
-	if a.Refusing && !lag.Refusing {
-		a.RefusedUntil = now
-	}
-	a.Refusing, a.Mounted = lag.Refusing, lag.Mounted
-	s.answers[q] = a
+	a := cmp.Or(s.answers[q].answer, new(answer))
+	s.answers[q] = remembered{a, now}
 	if now.Sub(s.swept) > forgetAfter {
-		maps.DeleteFunc(s.answers, func(_ question, a answer) bool { return now.Sub(a.asked) > forgetAfter })
+		maps.DeleteFunc(s.answers, func(_ question, r remembered) bool { return now.Sub(r.asked) > forgetAfter && r.askers.Waiters() == 0 })
 		s.swept = now
 	}
-	return a.Progress
+	return a
 }

@@ -113,7 +113,7 @@ func TestProgressIsWhenTheStragglersLastBecameFewer(t *testing.T) {
 		stragglers int
 		since      time.Duration
 	}{{2, 0}, {2, 0}, {3, 0}, {1, 3 * time.Second}, {0, 4 * time.Second}, {0, 4 * time.Second}} {
-		f.reader.lag = trust.Lag{Concerned: true, Stragglers: make([]string, step.stragglers)}
+		f.reader.lag = trust.Lag{Concerned: true, Stragglers: []string{"Pod/shop/a", "Pod/shop/b", "Pod/shop/c"}[:step.stragglers]}
 		if got := f.observe(rotation.Questions{Next: f.next}).Readers[0].Since.Sub(start); got != step.since {
 			t.Errorf("after %s, with %d stragglers, the last progress was at %s, want %s", f.Now().Sub(start), step.stragglers, got, step.since)
 		}

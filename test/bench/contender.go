@@ -30,7 +30,7 @@ type contender struct {
 // An installation starts and stops a contender's processes on one cluster.
 type installation struct {
 	// start returns those processes that are the contender's real programs.
-	start func(harness.T) []*harness.Process
+	start func(t harness.T, args []string) []*harness.Process
 	stop  func(harness.T)
 }
 
@@ -78,8 +78,9 @@ func certlet(program string) *contender {
 		c.Install(t)
 		replica := c.NewCertlet(t)
 		replica.Binary = program
-		return installation{stop: replica.Stop, start: func(t harness.T) []*harness.Process {
+		return installation{stop: replica.Stop, start: func(t harness.T, args []string) []*harness.Process {
 			started := time.Now()
+			replica.Args = args
 			replica.Start(t)
 			awaitLease(t, c, "certlet", "certlet", started)
 			return []*harness.Process{replica.Process}
@@ -92,7 +93,7 @@ func standIn() *contender {
 	install := func(t harness.T, c *harness.Cluster) installation {
 		m := c.NewCertManager(t)
 		return installation{
-			start: func(t harness.T) []*harness.Process {
+			start: func(t harness.T, _ []string) []*harness.Process {
 				m.Install(t)
 				return nil
 			},
@@ -118,7 +119,7 @@ func certManager(t harness.T, folder string) *contender {
 		m := c.NewCertManager(t)
 		m.Helm(t, "--set=webhook.url.host=localhost:10250", "--set=webhook.extraArgs={--dynamic-serving-dns-names=localhost}").Must(t)
 		var running []*harness.Process
-		start := func(t harness.T) []*harness.Process {
+		start := func(t harness.T, _ []string) []*harness.Process {
 			started := time.Now()
 			running = nil
 			for i, deployment := range deployments {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,9 +41,13 @@ func (c *contender) measureSize(t harness.T) {
 
 func (s *stage) measureMemory(t harness.T, id figureID) {
 	if len(s.processes) > 0 {
-		time.Sleep(s.rest)
-		s.record(t, id, resident(t, residentNow, s.processes...))
+		s.record(t, id, s.memoryAtRest(t))
 	}
+}
+
+func (s *stage) memoryAtRest(t harness.T) float64 {
+	time.Sleep(s.rest)
+	return resident(t, residentNow, s.processes...)
 }
 
 // crowd fills the cluster with what concerns neither contender.
@@ -57,6 +62,34 @@ func (s *stage) crowd(t harness.T) {
 		}
 	})
 	s.createAll(t, s.crds, largeCRD)
+}
+
+// measureUnused compares certlet in an empty cluster with a new process beside objects of the
+// kinds that only its optional features read.
+func (s *stage) measureUnused(t harness.T) {
+	alone := s.memoryAtRest(t)
+	s.installation.stop(t)
+	namespace := s.Namespace(t)
+	labels := func() map[string]string { return map[string]string{"app": "unrelated"} } // a create writes to its object
+	s.Create(t, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}})
+	pod := func() corev1.PodSpec {
+		return corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+	}
+	name := func(i int) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("unrelated-", i)}
+	}
+	s.createAll(t, s.unrelated, func(i int) client.Object { return &corev1.Pod{ObjectMeta: name(i), Spec: pod()} })
+	s.createAll(t, s.unrelated, func(i int) client.Object {
+		return &appsv1.Deployment{ObjectMeta: name(i), Spec: appsv1.DeploymentSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels()},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels()}, Spec: pod()},
+		}}
+	})
+	s.createAll(t, s.unrelated, func(i int) client.Object {
+		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name(i).Name}}
+	})
+	s.start(t)
+	s.record(t, unusedMemory, s.memoryAtRest(t)-alone)
 }
 
 // largeCRD has 1,000 described fields, which is 240 kB as JSON.

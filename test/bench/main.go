@@ -18,7 +18,7 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
-var allWorkloads = []string{"size", "idle", "answer", "issue", "calls", "crowded", "scale"}
+var allWorkloads = []string{"size", "idle", "answer", "issue", "calls", "crowded", "unused", "publish", "pods", "hang", "wait", "distrust", "scale"}
 
 type options struct {
 	runs      int
@@ -30,6 +30,7 @@ type options struct {
 
 	certificates, scale int
 	secrets, crds       int
+	unrelated           int
 	answers, rounds     int
 	rest                time.Duration
 }
@@ -46,10 +47,11 @@ func parseOptions(args []string) (options, error) {
 	f.BoolVar(&o.peer, "peer", true, "measure cert-manager too")
 	f.StringVar(&o.certlet, "certlet", "", "measure this `program` in place of a release build of the checkout")
 	f.StringVar(&o.chart, "chart", "", "write an SVG chart to this `file`, if cert-manager's real programs were measured")
-	f.IntVar(&o.certificates, "certificates", 1000, "Certificates in the issue workload")
+	f.IntVar(&o.certificates, "certificates", 1000, "Certificates in a fleet, and as many namespaces to publish to and pod certificates")
 	f.IntVar(&o.scale, "scale", 10, "how many times as many in the scale workload")
 	f.IntVar(&o.secrets, "secrets", 5000, "unrelated Secrets in the crowded workload")
 	f.IntVar(&o.crds, "crds", 100, "large CRDs in the crowded workload")
+	f.IntVar(&o.unrelated, "unrelated", 5000, "pods, Deployments and namespaces, each, in the unused workload")
 	f.IntVar(&o.answers, "answers", 15, "operators to deploy in the answer workload")
 	f.IntVar(&o.rounds, "rounds", 20, "renewals and replacements in the calls workload")
 	f.DurationVar(&o.rest, "rest", 5*time.Second, "time at rest before memory is read or writes are counted")
@@ -65,7 +67,7 @@ func parseOptions(args []string) (options, error) {
 	if f.NArg() > 0 {
 		return o, fmt.Errorf("got the argument %q, want only flags; see -help", f.Arg(0))
 	}
-	if min(o.runs, o.certificates, o.scale, o.secrets, o.crds, o.answers, o.rounds) < 1 {
+	if min(o.runs, o.certificates, o.scale, o.secrets, o.crds, o.unrelated, o.answers, o.rounds) < 1 {
 		return o, errors.New("every count must be at least 1")
 	}
 	return o, nil
@@ -91,6 +93,7 @@ func run(t harness.T, o options) {
 			t.Logf("Run %d of %d: %s", run+1, o.runs, c.name)
 			c.measure(t, o, run == 0)
 		}
+		contenders[0].measureAlone(t, o, run == o.runs-1)
 	}
 	t.Logf("That took %s.", time.Since(started).Round(time.Second))
 
@@ -139,10 +142,41 @@ func (c *contender) measure(t harness.T, o options, first bool) {
 			s.measureMemory(t, crowdedMemory)
 		})
 	}
-	if o.wants("scale") && c.name == "certlet" {
+}
+
+// measureAlone makes one run of what cert-manager has no counterpart to. The scale workload
+// is long enough to even itself out, so only the last run has it.
+func (c *contender) measureAlone(t harness.T, o options, last bool) {
+	run := func(workload string, body func(*stage, harness.T), args ...string) {
+		if o.wants(workload) {
+			c.onFreshCluster(t, o, func(t harness.T, s *stage) {
+				s.start(t, args...)
+				body(s, t)
+			})
+		}
+	}
+	run("unused", (*stage).measureUnused)
+	if o.wants("publish", "pods", "hang") {
 		c.onFreshCluster(t, o, func(t harness.T, s *stage) {
 			s.start(t)
-			s.measureScale(t)
+			issuing := s.issue(t, s.underSecret(t), s.certificates).took
+			if o.wants("publish") {
+				s.measurePublishing(t, issuing)
+			}
+			if o.wants("pods") {
+				s.measurePods(t, issuing)
+			}
+			if o.wants("hang") {
+				s.measureBesideHang(t, issuing)
+			}
 		})
+	}
+	run("wait", (*stage).measureWaiting)
+	settle := "--trust-settle=" + shortSettle.String()
+	for _, kind := range caKinds {
+		run("distrust", func(s *stage, t harness.T) { s.measureDistrust(t, kind) }, settle)
+		if last {
+			run("scale", func(s *stage, t harness.T) { s.measureScale(t, kind) }, settle)
+		}
 	}
 }

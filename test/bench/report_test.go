@@ -17,7 +17,7 @@ func testRows(t *testing.T) []row {
 		issueTime:    {{value: 50}, {value: 8}, {value: 10}},
 		issuePeak:    {{value: 75.04}},
 		firstAnswer:  {{value: 1234.5}},
-		writesEach:   {{value: 3.04}},
+		writesEach:   {{value: 2.04}},
 		renewalCalls: {{value: 0, of: 4228}},
 	}
 	theirs := samples{issueTime: {{value: 90}}, issuePeak: {{value: 300}}, idleMemory: {{value: 165}}, renewalCalls: {{value: 31, of: 1314}}}
@@ -28,7 +28,7 @@ func TestTableJudgesUnroundedMedians(t *testing.T) {
 	want := `| Work | certlet | peer | Ratio | Target |
 |---|--:|--:|--:|---|
 | 1,000 Certificates until Ready | 10 s | 90 s | 9.0× | ratio of 9×: met |
-| API writes per certificate | 3.0 |  |  | at most 3: **missed** |
+| API writes per certificate | 2.0 |  |  | at most 2: **missed** |
 | Peak memory over the 1,000 | 75.0 MiB | 300 MiB | 4.0× | ratio of 4×: **missed** |
 | From apply to the webhook's first answer | 1,235 ms |  |  |  |
 | Failed calls in 20 self-signed renewals | 0 of 4,228 | 31 of 1,314 |  | at most 0: met |

@@ -15,6 +15,8 @@ import (
 	"github.com/certlet/certlet/test/harness"
 )
 
+const year = 365 * 24 * time.Hour
+
 // A stage is one contender on one control plane.
 type stage struct {
 	*harness.Cluster
@@ -40,12 +42,12 @@ func scoped(t harness.T, body func(harness.T)) {
 	harness.Must(t, scope.Close())
 }
 
-// start installs the contender if need be, starts it and waits until it is quiet.
-func (s *stage) start(t harness.T) {
+// start installs the contender if need be, starts it and waits until it is quiet. args are for certlet only.
+func (s *stage) start(t harness.T, args ...string) {
 	if s.installation.start == nil {
 		s.installation = s.contender.install(t, s.Cluster)
 	}
-	s.processes = s.installation.start(t)
+	s.processes = s.installation.start(t, args)
 	s.awaitQuiet(t)
 }
 
@@ -70,6 +72,10 @@ func (s *stage) writesSince(t harness.T, instant time.Time) harness.Writes {
 		election := w.Resource == "leases" || w.Resource == "events" && (w.Namespace == metav1.NamespaceSystem || w.Namespace == s.contender.namespace)
 		return strings.HasPrefix(w.User, "system:serviceaccount:"+s.contender.namespace+":") && !election && w.Resource != "subjectaccessreviews"
 	})
+}
+
+func (s *stage) writesEach(t harness.T, since time.Time, count int) float64 {
+	return float64(len(s.writesSince(t, since))) / float64(count)
 }
 
 func (s *stage) record(t harness.T, id figureID, value float64) {

@@ -147,7 +147,7 @@ func (s *stage) replaceExpiringRoot(t harness.T) harness.Tally {
 	calls := harness.KeepCalling(t, 10*callPause, o.Call)
 
 	time.Sleep(time.Until(root.Certificate.NotAfter) - expiryNotice)
-	s.ReplaceCA(t, o.Namespace, harness.NewCA(t, "new", 365*24*time.Hour))
+	s.ReplaceCA(t, o.Namespace, harness.NewCA(t, "new", year))
 	time.Sleep(time.Until(root.Certificate.NotAfter) + expiryAftermath)
 	return calls.Stop()
 }

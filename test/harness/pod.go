@@ -46,6 +46,14 @@ type PodRequest struct {
 // RequestFor asks for the pod's certificate as its kubelet would, and does not wait.
 func (c *Cluster) RequestFor(t T, pod Pod) *PodRequest {
 	t.Helper()
+	request, key := pod.Request(t)
+	c.Create(t, request)
+	return &PodRequest{request, key, c}
+}
+
+// Request returns the pod's request, without creating it, and its key.
+func (pod Pod) Request(t T) (*certificatesv1.PodCertificateRequest, crypto.Signer) {
+	t.Helper()
 	key := pod.Key
 	if key == nil {
 		var err error
@@ -66,8 +74,7 @@ func (c *Cluster) RequestFor(t T, pod Pod) *PodRequest {
 		request.Spec.UnverifiedUserAnnotations[certletv1.ServicesAnnotation] = pod.Services
 	}
 	maps.Copy(request.Spec.UnverifiedUserAnnotations, pod.Annotations)
-	c.Create(t, request)
-	return &PodRequest{request, key, c}
+	return request, key
 }
 
 // Outcome waits until the request is answered, and returns its one condition.

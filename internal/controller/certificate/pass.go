@@ -105,7 +105,7 @@ func (p *pass) updateSecret(ctx context.Context) (*outcome, error) {
 // scheduleNext asks for the pass that follows one whose plan was carried out with err.
 func (p *pass) scheduleNext(plan plan, err error) {
 	if err != nil {
-		// The plan's timer polls for a root that may never have been published.
+		// The plan's timer is for a Trust step that may never have begun.
 		p.WakeAt(p.Now.Add(signer.Recheck))
 		return
 	}

@@ -164,7 +164,7 @@ func (rs *Records) under(root *x509.Certificate) map[string][]string {
 
 func (rs *Records) lookForGonePods(secret string) {
 	rs.with(secret, func(a *liveRecord) {
-		if rs.options.MayListPods && rs.enqueue != nil {
+		if rs.options.MayListPods && rs.enqueue != nil && !a.waitedFor {
 			a.waitedFor = true
 			rs.enqueue(rs.keyOf(secret))
 		}

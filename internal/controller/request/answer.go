@@ -20,6 +20,7 @@ import (
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/rotation"
+	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/internal/trust"
@@ -144,6 +145,8 @@ func (a *Answerer) predecessorOf(ctx context.Context, request *cmapi.Certificate
 	return tlssecret.Read(secret).Leaf(), err
 }
 
+const minTrustPoll, maxTrustPoll = 100 * time.Millisecond, time.Minute
+
 // holdForTrust returns a pending error while an answer under root would replace another
 // issuer's working certificate, and the Secret's readers lack that root. cert-manager
 // stores an answer as soon as it has one, so withholding the answer is the only way to
@@ -167,7 +170,9 @@ func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateR
 	state.Handover.Distrusting = announced.Rejects(tlssecret.Read(secret).Root)
 	result := rotation.Advance(state, a.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
 	if !result.Switched {
-		return signer.PendingUntil(result.Wake, cmp.Or(result.Waiting.Fault(now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
+		// issuer-lib's controller is no kube.Loop, so the Surveyor cannot wake it. Most readers are only milliseconds behind.
+		poll := min(max(now.Sub(request.CreationTimestamp.Time)/4, minTrustPoll), maxTrustPoll)
+		return signer.PendingUntil(schedule.Earliest(result.Wake, now.Add(poll)), cmp.Or(result.Waiting.Fault(now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
 	}
 	rotation.Report{Events: a.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
 	return nil

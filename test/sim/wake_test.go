@@ -1,0 +1,45 @@
+package sim_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+
+	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/test/sim"
+)
+
+func TestLeavesThatWaitForAStuckPeerAreWokenByItsProgress(t *testing.T) {
+	w := underRootCA(t)
+	for i := range 10 {
+		name := fmt.Sprint("peer-", i)
+		w.addLeaf(name, w.certificate(leaf).Spec.IssuerRef, name)
+	}
+	w.Run(time.Hour)
+	w.writesMayFail = true
+	allow := w.Refuse(w.secret(leaf))
+	w.renew(root)
+	w.Run(time.Minute)
+	waitsFor := func() progress.Stragglers { return progress.OfCertificate(w.certificate("peer-0")).Waiting.For }
+	if waitsFor().Count() != 1 {
+		t.Fatalf("a peer waits for %q, want the stuck Secret alone", waitsFor())
+	}
+
+	passes := 0
+	w.OnPass = func(pass sim.Pass) {
+		if w.checkPass(pass); pass.Loop == certificateLoop && pass.Key.Name != leaf {
+			passes++
+		}
+	}
+	if w.Run(time.Minute); passes > 0 {
+		t.Errorf("the peers made %d passes while nothing changed", passes)
+	}
+
+	allow()
+	w.editCertificate(leaf, func(crt *cmapi.Certificate) { crt.Labels = map[string]string{"retry": "now"} })
+	if w.Run(0); waitsFor().Count() > 0 {
+		t.Errorf("with no time passed since the Secret took the root, a peer still waits for %q", waitsFor())
+	}
+}
