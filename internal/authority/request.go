@@ -27,9 +27,9 @@ type Request struct {
 	key crypto.Signer
 }
 
-// WithRequest makes a key and its CSR if the issuer's annotation has a new value. To remove the
+// WithCARequest makes a key and its CSR if the issuer's annotation has a new value. To remove the
 // annotation withdraws nothing: a sync may do that, and the root's keepers may take weeks.
-func (s State) WithRequest(issuer Issuer) (State, error) {
+func (s State) WithCARequest(issuer Issuer) (State, error) {
 	id := issuer.GetAnnotations()[certletv1.CARequestAnnotation]
 	if id = strings.ToValidUTF8(id[:min(len(id), maxRequestID)], ""); id == "" || id == s.Request.ID {
 		return s, nil

@@ -67,7 +67,7 @@ func TestAComingRootCountsFromItsPublication(t *testing.T) {
 func TestTheCSRAsksForAnIssuingCA(t *testing.T) {
 	issuer := clusterIssuer()
 	issuer.SetAnnotations(map[string]string{certletv1.CARequestAnnotation: "1"})
-	block, _ := pem.Decode(must(must(NewState(issuer, testNow)).WithRequest(issuer)).Request.CSR)
+	block, _ := pem.Decode(must(must(NewState(issuer, testNow)).WithCARequest(issuer)).Request.CSR)
 	csr := must(x509.ParseCertificateRequest(block.Bytes))
 	cert := must(companyRoot().Sign(&x509.Certificate{RawSubject: csr.RawSubject, PublicKey: csr.PublicKey, ExtraExtensions: csr.Extensions})).Leaf()
 	if !cert.IsCA || !cert.MaxPathLenZero || cert.KeyUsage != rootKeyUsage || cert.Subject.CommonName != "certlet default intermediate" || csr.CheckSignature() != nil {

@@ -58,6 +58,9 @@ func GroupKind(ref cmmeta.IssuerReference) schema.GroupKind {
 	return schema.GroupKind{Group: cmp.Or(ref.Group, cmapi.SchemeGroupVersion.Group), Kind: cmp.Or(ref.Kind, cmapi.IssuerKind)}
 }
 
+// Same reports whether two references in one namespace are to one issuer.
+func Same(a, b cmmeta.IssuerReference) bool { return a.Name == b.Name && GroupKind(a) == GroupKind(b) }
+
 // String writes ref as KIND.GROUP/NAME, for a message or a log line.
 func String(ref cmmeta.IssuerReference) string {
 	if ref.Name == "" {

@@ -20,3 +20,17 @@ func TestStringFillsInTheKindOfTheGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestSameTakesADefaultForItsValue(t *testing.T) {
+	short := cmmeta.IssuerReference{Name: "ca"}
+	for ref, want := range map[cmmeta.IssuerReference]bool{
+		{Name: "ca", Kind: "Issuer", Group: "cert-manager.io"}: true,
+		{Name: "ca", Kind: "ClusterIssuer"}:                    false,
+		{Name: "ca", Group: "certlet.dev"}:                     false,
+		{Name: "other"}:                                        false,
+	} {
+		if got := Same(short, ref); got != want {
+			t.Errorf("%+v: got %t, want %t", ref, got, want)
+		}
+	}
+}

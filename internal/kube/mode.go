@@ -21,6 +21,16 @@ type Mode interface {
 	OnChange(func())
 }
 
+// Known reports whether the mode has been detected.
+func Known(mode Mode) bool {
+	select {
+	case <-mode.Ready():
+		return true
+	default:
+		return false
+	}
+}
+
 // OnModeChange queues every key whenever the mode changes.
 func OnModeChange(c *Cluster, mode Mode, keys func(context.Context) ([]Key, error)) Feed {
 	return func(ctx context.Context, q Queue) {

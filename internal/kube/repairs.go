@@ -122,15 +122,3 @@ func (p *Pass[M]) repair(object string) (*fight, time.Duration) {
 	}
 	return f, delay
 }
-
-// LastWriter names the field manager, other than self, that wrote obj last.
-// It is empty if there is none.
-func LastWriter(obj metav1.Object, self string) string {
-	var last metav1.ManagedFieldsEntry
-	for _, entry := range obj.GetManagedFields() {
-		if entry.Manager != self && entry.Subresource == "" && !entry.Time.Before(last.Time) {
-			last = entry
-		}
-	}
-	return last.Manager
-}

@@ -24,3 +24,15 @@ func LastWritten(obj metav1.Object, unknown time.Time) time.Time {
 	// A restore from a backup brings the old managedFields along.
 	return slices.MaxFunc(append(times, obj.GetCreationTimestamp().Time), time.Time.Compare)
 }
+
+// LastWriter names the field manager, other than self, that wrote obj last.
+// It is empty if there is none.
+func LastWriter(obj metav1.Object, self string) string {
+	var last metav1.ManagedFieldsEntry
+	for _, entry := range obj.GetManagedFields() {
+		if entry.Manager != self && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return last.Manager
+}

@@ -52,12 +52,7 @@ func awaitRest(ctx context.Context, cluster *kube.Cluster, mode kube.Mode) error
 	// and would otherwise look idle before their first pass.
 	cluster.Activity.Begin()()
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, onceLimit, false, func(context.Context) (bool, error) {
-		select {
-		case <-mode.Ready():
-			return cluster.Activity.IdleFor(restFor), nil
-		default:
-			return false, nil
-		}
+		return kube.Known(mode) && cluster.Activity.IdleFor(restFor), nil
 	})
 	if err != nil {
 		return fmt.Errorf("stopped with work left to do: %w", err)

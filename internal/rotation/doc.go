@@ -1,5 +1,5 @@
 // Package rotation moves certificates from one root to another without a failed
-// handshake. Certificates, certlet's issuers, the answers to requests and the
+// handshake. Certificates, certlet's issuers, imports, the answers to requests and the
 // reissues beside cert-manager all take the same three steps:
 //
 //	Trust   the new root reaches every reader

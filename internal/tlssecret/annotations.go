@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/rotation"
 )
@@ -38,7 +39,7 @@ func HistoryOf(secret *corev1.Secret) rotation.RootHistory {
 // ChangesIssuer reports whether secret, which may be nil, holds a certificate
 // that did not come from crt's issuer.
 func ChangesIssuer(secret *corev1.Secret, crt *cmapi.Certificate) bool {
-	return len(FilesOf(secret).CertPEM) > 0 && IssuerOf(secret) != crt.Spec.IssuerRef
+	return len(FilesOf(secret).CertPEM) > 0 && !issuerref.Same(IssuerOf(secret), crt.Spec.IssuerRef)
 }
 
 // OwnRootFingerprint is the fingerprint of a Secret's own root, or empty. That is ca.crt's

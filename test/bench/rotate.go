@@ -84,6 +84,7 @@ func (s *stage) measureWaiting(t harness.T) {
 	wait := watchFor(t, s, s.certificates-1, &cmapi.CertificateList{}, inTrust, client.InNamespace(f.namespace))
 	s.ReplaceCA(t, f.namespace, harness.NewCA(t, "next", year))
 	wait()
+	s.awaitQuiet(t)
 
 	before := cpuTime(t, s.processes...)
 	time.Sleep(waitWindow)

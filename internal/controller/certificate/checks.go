@@ -1,6 +1,7 @@
 package certificate
 
 import (
+	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
@@ -9,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	apiutil "github.com/cert-manager/cert-manager/pkg/api/util"
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 
 	"github.com/certlet/certlet/internal/certstatus"
+	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/problem"
 	"github.com/certlet/certlet/internal/signer"
 	"github.com/certlet/certlet/internal/tlssecret"
@@ -36,8 +37,8 @@ const (
 // sameIssuer compares the issuer in a Secret's annotations with the spec's. A Secret
 // without those annotations matches any issuer of the default kind and group.
 func sameIssuer(stored, wanted cmmeta.IssuerReference) bool {
-	return (stored.Name == "" || stored.Name == wanted.Name) &&
-		apiutil.IssuerKindsEqual(stored.Kind, wanted.Kind) && apiutil.IssuerGroupsEqual(stored.Group, wanted.Group)
+	stored.Name = cmp.Or(stored.Name, wanted.Name)
+	return issuerref.Same(stored, wanted)
 }
 
 // differingNames lists the spec's fields whose names the leaf does not have exactly. The

@@ -33,7 +33,7 @@ func (p *pass) keep(ctx context.Context, c *candidate) {
 		err = p.storeKey(ctx, corev1ac.Secret(name, p.crt.Namespace).
 			WithAnnotations(map[string]string{certletv1.AskedAnnotation: specDigest(&p.crt.Spec)}).
 			WithData(map[string][]byte{corev1.TLSPrivateKeyKey: c.KeyPEM, corev1.TLSCertKey: c.CertPEM}), secret)
-		c.keptIn = name
+		c.keptIn = name // a write that timed out may have been stored, and the name gets it deleted
 	}
 	if err != nil {
 		log.FromContext(ctx).Error(err, "the next certificate is kept in memory only")

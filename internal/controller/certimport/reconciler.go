@@ -72,9 +72,7 @@ func New(cluster *kube.Cluster, options Options) (kube.Loop, *metrics.Imports) {
 }
 
 func (r *reconciler) reconcile(ctx context.Context, loop *kube.Pass[memory]) error {
-	select {
-	case <-r.Mode.Ready():
-	default:
+	if !kube.Known(r.Mode) {
 		// Until the mode is known, a target with cert-manager's annotations counts as
 		// cainjector's, and a new root would not wait for it.
 		return nil

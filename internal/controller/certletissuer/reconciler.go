@@ -150,7 +150,7 @@ func (r *reconciler) updateCA(ctx context.Context, pass *pass, issuer authority.
 	if state, err = state.WithNext(issuer, supply, now); err != nil {
 		return outcome{}, err
 	}
-	if state, err = state.WithRequest(issuer); err != nil {
+	if state, err = state.WithCARequest(issuer); err != nil {
 		return outcome{}, err
 	}
 

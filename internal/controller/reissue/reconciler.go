@@ -178,11 +178,4 @@ func (r *reconciler) askForReissue(ctx context.Context, crt *cmapi.Certificate, 
 }
 
 // besideCertManager reports whether the Certificates are cert-manager's to issue.
-func (r *reconciler) besideCertManager() bool {
-	select {
-	case <-r.Mode.Ready():
-		return !r.Mode.Standalone()
-	default:
-		return false
-	}
-}
+func (r *reconciler) besideCertManager() bool { return kube.Known(r.Mode) && !r.Mode.Standalone() }
