@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"software.sslmate.com/src/go-pkcs12"
@@ -77,9 +78,18 @@ func (k Keystore) pkcs12Roots() []pkcs12.TrustStoreEntry {
 	var entries []pkcs12.TrustStoreEntry
 	taken := aliases{}
 	for _, root := range k.Roots {
-		entries = append(entries, pkcs12.TrustStoreEntry{Cert: root, FriendlyName: taken.claim(root.Subject.String(), root)})
+		name := strings.Map(withinUCS2, root.Subject.String())
+		entries = append(entries, pkcs12.TrustStoreEntry{Cert: root, FriendlyName: taken.claim(name, root)})
 	}
 	return entries
+}
+
+// withinUCS2 replaces a character that a PKCS#12 alias cannot hold, such as a rare kanji or an emoji.
+func withinUCS2(r rune) rune {
+	if r > 0xffff {
+		return '?'
+	}
+	return r
 }
 
 // keepOrEncode returns stored if encode gives the same bytes with stored's salts and
