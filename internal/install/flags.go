@@ -64,9 +64,10 @@ func ParseFlags(args []string, namespace string) Flags {
 	return flags
 }
 
-// List splits a flag's value at its commas.
+// List splits a flag's value at its commas. Like pflag, which reads it as a line of CSV, it drops
+// the quotes around an item and a final line break.
 func (f Flags) List(name string) []string {
-	return strings.FieldsFunc(f[name], func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(f[name], func(r rune) bool { return r == ',' || r == '"' || r <= ' ' })
 }
 
 // On reports whether a flag that is off by default, such as "restarts", is turned on.

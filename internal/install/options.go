@@ -96,7 +96,7 @@ func (o *Options) recall(args []string) {
 		switch {
 		case i == 0 && arg == "run", strings.HasPrefix(arg, modeFlag):
 		case strings.HasPrefix(arg, namespacesFlag):
-			o.Namespaces = strings.FieldsFunc(strings.TrimPrefix(arg, namespacesFlag), func(r rune) bool { return r == ',' })
+			o.Namespaces = ParseFlags([]string{arg}, Name).List("namespaces")
 		case arg == skipCRDsFlag:
 			o.InstallCRDs = false
 		case arg == restartsFlag:
