@@ -154,8 +154,11 @@ func (in Installation) checkFlags(c *Component) []Finding {
 			lose(s.flag, value, s.loss)
 		}
 	}
-	for _, gate := range c.Flags.List("feature-gates") {
-		if loss := gateLosses[gate]; loss != "" {
+	for gate := range strings.SplitSeq(c.Flags["feature-gates"], ",") {
+		name, value, _ := strings.Cut(gate, "=")
+		on, err := strconv.ParseBool(strings.TrimSpace(value))
+		gate = strings.TrimSpace(name) + "=" + strconv.FormatBool(on)
+		if loss := gateLosses[gate]; err == nil && loss != "" {
 			lose("feature-gates", gate, loss)
 		}
 	}
