@@ -39,7 +39,7 @@ func IssuerOf(signerName string) (issuer client.ObjectKey, ok bool) {
 	}
 	path, ok := strings.CutPrefix(signerName, signerPrefix)
 	namespace, name, _ := strings.Cut(path, ".") // a namespace has no dots
-	return client.ObjectKey{Namespace: namespace, Name: name}, ok && name != ""
+	return client.ObjectKey{Namespace: namespace, Name: name}, ok && namespace != "" && name != ""
 }
 
 // BundleName names the ClusterTrustBundle of a cluster issuer. The API server wants the
