@@ -65,6 +65,19 @@ test-soak: tools ## Run the rotation and guard tests at their full counts
 test-stress: tools ## Run the tests with hanging webhooks, paused leaders and stuck Secrets
 	$(E2ETEST) -tags stress ./test/stress
 
+# `go test -fuzz` would instrument, and so compile again, every dependency. This instruments only internal/.
+test-fuzz: FUZZTIME ?= 10s
+test-fuzz: PACKAGES ?= $(sort $(dir $(shell grep -rl '^func Fuzz' internal)))
+test-fuzz: ## Run each fuzz target for FUZZTIME=10s; PACKAGES=internal/pki picks some
+	@for package in $(PACKAGES); do \
+		go test -c -gcflags=./internal/...=-d=libfuzzer -ldflags=-w -o bin/fuzz.test ./$$package; \
+		for target in $$(bin/fuzz.test -test.list=^Fuzz); do \
+			echo "$$package $$target"; \
+			(cd $$package && $(CURDIR)/bin/fuzz.test -test.run=^$$ -test.fuzz=^$$target$$ -test.fuzztime=$(FUZZTIME) \
+				-test.fuzzminimizetime=100x -test.fuzzcachedir=$(CURDIR)/bin/corpus/$$package); \
+		done; \
+	done
+
 test-compat: tools ## Run the plugin tests under older releases of cert-manager
 	for release in v1.19 v1.18; do CERTLET_CERT_MANAGER=$$release $(E2ETEST) ./test/e2e -run '^TestPlugin'; done
 
@@ -147,4 +160,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-dashboard test-cluster test-pods bench image generate verify vet lint tools
+.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-fuzz test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-dashboard test-cluster test-pods bench image generate verify vet lint tools
