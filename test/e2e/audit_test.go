@@ -35,7 +35,7 @@ func TestAuditBelievesNoOwnerReference(t *testing.T) {
 	cluster.Certlet.WantCause(t, "issued", harness.Leaf(t, cluster.WaitReady(t, namespace, "copy")), in("cause Certificate NS/copy; unverified Service NS/web"))
 
 	// It names the Service's Certificate as its controller, and asks for another name.
-	request, _ := ownRequest(t, namespace, "other", defaultIssuerRef)
+	request, _ := harness.NewRequest(t, namespace, "other", defaultIssuerRef)
 	request.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(genuine, cmapi.SchemeGroupVersion.WithKind(cmapi.CertificateKind))}
 	cluster.Create(t, request)
 	cluster.Certlet.WantCause(t, "signed", awaitSigned(t, cluster, request), in("cause CertificateRequest NS/other; unverified Certificate NS/tls"))

@@ -21,8 +21,8 @@ func TestDoctorNoticesAPolicyThatDoesNothing(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.Options{NoControllers: true})
 	cluster.Install(t)
-	crd := guarded{kind: "CustomResourceDefinition", group: "doctor.test", annotations: guardedAnnotation, client: guardedService}
-	cluster.Create(t, crd.render(t, caBundleField(harness.NewCA(t, "injected", time.Hour).CertPEM)))
+	crd := harness.Target{Kind: "CustomResourceDefinition", Group: "doctor.test", Annotations: guardedAnnotation, Client: guardedService}
+	cluster.Create(t, crd.Render(t, caBundleField(harness.NewCA(t, "injected", time.Hour).CertPEM)))
 	awaitIdle := func(want []string) {
 		t.Helper()
 		harness.Eventually(t, "doctor's verdict on the policies", func() error {

@@ -123,7 +123,7 @@ func testFIPSRefusals(t *testing.T, mode string) *harness.Cluster {
 	t.Log("keys and requests")
 	odd := serviceCertificate(namespace, "odd", ownIssuer)
 	odd.Spec.PrivateKey = &cmapi.CertificatePrivateKey{Size: 2049}
-	request, _ := ownRequest(t, namespace, "sha1", ownIssuer)
+	request, _ := harness.NewRequest(t, namespace, "sha1", ownIssuer)
 	csr, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{SignatureAlgorithm: x509.SHA1WithRSA, Subject: pkix.Name{CommonName: "a"}}, shortKey)
 	harness.Must(t, err)
 	request.Spec.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr})

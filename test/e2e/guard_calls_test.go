@@ -12,23 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/test/harness"
 )
-
-// The ways in which a sync wipes a caBundle.
-var wipingSyncs = []struct {
-	name     string
-	write    syncWrite
-	caBundle string
-}{
-	{"PUT without a caBundle", syncByReplace, ""},
-	{"forced apply of Cg==", syncByForcedApply, "caBundle: Cg=="},
-	{"forced apply without a caBundle", syncByForcedApply, ""}, // removes what the last one came to own
-	{"PUT of Cg==", syncByReplace, "caBundle: Cg=="},
-}
 
 func TestGuardKeepsEveryCallWorking(t *testing.T) {
 	t.Parallel()
@@ -70,7 +57,7 @@ func TestGuardKeepsEveryCallWorking(t *testing.T) {
 		// One repair may be too quick to catch, but the injector slows down in a fight.
 		harness.Eventually(t, "a call to fail", func() error {
 			err := target.syncEveryWay(t)
-			if refused := err != nil && strings.Contains(err.Error(), "caBundle"); refused != (target.kind == "CustomResourceDefinition") {
+			if refused := err != nil && strings.Contains(err.Error(), "caBundle"); refused != (target.Kind == "CustomResourceDefinition") {
 				t.Fatalf("got %v; want Cg== refused in a CRD, and nothing else", err)
 			}
 			if target.calls.Tally().Failures == 0 {
@@ -84,7 +71,7 @@ func TestGuardKeepsEveryCallWorking(t *testing.T) {
 
 // A liveTarget leads to a running server, which the API server is made to call without end.
 type liveTarget struct {
-	guarded
+	harness.Target
 	cluster   *harness.Cluster
 	namespace string
 	server    *harness.Webhook
@@ -94,7 +81,7 @@ type liveTarget struct {
 
 func eachLiveTarget(t *testing.T, cluster *harness.Cluster, name string, test func(*testing.T, *liveTarget)) {
 	t.Run(name, func(t *testing.T) {
-		for _, kind := range guardedKinds {
+		for _, kind := range harness.TargetKinds {
 			t.Run(kind, func(t *testing.T) { test(t, startLiveTarget(t, cluster, kind)) })
 		}
 	})
@@ -103,31 +90,9 @@ func eachLiveTarget(t *testing.T, cluster *harness.Cluster, name string, test fu
 func startLiveTarget(t *testing.T, cluster *harness.Cluster, kind string) *liveTarget {
 	namespace := issueSelfSignedIn(t, cluster)
 	server := cluster.StartWebhook(t, harness.WebhookOptions{Namespace: namespace, Secret: "tls"})
-	target := guarded{kind: kind, group: namespace + ".test", annotations: "cert-manager.io/inject-ca-from: " + namespace + "/tls"}
-	path, call := ", path: /validate", server.Call
-	get := func(path string) func() error {
-		api := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config).RESTClient()
-		// No retries: they would hide a failure.
-		return func() error {
-			return api.Get().AbsPath("/apis", target.group, path).MaxRetries(0).Do(t.Context()).Error()
-		}
-	}
-	switch kind {
-	case "CustomResourceDefinition":
-		path, call = ", path: /convert", get("v2/widgets/stored-as-v1")
-	case "APIService":
-		path, call = "", get("v1/widgets")
-	default:
-		target.match = `rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}], ` +
-			`namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + namespace + `}}`
-	}
-	target.client = fmt.Sprintf("service: {namespace: %s, name: %s, port: %d%s}", namespace, server.Service, server.Port, path)
-	cluster.ApplyObjects(t, "", target.render(t, ""))
-	if kind == "CustomResourceDefinition" {
-		cluster.Apply(t, "", "apiVersion: "+target.group+"/v1\nkind: Widget\nmetadata: {name: stored-as-v1}")
-	}
+	target, call := server.RegisterAs(t, kind, "cert-manager.io/inject-ca-from: "+namespace+"/tls")
 	return &liveTarget{
-		guarded: target, cluster: cluster, namespace: namespace, server: server,
+		Target: target, cluster: cluster, namespace: namespace, server: server,
 		calls: harness.KeepCalling(t, 2*time.Millisecond, call),
 	}
 }
@@ -152,9 +117,9 @@ spec: {secretName: tls, dnsNames: [webhook.$NAMESPACE.svc], privateKey: {algorit
 // syncEveryWay writes the target in each wiping way, with a whole call after each.
 func (l *liveTarget) syncEveryWay(t *testing.T) error {
 	var errs []error
-	for _, sync := range wipingSyncs {
-		if err := sync.write(l.cluster, l.render(t, sync.caBundle)); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", sync.name, err))
+	for _, sync := range harness.WipingSyncs {
+		if err := sync.Write(l.cluster, l.Render(t, sync.CABundle)); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", sync.Name, err))
 		}
 		l.syncs++
 		l.calls.WaitCalls(t, 1)
@@ -169,20 +134,20 @@ func logTimeToRepair(t *testing.T, cluster *harness.Cluster, targets int) {
 	namespace := issueSelfSignedIn(t, cluster)
 	var times []time.Duration
 	for i := range targets {
-		target := guarded{
-			kind: "ValidatingWebhookConfiguration", group: fmt.Sprint(namespace, ".test", i),
-			annotations: "cert-manager.io/inject-ca-from: " + namespace + "/tls", client: guardedService,
+		target := harness.Target{
+			Kind: "ValidatingWebhookConfiguration", Group: fmt.Sprint(namespace, ".test", i),
+			Annotations: "cert-manager.io/inject-ca-from: " + namespace + "/tls", Client: guardedService,
 		}
-		cluster.ApplyObjects(t, "", target.render(t, ""))
-		injected := harness.Await(t, cluster, "", target.group, func(c *admissionregistrationv1.ValidatingWebhookConfiguration) error {
+		cluster.ApplyObjects(t, "", target.Render(t, ""))
+		injected := harness.Await(t, cluster, "", target.Group, func(c *admissionregistrationv1.ValidatingWebhookConfiguration) error {
 			_, err := harness.ParseCertificates(c.Webhooks[0].ClientConfig.CABundle)
 			return err
 		})
-		wiped := target.render(t, "")
+		wiped := target.Render(t, "")
 		wiped.SetResourceVersion(injected.ResourceVersion)
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(wiped.GroupVersionKind())
-		watcher, err := cluster.Client.Watch(t.Context(), list, client.MatchingFields{"metadata.name": target.group},
+		watcher, err := cluster.Client.Watch(t.Context(), list, client.MatchingFields{"metadata.name": target.Group},
 			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: injected.ResourceVersion, TimeoutSeconds: new(int64(harness.Patience.Seconds()))}})
 		harness.Must(t, err)
 
@@ -196,7 +161,7 @@ func logTimeToRepair(t *testing.T, cluster *harness.Cluster, targets int) {
 		}
 		watcher.Stop()
 		if len(times) <= i {
-			t.Fatalf("%s was not repaired", target.group)
+			t.Fatalf("%s was not repaired", target.Group)
 		}
 	}
 	slices.Sort(times)

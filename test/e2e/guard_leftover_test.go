@@ -39,29 +39,29 @@ func TestLeftoverBundleDoesNotStopARelease(t *testing.T) {
 		}, `spec: {caBundle: null, service: null}`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			shipped := guarded{kind: tc.kind, group: tc.name + ".leftover.test", annotations: guardedAnnotation, client: guardedService}
-			first := shipped.render(t, "")
-			harness.Must(t, syncByForcedApply(cluster, first))
+			shipped := harness.Target{Kind: tc.kind, Group: tc.name + ".leftover.test", Annotations: guardedAnnotation, Client: guardedService}
+			first := shipped.Render(t, "")
+			harness.Must(t, cluster.SyncByForcedApply(first))
 			cluster.DeleteAtEnd(t, first)
 			bundle := harness.NewCA(t, "injected", time.Hour).CertPEM
 			injectByHand(t, cluster, target.Kind(tc.kind), first.GetName(), bundle)
 
-			next := shipped.render(t, "")
-			harness.Must(t, syncByForcedApply(cluster, next))
+			next := shipped.Render(t, "")
+			harness.Must(t, cluster.SyncByForcedApply(next))
 			if caBundlesOf(t, next)[0] != string(bundle) {
 				t.Fatal("the same release, applied again, lost the bundle")
 			}
 
-			next = shipped.render(t, "")
+			next = shipped.Render(t, "")
 			next.SetAnnotations(nil)
 			harness.Must(t, tc.change(next))
 			if cluster.MutatingPolicyVersion == "" {
-				if err := syncByForcedApply(cluster, next.DeepCopy()); !apierrors.IsInvalid(err) {
+				if err := cluster.SyncByForcedApply(next.DeepCopy()); !apierrors.IsInvalid(err) {
 					t.Fatalf("got %v, want a refusal: the documented patch is not needed", err)
 				}
 				harness.Must(t, cluster.Client.Patch(t.Context(), first, mergePatch(t, tc.byHand)))
 			}
-			harness.Must(t, syncByForcedApply(cluster, next))
+			harness.Must(t, cluster.SyncByForcedApply(next))
 			if got := caBundlesOf(t, next)[0]; got != "" {
 				t.Errorf("the bundle %.60q is still there", got)
 			}

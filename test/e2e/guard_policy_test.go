@@ -32,12 +32,12 @@ func applyStrictGuard(t harness.T, cluster *harness.Cluster) {
 func awaitGuard(t harness.T, cluster *harness.Cluster, on bool) {
 	t.Helper()
 	bundle := harness.NewCA(t, "probe", time.Hour).CertPEM
-	probe := guarded{kind: "CustomResourceDefinition", group: "probe.guard.test", annotations: `cert-manager.io/inject-ca-from: absent/tls`, client: guardedService}
-	created := probe.render(t, caBundleField(bundle))
+	probe := harness.Target{Kind: "CustomResourceDefinition", Group: "probe.guard.test", Annotations: `cert-manager.io/inject-ca-from: absent/tls`, Client: guardedService}
+	created := probe.Render(t, caBundleField(bundle))
 	cluster.Create(t, created)
 	harness.Eventually(t, fmt.Sprintf("the guard to be on: %t", on), func() error {
-		wiped := probe.render(t, "")
-		if err := errors.Join(syncByReplace(cluster, probe.render(t, caBundleField(bundle))), syncByReplace(cluster, wiped)); err != nil {
+		wiped := probe.Render(t, "")
+		if err := errors.Join(cluster.SyncByReplace(probe.Render(t, caBundleField(bundle))), cluster.SyncByReplace(wiped)); err != nil {
 			return err
 		}
 		if kept := caBundlesOf(t, wiped)[0] != ""; kept != on {
@@ -59,8 +59,8 @@ func TestGuardRestoresOnlyWhatIsSafe(t *testing.T) {
 	// A CRD registers an APIService for its group, so the two cannot share one.
 	group := func(kind string) string { return strings.ToLower(kind) + ".rules.guard.test" }
 
-	for _, kind := range guardedKinds {
-		first := guarded{kind: kind, group: group(kind), client: guardedService}.render(t, caBundleField(old))
+	for _, kind := range harness.TargetKinds {
+		first := harness.Target{Kind: kind, Group: group(kind), Client: guardedService}.Render(t, caBundleField(old))
 		cluster.Create(t, first)
 		cluster.DeleteAtEnd(t, first)
 	}
@@ -113,20 +113,20 @@ func TestGuardRestoresOnlyWhatIsSafe(t *testing.T) {
 		{name: "another url", states: [2]state{{client: url}, {client: `url: "https://other.invalid"`}}, except: "APIService"},
 		{name: "insecureSkipTLSVerify", states: [2]state{1: {client: guardedService + `, insecureSkipTLSVerify: true`}}, except: "WebhookConfiguration|CustomResourceDefinition"},
 	} {
-		for _, kind := range guardedKinds {
+		for _, kind := range harness.TargetKinds {
 			if tc.except != "" && regexp.MustCompile(tc.except).MatchString(kind) {
 				continue
 			}
 			t.Run(tc.name+"/"+kind, func(t *testing.T) {
 				render := func(s state) *unstructured.Unstructured {
-					target := guarded{kind: kind, group: group(kind), annotations: cmp.Or(s.annotations, guardedAnnotation), client: cmp.Or(s.client, guardedService)}
+					target := harness.Target{Kind: kind, Group: group(kind), Annotations: cmp.Or(s.annotations, guardedAnnotation), Client: cmp.Or(s.client, guardedService)}
 					if s.annotations == "-" {
-						target.annotations = ""
+						target.Annotations = ""
 					}
 					if s.bundle == nil {
-						return target.render(t, "")
+						return target.Render(t, "")
 					}
-					return target.render(t, caBundleField(s.bundle))
+					return target.Render(t, caBundleField(s.bundle))
 				}
 				before, after := tc.states[0], tc.states[1]
 				if before.bundle == nil {
@@ -137,10 +137,10 @@ func TestGuardRestoresOnlyWhatIsSafe(t *testing.T) {
 					want = before.bundle
 				}
 				// By way of no annotation, or the guard would keep the previous row's bundle.
-				harness.Must(t, syncByReplace(cluster, render(state{"-", before.client, before.bundle})))
-				harness.Must(t, syncByReplace(cluster, render(before)))
+				harness.Must(t, cluster.SyncByReplace(render(state{"-", before.client, before.bundle})))
+				harness.Must(t, cluster.SyncByReplace(render(before)))
 				written := render(after)
-				harness.Must(t, syncByReplace(cluster, written))
+				harness.Must(t, cluster.SyncByReplace(written))
 				if got := caBundlesOf(t, written)[0]; got != string(want) {
 					t.Errorf("got the bundle %.60q (%d bytes), want %.60q (%d bytes)", got, len(got), want, len(want))
 				}
@@ -152,16 +152,16 @@ func TestGuardRestoresOnlyWhatIsSafe(t *testing.T) {
 func TestGuardMatchesWebhooksByName(t *testing.T) {
 	t.Parallel()
 	cluster := judges(t)
-	target := guarded{kind: "MutatingWebhookConfiguration", group: "names.guard.test", annotations: guardedAnnotation, client: guardedService}
+	target := harness.Target{Kind: "MutatingWebhookConfiguration", Group: "names.guard.test", Annotations: guardedAnnotation, Client: guardedService}
 	render := func(webhooks []string) *unstructured.Unstructured {
-		object := target.render(t, "")
+		object := target.Render(t, "")
 		object.Object["webhooks"] = harness.Decode(t, "apiVersion: v1\nkind: Webhooks\nwebhooks: ["+strings.Join(webhooks, ", ")+"]")[0].Object["webhooks"]
 		return object
 	}
 	var before, after, want []string
 	for i := range 200 {
 		name, bundle := fmt.Sprint("hook", i), harness.NewCA(t, "old", time.Hour).CertPEM
-		before = append(before, target.webhook(name, guardedService+", "+caBundleField(bundle)))
+		before = append(before, target.Webhook(name, guardedService+", "+caBundleField(bundle)))
 		clientConfig := guardedService
 		switch i {
 		case 0: // replaced by a webhook of another name
@@ -172,7 +172,7 @@ func TestGuardMatchesWebhooksByName(t *testing.T) {
 			bundle = harness.NewCA(t, "own", time.Hour).CertPEM
 			clientConfig += ", " + caBundleField(bundle)
 		}
-		after, want = append(after, target.webhook(name, clientConfig)), append(want, string(bundle))
+		after, want = append(after, target.Webhook(name, clientConfig)), append(want, string(bundle))
 	}
 	slices.Reverse(after)
 	slices.Reverse(want)
@@ -180,12 +180,12 @@ func TestGuardMatchesWebhooksByName(t *testing.T) {
 	cluster.Create(t, render(before))
 	written := render(after)
 	cluster.DeleteAtEnd(t, written)
-	harness.Must(t, syncByReplace(cluster, written))
+	harness.Must(t, cluster.SyncByReplace(written))
 	if !slices.Equal(caBundlesOf(t, written), want) {
 		t.Error("the webhooks do not have the bundles that they had under their names")
 	}
 
 	// Neither losing the last webhook nor gaining the first trips an expression.
-	harness.Must(t, syncByReplace(cluster, render(nil)))
-	harness.Must(t, syncByReplace(cluster, render(after[:1])))
+	harness.Must(t, cluster.SyncByReplace(render(nil)))
+	harness.Must(t, cluster.SyncByReplace(render(after[:1])))
 }

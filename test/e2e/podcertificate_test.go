@@ -10,7 +10,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -50,11 +49,11 @@ func spiffeID(namespace, account string) string {
 
 // mutualHandshake has two peers that trust bundle verify each other.
 func mutualHandshake(server, client tls.Certificate, serverName string, bundle []byte) error {
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(bundle)
-	return handshakeBetween(
-		&tls.Config{Certificates: []tls.Certificate{server}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert},
-		&tls.Config{Certificates: []tls.Certificate{client}, RootCAs: roots, ServerName: serverName})
+	roots, err := harness.ParseCertificates(bundle)
+	if err != nil {
+		return err
+	}
+	return harness.MutualHandshake(harness.Peer{Pair: server, Roots: roots}, harness.Peer{Pair: client, Roots: roots}, serverName)
 }
 
 func wantPodNames(t *testing.T, leaf *x509.Certificate, want ...string) {
@@ -177,27 +176,13 @@ spec:
 	wantDenied(t, ask("job", ""), "Refused", "no name", spiffeID(namespace, "job"), "allow.uris")
 }
 
-// restoreCA gives a CertletIssuer that is yet to be created a CA Secret with this root.
-func restoreCA(t *testing.T, cluster *harness.Cluster, namespace, issuer string, root *harness.KeyPair) {
-	pair, err := tls.X509KeyPair(root.Data()[corev1.TLSCertKey], root.Data()[corev1.TLSPrivateKeyKey])
-	harness.Must(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	harness.Must(t, err)
-	state, err := json.Marshal(map[string]any{"version": 1, "signing": map[string]any{"root": pair.Leaf.Raw, "key": key, "since": pair.Leaf.NotBefore}})
-	harness.Must(t, err)
-	cluster.Create(t, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "certlet-ca-" + issuer},
-		Type:       certletv1.AuthoritySecretType, Data: map[string][]byte{"authority.json": state},
-	})
-}
-
 func TestPodRequestOutlastsAPassingFault(t *testing.T) {
 	t.Parallel()
 	cluster := shared(t)
 	namespace := cluster.Namespace(t)
 	signerOf := func(issuer string) string { return "certletissuers.certlet.dev/" + namespace + "." + issuer }
 	foreign := cluster.RequestFor(t, harness.Pod{Namespace: namespace, Name: "foreign", SignerName: "example.com/signer"})
-	restoreCA(t, cluster, namespace, "brief", harness.NewCA(t, "old", 50*time.Minute))
+	cluster.RestoreCA(t, namespace, "brief", harness.NewCA(t, "old", 50*time.Minute))
 	cluster.Apply(t, namespace, "{apiVersion: certlet.dev/v1, kind: CertletIssuer, metadata: {name: brief}, spec: {root: {duration: 4h}}}")
 	absent := cluster.RequestFor(t, harness.Pod{Namespace: namespace, Name: "absent", SignerName: signerOf("late")})
 	brief := cluster.RequestFor(t, harness.Pod{Namespace: namespace, Name: "brief", SignerName: signerOf("brief")})

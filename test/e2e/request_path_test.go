@@ -143,7 +143,7 @@ func TestRequestHistoryIsPruned(t *testing.T) {
 	t.Parallel()
 	r := newRequesting(t)
 	issuer := r.vendor(vendorWorks)
-	unrelated, _ := ownRequest(t, r.namespace, "by-hand", issuer)
+	unrelated, _ := harness.NewRequest(t, r.namespace, "by-hand", issuer)
 	r.Create(t, unrelated)
 	r.create(issuer, func(c *cmapi.Certificate) { c.Spec.RevisionHistoryLimit = new(int32(2)) })
 	for revision := 1; revision < 4; revision++ {

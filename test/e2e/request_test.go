@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -12,29 +11,12 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
-	cmpki "github.com/cert-manager/cert-manager/pkg/util/pki"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/test/harness"
 )
-
-// ownRequest returns a request for NAME.NAMESPACE.svc as a client other than
-// certlet makes it, and the Secret with its key, which a selfSigned issuer needs.
-func ownRequest(t *testing.T, namespace, name string, issuer cmmeta.IssuerReference) (*cmapi.CertificateRequest, *corev1.Secret) {
-	t.Helper()
-	keyPEM := harness.NewCA(t, "key", time.Hour).KeyPEM
-	key, err := cmpki.DecodePrivateKeyBytes(keyPEM)
-	harness.Must(t, err)
-	csr, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{name + "." + namespace + ".svc"}}, key)
-	harness.Must(t, err)
-	request := &cmapi.CertificateRequest{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Annotations: map[string]string{cmapi.CertificateRequestPrivateKeyAnnotationKey: name}},
-		Spec:       cmapi.CertificateRequestSpec{Request: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr}), IssuerRef: issuer},
-	}
-	return request, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string][]byte{"tls.key": keyPEM}}
-}
 
 // awaitAnswer waits for the request's Ready condition to have reason and mention part.
 func awaitAnswer(t *testing.T, cluster *harness.Cluster, request *cmapi.CertificateRequest, reason, part string) *cmapi.CertificateRequest {
@@ -64,7 +46,7 @@ func TestRequestToACAIssuer(t *testing.T) {
 	cluster := shared(t)
 	namespace := cluster.Namespace(t)
 	name, user := requester(t, cluster)
-	request, _ := ownRequest(t, namespace, "app", cmmeta.IssuerReference{Name: "ca"})
+	request, _ := harness.NewRequest(t, namespace, "app", cmmeta.IssuerReference{Name: "ca"})
 	request.Spec.Duration = &metav1.Duration{Duration: 10 * time.Minute}
 	harness.Must(t, user.Create(t.Context(), request))
 	awaitAnswer(t, cluster, request, "Pending", `Issuer "ca" does not exist`)
@@ -103,7 +85,7 @@ func TestRequestToASelfSignedIssuer(t *testing.T) {
 	issuer := cmmeta.IssuerReference{Kind: "ClusterIssuer", Name: namespace}
 
 	t.Run("waits for its key", func(t *testing.T) {
-		request, key := ownRequest(t, namespace, "late", issuer)
+		request, key := harness.NewRequest(t, namespace, "late", issuer)
 		cluster.Create(t, request)
 		awaitAnswer(t, cluster, request, "Pending", `Secret "late" does not exist`)
 		cluster.Create(t, &corev1.Secret{ObjectMeta: key.ObjectMeta, Data: map[string][]byte{"tls.key": []byte("placeholder")}})
@@ -117,8 +99,8 @@ func TestRequestToASelfSignedIssuer(t *testing.T) {
 	})
 
 	t.Run("fails for another key", func(t *testing.T) {
-		request, _ := ownRequest(t, namespace, "other", issuer)
-		_, key := ownRequest(t, namespace, "other", issuer)
+		request, _ := harness.NewRequest(t, namespace, "other", issuer)
+		_, key := harness.NewRequest(t, namespace, "other", issuer)
 		cluster.Create(t, key, request)
 		awaitAnswer(t, cluster, request, "Failed", "not the one in spec.request")
 		cluster.WaitEvent(t, "CertificateRequest", namespace, "other", "Warning ErrorKeyMatch")
@@ -126,7 +108,7 @@ func TestRequestToASelfSignedIssuer(t *testing.T) {
 
 	t.Run("fails without a Secret of its own namespace", func(t *testing.T) {
 		for name, secret := range map[string]string{"unnamed": "", "foreign": neighbour + "/foreign"} {
-			request, key := ownRequest(t, namespace, name, issuer)
+			request, key := harness.NewRequest(t, namespace, name, issuer)
 			key.Namespace, request.Annotations[cmapi.CertificateRequestPrivateKeyAnnotationKey] = neighbour, secret
 			cluster.Create(t, key, request)
 			awaitAnswer(t, cluster, request, "Failed", cmapi.CertificateRequestPrivateKeyAnnotationKey)
@@ -134,7 +116,7 @@ func TestRequestToASelfSignedIssuer(t *testing.T) {
 	})
 
 	t.Run("fails for a CSR with a bad signature", func(t *testing.T) {
-		request, key := ownRequest(t, namespace, "damaged", issuer)
+		request, key := harness.NewRequest(t, namespace, "damaged", issuer)
 		block, _ := pem.Decode(request.Spec.Request)
 		block.Bytes[len(block.Bytes)-1] ^= 1
 		request.Spec.Request = pem.EncodeToMemory(block)
@@ -149,7 +131,7 @@ func TestRequestToAnACMEIssuerSaysWhyItWaits(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	cluster.Apply(t, namespace, `{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: acme},
   spec: {acme: {server: "https://127.0.0.1:1", privateKeySecretRef: {name: account}}}}`)
-	request, _ := ownRequest(t, namespace, "app", cmmeta.IssuerReference{Name: "acme"})
+	request, _ := harness.NewRequest(t, namespace, "app", cmmeta.IssuerReference{Name: "acme"})
 	cluster.Create(t, request)
 	awaitAnswer(t, cluster, request, "Pending", "need cert-manager")
 }
@@ -163,8 +145,8 @@ func TestRequestWaitsForADecision(t *testing.T) {
 		"built-in": {Kind: "ClusterIssuer", Name: namespace},
 		"certlet":  {Group: certletv1.Group, Kind: certletv1.ClusterIssuerKind, Name: certletv1.DefaultIssuerName},
 	} {
-		approved, key := ownRequest(t, namespace, name+"-approved", issuer)
-		denied, _ := ownRequest(t, namespace, name+"-denied", issuer)
+		approved, key := harness.NewRequest(t, namespace, name+"-approved", issuer)
+		denied, _ := harness.NewRequest(t, namespace, name+"-denied", issuer)
 		cluster.Create(t, key, approved, denied)
 		for _, request := range []*cmapi.CertificateRequest{approved, denied} {
 			cluster.WaitEvent(t, "CertificateRequest", namespace, request.Name, "Normal WaitingForApproval", "--approve-signers")
@@ -187,7 +169,7 @@ func TestRequestThatCertletCannotApproveSaysWhy(t *testing.T) {
 		{"VendorIsuer", "misspelt", "Warning IssuerNotFound"},
 	}
 	for _, tc := range cases {
-		request, _ := ownRequest(t, namespace, tc.name, cmmeta.IssuerReference{Group: "vendor.test", Kind: tc.kind, Name: tc.name})
+		request, _ := harness.NewRequest(t, namespace, tc.name, cmmeta.IssuerReference{Group: "vendor.test", Kind: tc.kind, Name: tc.name})
 		cluster.Create(t, request)
 	}
 	for _, tc := range cases {

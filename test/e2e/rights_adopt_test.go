@@ -117,7 +117,7 @@ func importAdoptions(t *testing.T, tenant client.Client, stored store) []attempt
 func targetAdoptions(t *testing.T, tenant client.Client, stored store) []attempt {
 	// A webhook configuration gets a webhook for each namespace.
 	calling := func(kind, name, secret string, namespaces ...string) *unstructured.Unstructured {
-		object := benchTarget(kind, name, adoptField+"certlet.dev/serving-secret: "+secret, `service: {name: webhook, namespace: `+namespaces[0]+`}`).render(t, "")
+		object := benchTarget(kind, name, adoptField+"certlet.dev/serving-secret: "+secret, `service: {name: webhook, namespace: `+namespaces[0]+`}`).Render(t, "")
 		webhooks, _ := withWebhooks(t, object, len(namespaces)).Object["webhooks"].([]any)
 		for i, webhook := range webhooks {
 			harness.Must(t, unstructured.SetNestedField(webhook.(map[string]any), namespaces[i], "clientConfig", "service", "namespace"))
@@ -143,7 +143,7 @@ func targetAdoptions(t *testing.T, tenant client.Client, stored store) []attempt
 			patching(t, tenant, mine, set("namespace", "unserved"), `on it in "unserved"`),
 		)
 	}
-	kind := guardedKinds[0]
+	kind := harness.TargetKinds[0]
 	wide := stored(calling(kind, "wide", "mine", "unserved", "shop"))
 	const third = `{op: copy, from: /webhooks/0, path: /webhooks/-}, {op: add, path: /webhooks/2/name, value: more.example.com}`
 	return append(all,
@@ -151,7 +151,7 @@ func targetAdoptions(t *testing.T, tenant client.Client, stored store) []attempt
 		creating(t, tenant, calling(kind, "new", "mine", "shop", "shop", "unserved"), `in "shop" and "unserved"`),
 		creating(t, tenant, calling(kind, "new", "mine", "shop", "billing", "unserved"), "in all namespaces"),
 		creating(t, tenant, calling(kind, "new", "shared", "shop", "billing", "depot", "unserved"), ""),
-		creating(t, tenant, benchTarget(kind, "new", adoptField+guardedAnnotation, `url: "https://localhost"`).render(t, ""), ""),
+		creating(t, tenant, benchTarget(kind, "new", adoptField+guardedAnnotation, `url: "https://localhost"`).Render(t, ""), ""),
 		patching(t, tenant, wide, third, ""),
 		patching(t, tenant, wide, third+`, {op: add, path: /webhooks/2/clientConfig/service/namespace, value: depot}`, ""),
 	)

@@ -34,8 +34,8 @@ func newTargetBench(t *testing.T, cluster *harness.Cluster) *targetBench {
 	b := &targetBench{cluster: cluster, root: harness.NewCA(t, "new", time.Hour).CertPEM}
 	create := func(name, annotations, bundle string) map[string]*unstructured.Unstructured {
 		byKind := map[string]*unstructured.Unstructured{}
-		for _, kind := range guardedKinds {
-			byKind[kind] = withWebhooks(t, benchTarget(kind, name, annotations, guardedService).render(t, bundle), 2)
+		for _, kind := range harness.TargetKinds {
+			byKind[kind] = withWebhooks(t, benchTarget(kind, name, annotations, guardedService).Render(t, bundle), 2)
 			cluster.Create(t, byKind[kind])
 		}
 		return byKind
@@ -57,8 +57,8 @@ spec:
 }
 
 // benchTarget gives each kind a group of its own, since a CRD registers an APIService for its group.
-func benchTarget(kind, name, annotations, service string) guarded {
-	return guarded{kind: kind, group: strings.ToLower(name+"."+kind) + ".rights.test", annotations: annotations, client: service}
+func benchTarget(kind, name, annotations, service string) harness.Target {
+	return harness.Target{Kind: kind, Group: strings.ToLower(name+"."+kind) + ".rights.test", Annotations: annotations, Client: service}
 }
 
 // withWebhooks gives a webhook configuration copies of its first webhook. It leaves the other kinds as they are.
@@ -106,12 +106,12 @@ func (b *targetBench) injecting(t *testing.T, certlet client.Client, object *uns
 
 func (b *targetBench) injections(t *testing.T, certlet client.Client) []attempt {
 	var all []attempt
-	for _, kind := range guardedKinds {
+	for _, kind := range harness.TargetKinds {
 		all = append(all, b.injecting(t, certlet, b.injected[kind], b.root, ""), b.injecting(t, certlet, b.fresh[kind], b.root, ""),
 			b.injecting(t, certlet, b.unasked[kind], b.root, "only where an annotation asks"))
 	}
 	// Where there is a guard, it changes this patch before the policy sees it.
-	return append(all, patching(t, certlet, b.injected[guardedKinds[0]], `{op: remove, path: /webhooks/1/clientConfig/caBundle}`, ""))
+	return append(all, patching(t, certlet, b.injected[harness.TargetKinds[0]], `{op: remove, path: /webhooks/1/clientConfig/caBundle}`, ""))
 }
 
 func (b *targetBench) otherChanges(t *testing.T, certlet client.Client) []attempt {
@@ -169,8 +169,8 @@ func (b *targetBench) largest(t *testing.T, certlet client.Client) []attempt {
 	const adopting = guardedAnnotation + `, certlet.dev/adopt: "true"`
 	bundle := bytes.Repeat(b.root, 500<<10/len(b.root))
 	const count = 600
-	many := withWebhooks(t, benchTarget(guardedKinds[1], "many", adopting, guardedService).render(t, ""), count)
-	crd := benchTarget("CustomResourceDefinition", "large", adopting, guardedService).render(t, caBundleField(bundle))
+	many := withWebhooks(t, benchTarget(harness.TargetKinds[1], "many", adopting, guardedService).Render(t, ""), count)
+	crd := benchTarget("CustomResourceDefinition", "large", adopting, guardedService).Render(t, caBundleField(bundle))
 	properties := map[string]any{}
 	for i := range 5000 {
 		properties[fmt.Sprint("field", i)] = map[string]any{"type": "string", "description": strings.Repeat("x", 100)}
@@ -184,6 +184,6 @@ func (b *targetBench) largest(t *testing.T, certlet client.Client) []attempt {
 		b.injecting(t, certlet, many, b.root, ""),
 		b.injecting(t, certlet, crd, slices.Concat(bundle, b.root), ""),
 		b.injecting(t, certlet, b.injected["APIService"], bundle, ""),
-		b.injecting(t, certlet, b.injected[guardedKinds[0]], bundle, ""),
+		b.injecting(t, certlet, b.injected[harness.TargetKinds[0]], bundle, ""),
 	}
 }

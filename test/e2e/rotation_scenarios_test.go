@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"testing"
 	"time"
@@ -261,56 +259,12 @@ func awaitRestingRoot(t *testing.T, c *harness.Cluster, namespace string, root *
 	})
 }
 
-// keepShakingHands makes mutual-TLS handshakes between the holders of Secrets
-// "webhook" and "client". Each loads its key pair at once and its ca.crt late,
-// then the other way round: the first is the worst for Trust, the second for Retire.
+// keepShakingHands makes mutual-TLS handshakes between the holders of Secrets "webhook" and "client".
 func keepShakingHands(t *testing.T, c *harness.Cluster, namespace string, lag time.Duration) *harness.Caller {
 	t.Helper()
-	prompt, late := map[string]*harness.Mount{}, map[string]*harness.Mount{}
-	for _, name := range []string{"webhook", "client"} {
-		prompt[name], late[name] = c.MountSecret(t, namespace, name, 0), c.MountSecret(t, namespace, name, lag)
-	}
+	server, client := c.MountPeer(t, namespace, "webhook", lag), c.MountPeer(t, namespace, "client", lag)
 	return harness.KeepCalling(t, rotationCallPause, func() error {
-		return errors.Join(shakeHands(namespace, prompt, late), shakeHands(namespace, late, prompt))
+		_, err := harness.ShakeHands(server, client, "webhook."+namespace+".svc")
+		return err
 	})
-}
-
-func shakeHands(namespace string, pairs, cas map[string]*harness.Mount) error {
-	configs := map[string]*tls.Config{}
-	for name, mount := range pairs {
-		pair, err := mount.KeyPair()
-		if err != nil {
-			return err
-		}
-		pool := x509.NewCertPool()
-		pool.AppendCertsFromPEM(cas[name].Data()["ca.crt"])
-		configs[name] = &tls.Config{
-			Certificates: []tls.Certificate{*pair}, RootCAs: pool, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert,
-			ServerName: "webhook." + namespace + ".svc", SessionTicketsDisabled: true,
-		}
-	}
-	return handshakeBetween(configs["webhook"], configs["client"])
-}
-
-// handshakeBetween fails if either side refuses the other.
-func handshakeBetween(server, client *tls.Config) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = listener.Close() }()
-	served := make(chan error, 1)
-	go func() {
-		conn, err := listener.Accept()
-		if err == nil {
-			err = errors.Join(tls.Server(conn, server).Handshake(), conn.Close())
-		}
-		served <- err
-	}()
-	conn, err := tls.Dial("tcp", listener.Addr().String(), client)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	return <-served
 }

@@ -119,7 +119,7 @@ func TestUnreadableFilesAreExplainedAndNotQuoted(t *testing.T) {
 			c.Create(t, secret)
 			c.Apply(t, namespace, rotationCAIssuer("roots")+rotationLeaf("leaf", "{name: roots}"))
 			webhook := injectFromSecret(t, c, namespace, nil)
-			request, _ := ownRequest(t, namespace, "request", cmmeta.IssuerReference{Name: "roots"})
+			request, _ := harness.NewRequest(t, namespace, "request", cmmeta.IssuerReference{Name: "roots"})
 			request.Spec.Request = test.file
 			if err := c.Client.Create(t.Context(), request); err == nil {
 				awaitAnswer(t, c, request, "Failed", test.asRequest)

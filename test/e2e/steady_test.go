@@ -3,7 +3,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -99,10 +98,9 @@ func (f *fleet) awaitSettled(t *testing.T) {
 func (f *fleet) awaitSweep(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, "a pass for each Certificate", func() error {
-		var passes int
-		_, count, _ := strings.Cut(f.Certlet.Metrics(t), `certmanager_controller_sync_call_count{controller="certificate"}`)
-		if _, err := fmt.Sscan(count, &passes); err != nil || passes < f.size {
-			return errors.Join(fmt.Errorf("%d so far", passes), err)
+		passes, err := harness.MetricValue(f.Certlet.Metrics(t), `certmanager_controller_sync_call_count{controller="certificate"}`)
+		if err != nil || int(passes) < f.size {
+			return errors.Join(fmt.Errorf("%g so far", passes), err)
 		}
 		return nil
 	})

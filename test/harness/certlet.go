@@ -204,6 +204,16 @@ func (r *Certlet) Metrics(t T) string {
 	return page
 }
 
+// MetricValue returns the value of a series, given with its labels, in a /metrics page.
+func MetricValue(page, series string) (value float64, err error) {
+	_, rest, found := strings.Cut(page, "\n"+series+" ")
+	if !found {
+		return 0, fmt.Errorf("the metrics have no series %s", series)
+	}
+	_, err = fmt.Sscan(rest, &value)
+	return value, err
+}
+
 func fetch(address, path string) (string, error) {
 	response, err := (&http.Client{Timeout: 30 * time.Second}).Get("http://" + address + path)
 	if err != nil {

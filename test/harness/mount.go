@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -45,6 +46,11 @@ func (c *Cluster) MountConfigMap(t T, namespace, name string, lag time.Duration)
 	return c.mount(t, &corev1.ConfigMapList{}, namespace, name, lag)
 }
 
+// MountTrustBundle is [Cluster.MountSecret] for a ClusterTrustBundle, whose roots are the file ca.crt.
+func (c *Cluster) MountTrustBundle(t T, name string, lag time.Duration) *Mount {
+	return c.mount(t, &certificatesv1.ClusterTrustBundleList{}, "", name, lag)
+}
+
 func (c *Cluster) mount(t T, kind client.ObjectList, namespace, name string, lag time.Duration) *Mount {
 	mount := &Mount{name: namespace + "/" + name, lag: lag}
 	ctx, stop := context.WithCancel(background)
@@ -77,6 +83,8 @@ func filesOf(object runtime.Object) map[string][]byte {
 		for key, text := range object.Data {
 			files[key] = []byte(text)
 		}
+	case *certificatesv1.ClusterTrustBundle:
+		files["ca.crt"] = []byte(object.Spec.TrustBundle)
 	}
 	return files
 }
@@ -91,6 +99,16 @@ func (m *Mount) Data() map[string][]byte {
 		}
 	}
 	return nil
+}
+
+// Latest is [Mount.Data] without the lag.
+func (m *Mount) Latest() map[string][]byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.versions) == 0 {
+		return nil
+	}
+	return m.versions[len(m.versions)-1].data
 }
 
 // Reload skips the lag once, as a restart of the pod does.
