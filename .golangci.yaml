@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [acm, clients, cluster, dashboard, fips, gateway, stress, upgrade]
+  build-tags: [acm, clients, cluster, dashboard, fips, gateway, soak, stress, upgrade]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

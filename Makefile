@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 GOTEST := go test -count=1 -timeout=40m $(TESTFLAGS)
 # The end-to-end tests mostly wait, so more of them than there are cores can run at once.
 E2ETEST := go test -count=1 -timeout=40m -parallel=6 $(TESTFLAGS)
-TAGS := acm,clients,cluster,dashboard,fips,gateway,stress,upgrade
+TAGS := acm,clients,cluster,dashboard,fips,gateway,soak,stress,upgrade
 # The end-to-end tests whose outcome depends on the release of Kubernetes, and those of them that need 1.34 or later.
 RELEASE_TESTS := ^Test(Admission|APICheck|Corpus|DeployFile|DoctorNotices|Injection|Install$$|Leftover|ProductionValues|RestartRights|Rights)
 MUTATING_TESTS := |^Test(GuardRestores|GuardMatches|IdentityIs)
@@ -61,6 +61,9 @@ test-fips: tools ## Run the main end-to-end tests, and those of what FIPS mode f
 
 test-soak: tools ## Run the rotation and guard tests at their full counts
 	CERTLET_SOAK=1 $(E2ETEST) ./test/e2e -run 'Soak|Rotation|Guard'
+
+test-long-soak: tools ## Use every feature at once for 24 minutes, through kills and restarts; CERTLET_SOAK_LENGTH=4m picks another length
+	go test -count=1 -timeout=0 -v $(TESTFLAGS) -tags soak ./test/soak
 
 test-stress: tools ## Run the tests with hanging webhooks, paused leaders and stuck Secrets
 	$(E2ETEST) -tags stress ./test/stress
@@ -160,4 +163,4 @@ lint: ## Run golangci-lint on every module, and actionlint
 tools: ## Install what the tests run, into .tools/bin
 	@tools/install $(CONTROL_PLANE) helm
 
-.PHONY: help build demo test test-slow test-race test-fips test-soak test-stress test-fuzz test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-dashboard test-cluster test-pods bench image generate verify vet lint tools
+.PHONY: help build demo test test-slow test-race test-fips test-soak test-long-soak test-stress test-fuzz test-compat test-releases test-every-release test-gitops test-clients test-gateway test-acm test-upgrade test-alerts test-dashboard test-cluster test-pods bench image generate verify vet lint tools

@@ -59,7 +59,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-soak, test-compat, test-fips]
+        target: [test-soak, test-long-soak, test-compat, test-fips]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
