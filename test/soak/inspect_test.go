@@ -4,6 +4,7 @@ package soak
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +18,10 @@ var trueFaults = []string{"ControllerDown", "ExpiresSoon"}
 // inspections runs `certlet status` and `certlet doctor`, which must find nothing broken. A tenant's
 // objects are left out, since the commands may meet them half made or half deleted.
 func inspections(f *feature) round {
+	staleSince := map[string]time.Time{}
 	return func(int) {
 		f.wantSoundStatus()
-		f.wantSoundDoctor()
+		f.wantSoundDoctor(staleSince)
 		time.Sleep(trustSettle / 2) // both read the whole cluster
 	}
 }
@@ -47,7 +49,9 @@ func (f *feature) wantSoundStatus() {
 	}
 }
 
-func (f *feature) wantSoundDoctor() {
+// wantSoundDoctor remembers in staleSince when it first met each stale bundle. A distrusted root leaves
+// its readers one write at a time, and a kill can come between two of them.
+func (f *feature) wantSoundDoctor(staleSince map[string]time.Time) {
 	var report struct {
 		Results []struct {
 			Kind, Namespace, Name string
@@ -60,8 +64,15 @@ func (f *feature) wantSoundDoctor() {
 	}
 	for _, result := range report.Results {
 		for _, finding := range result.Findings {
-			if finding.Status == "failing" && !slices.Contains(trueFaults, finding.Reason) && !strings.HasPrefix(result.Namespace, tenantPrefix) {
-				f.t.Errorf("%s doctor finds in %s %s/%s: %+v", time.Now().Format(time.TimeOnly), result.Kind, result.Namespace, result.Name, finding)
+			if finding.Status != "failing" || slices.Contains(trueFaults, finding.Reason) || strings.HasPrefix(result.Namespace, tenantPrefix) {
+				continue
+			}
+			found := fmt.Sprintf("%s %s/%s: %+v", result.Kind, result.Namespace, result.Name, finding)
+			if staleSince[found].IsZero() {
+				staleSince[found] = time.Now()
+			}
+			if finding.Reason != "StaleBundle" || time.Since(staleSince[found]) > 2*trustSettle {
+				f.t.Errorf("%s doctor finds in %s", time.Now().Format(time.TimeOnly), found)
 			}
 		}
 	}
