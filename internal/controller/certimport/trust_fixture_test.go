@@ -134,11 +134,12 @@ func newShop(t *testing.T, once bool) *shop {
 			Cluster: c, Mode: &s.mode, Secrets: secrets, Targets: target.NewStore(c),
 			Resolver: &signer.Resolver{Cluster: c, Authorities: &authority.Store{Cluster: c, Namespace: "certlet"}, ClusterResourceNamespace: "certlet"},
 		})
+		surveyor := trust.NewSurveyor(c, &s.mode, settle, nil, index)
 		importer, _ := certimport.New(c, certimport.Options{
-			Mode: &s.mode, Secrets: secrets, Surveyor: trust.NewSurveyor(c, &s.mode, settle, nil, index), AmbientNamespaces: []string{"test"}, Once: once,
+			Mode: &s.mode, Secrets: secrets, Surveyor: surveyor, AmbientNamespaces: []string{"test"}, Once: once,
 			Store: &s.source,
 		})
-		return []kube.Loop{injector, importer}
+		return []kube.Loop{injector, importer, surveyor.Loop()}
 	})
 	s.Create(s.target)
 	return s
