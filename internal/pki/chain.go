@@ -74,17 +74,18 @@ var ErrKeyMismatch = errors.New("the private key does not belong to the certific
 
 // ParseKeyPair is ParsePaths for a caller that needs only the best chain.
 func ParseKeyPair(keyPEM, certPEM, caPEM []byte) (KeyPair, error) {
-	key, paths, err := ParsePaths(keyPEM, certPEM, caPEM)
+	cas, _ := ParseCertificates(caPEM) // it only completes the paths, so it may be absent or damaged
+	key, paths, err := ParsePaths(keyPEM, certPEM, cas)
 	if err != nil {
 		return KeyPair{}, err
 	}
 	return KeyPair{Key: key, Chain: paths[0]}, nil
 }
 
-// ParsePaths reads the three files of a TLS Secret. The leaf is the certificate that matches
-// the key, wherever it stands in certPEM. caPEM only completes the paths, so it may be absent
-// or damaged. Blocks in another format are left for the caller to report, once the leaf is found.
-func ParsePaths(keyPEM, certPEM, caPEM []byte) (crypto.Signer, Paths, error) {
+// ParsePaths reads a TLS Secret's key and certificates, given what is sound in its ca.crt. The leaf
+// is the certificate that matches the key, wherever it stands in certPEM. Blocks in another format
+// are left for the caller to report, once the leaf is found.
+func ParsePaths(keyPEM, certPEM []byte, cas Certificates) (crypto.Signer, Paths, error) {
 	key, err := ParseKey(keyPEM)
 	if err != nil {
 		return nil, nil, fmt.Errorf("tls.key: %w", err)
@@ -98,7 +99,6 @@ func ParsePaths(keyPEM, certPEM, caPEM []byte) (crypto.Signer, Paths, error) {
 		return nil, nil, ErrKeyMismatch
 	}
 	starts := certs.Without(func(cert *x509.Certificate) bool { return !twins(cert, certs[i]) || cert.IsCA != certs[i].IsCA })
-	cas, _ := ParseCertificates(caPEM)
 	paths, err := FindPaths(starts, certs, cas)
 	if err != nil {
 		return nil, nil, fmt.Errorf("tls.crt: %w", err)

@@ -66,7 +66,7 @@ func TestValidPathIsChosenWhateverTheOrder(t *testing.T) {
 	} {
 		tlsCrt, caCrt := slices.Concat(test.tlsCrt, test.cross, certificatesOf(middle)), slices.Concat(test.caCrt, certificatesOf(root))
 		for range 2 {
-			_, paths, err := ParsePaths(pkcs8(middle.Key), tlsCrt.PEM(), caCrt.PEM())
+			_, paths, err := ParsePaths(pkcs8(middle.Key), tlsCrt.PEM(), caCrt)
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}

@@ -121,7 +121,7 @@ func (c Content) anchoredAt(der []byte) Content {
 // Parse reads files that are not in a Secret yet, such as an issuer's answer.
 func Parse(f Files) Content {
 	cas, unread := f.Roots()
-	key, paths, err := pki.ParsePaths(f.KeyPEM, f.CertPEM, f.CAPEM)
+	key, paths, err := pki.ParsePaths(f.KeyPEM, f.CertPEM, cas)
 	if err != nil {
 		key, _ := f.PrivateKey()
 		return Content{Files: f, Err: err, Key: key, CAs: cas}

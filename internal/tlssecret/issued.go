@@ -139,5 +139,5 @@ func csv(items []string) string {
 
 // Sum hashes the layout. It leaves out the keystores, which differ at each encoding.
 func (l Layout) Sum() [sha256.Size]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t", l.labels, l.annotations, l.data, l.owned))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %x %t", l.labels, l.annotations, l.data, l.owned))
 }
