@@ -56,8 +56,8 @@ type Handover struct {
 	Overlap time.Duration
 	// Shared tells that all Secrets under Old are moving to Next. Their servers may verify
 	// each other by ca.crt, so Trust also waits for Next to be in every such ca.crt.
-	// Settle is how long pods then need to load the changed file.
 	Shared bool
+	// Settle is how long pods need to load such a ca.crt, or a Mounted reader.
 	Settle time.Duration
 }
 
@@ -118,8 +118,7 @@ func (r *Result) trust(s State, seen Observation, now time.Time) bool {
 	if !published {
 		h.PublishedAt = now
 	}
-	wait := trustWait(h, seen)
-	wait.Shared = h.Shared && !s.isCA()
+	wait := trustWait(h, h.Shared && !s.isCA(), seen)
 	if !wait.Over(now) {
 		r.keepWaiting(wait, now)
 		if !published {

@@ -37,10 +37,10 @@ const (
 	maxStall = 30 * time.Second
 )
 
-// trustWait works out when a handover's Trust step ends.
-func trustWait(h Handover, seen Observation) Wait {
+// trustWait works out when a handover's Trust step ends. amongPeers tells that it is one leaf's part in a Shared one.
+func trustWait(h Handover, amongPeers bool, seen Observation) Wait {
 	began := schedule.Latest(h.PublishedAt, seen.Started)
-	w := Wait{Step: Trust, Root: h.Next, Until: h.PublishedAt.Add(h.Overlap), Limit: ByOverlap, began: began}
+	w := Wait{Step: Trust, Root: h.Next, Until: h.PublishedAt.Add(h.Overlap), Limit: ByOverlap, Shared: amongPeers, began: began}
 
 	deadline := began.Add(seen.Patience())
 	for _, readers := range seen.Readers {
@@ -49,7 +49,7 @@ func trustWait(h Handover, seen Observation) Wait {
 		if readers.Refusing && !h.Distrusting {
 			w.refusedFrom, own = own, h.OldChainEnd
 		}
-		if readers.Mounted {
+		if readers.Mounted && !amongPeers { // the peers' wait covers their readers, and may have begun earlier
 			// Only those that have the root: a straggler has nothing to load, and would delay all others.
 			w.waitFor(Progress{Since: readers.Since}, own, h.Settle)
 		}

@@ -39,8 +39,8 @@ type Lag struct {
 	Stragglers []string
 	// LoadTime is how long a member takes to act on a change once it has it.
 	LoadTime time.Duration
-	// Mounted tells that pods read a member as a file. A certlet issuer's Trust step then gives
-	// it as long to load a root as it gives the ca.crt of its leaves.
+	// Mounted tells that pods read a member as a file. Trust then gives it as long to load a
+	// root as it gives the ca.crt of a CA's leaves.
 	Mounted bool
 	// Backlogged tells that a straggler waits for nothing but certlet, or a rollout that certlet has started.
 	Backlogged bool

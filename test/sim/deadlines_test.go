@@ -154,3 +154,32 @@ func TestBundlesStayWithinTheirObject(t *testing.T) {
 	w.Crash()
 	w.Run(time.Hour)
 }
+
+func TestConfigMapThatFollowsACertificateGetsOneSettleTime(t *testing.T) {
+	for name, test := range map[string]struct {
+		start  func(sim.T) *world
+		rotate func(*world)
+	}{
+		"self-signed": {issuedSelfSigned, func(w *world) { w.renew(leaf) }},
+		"another issuer": {underRootCA, func(w *world) {
+			issuer := w.addCertletIssuer()
+			w.editCertificate(leaf, func(crt *cmapi.Certificate) { crt.Spec.IssuerRef = issuer })
+		}},
+		"ca":      {underRootCA, func(w *world) { w.renew(root) }},
+		"certlet": {underCertletIssuer, func(w *world) { w.askToDistrust(w.certletIssuer(), w.chain(leaf).Root()) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := test.start(t)
+			w.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "roots", Annotations: map[string]string{certletv1.InjectAnnotation: leaf}}})
+			w.Run(time.Hour)
+			old := w.chain(leaf).Root()
+			test.rotate(w)
+			if w.Run(trustSettle - time.Second); !w.chain(leaf).Root().Equal(old) {
+				t.Error("the new root is in use before pods have loaded the ConfigMap")
+			}
+			if w.Run(10 * time.Second); w.chain(leaf).Root().Equal(old) {
+				t.Error("the old root is still in use")
+			}
+		})
+	}
+}

@@ -31,8 +31,7 @@ func selfSigned(f *feature) round {
 	f.issue("server", f.createIssuer(cmapi.IssuerKind, "self", "selfSigned: {}"))
 	f.callWebhook(validating, "server", "server", f.injectFrom("server"))
 	f.Apply(f.t, f.namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: roots, annotations: {certlet.dev/inject: server}}}")
-	// Only a certlet issuer gives a ConfigMap the settle time. This one gets the two seconds of any target.
-	roots := f.MountConfigMap(f.t, f.namespace, "roots", 0)
+	roots := f.MountConfigMap(f.t, f.namespace, "roots", lag)
 	f.callTrusting("injected ConfigMap", "server", roots)
 
 	return func(n int) {

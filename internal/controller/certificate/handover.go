@@ -30,8 +30,8 @@ func (in inputs) successor(c *candidate) *tlssecret.Content {
 }
 
 // rotationTo returns the Secret's state as the input to rotation.Advance. successor may
-// be nil.
-func (in inputs) rotationTo(successor *tlssecret.Content) rotation.State {
+// be nil, and settle is --trust-settle.
+func (in inputs) rotationTo(successor *tlssecret.Content, settle time.Duration) rotation.State {
 	current := in.current
 	// A CA's root is known before anything is signed. A self-signed certificate's,
 	// or a third party's, is known only from the successor.
@@ -48,7 +48,7 @@ func (in inputs) rotationTo(successor *tlssecret.Content) rotation.State {
 	}
 
 	h := current.HandoverTo(next, nextChain, state.History.Distrusted, in.now)
-	h.Signed, h.Distrusting = successor != nil, in.distrusting
+	h.Signed, h.Distrusting, h.Settle = successor != nil, in.distrusting, settle
 	h.SkipTrust = h.SkipTrust || isTemporary(current)
 	overwritten := wasOverwritten(current, in.crt)
 	h.ForgetOld = h.ForgetOld || overwritten

@@ -199,7 +199,7 @@ func (p *pass) awaitIssuer(ctx context.Context, err error) (*outcome, error) {
 // observe asks the Secret's readers what its rotation needs to know, and advances it.
 func (p *pass) observe(ctx context.Context, in inputs, c *candidate) advance {
 	successor := in.successor(c)
-	state := in.rotationTo(successor)
+	state := in.rotationTo(successor, p.Resolver.TrustSettle)
 	return advance{rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now), successor}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"slices"
 
+	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -37,7 +38,9 @@ func (r *Index) Lacking(ctx context.Context, scope trust.Scope, root *x509.Certi
 			if !ours && !scope.InCACrt {
 				continue
 			}
-			lag.Concerned, lag.Mounted = true, lag.Mounted || scope.OfIssuer && key.Kind == target.ConfigMap
+			// A ConfigMap that follows a leaf below the scope gets its time in that leaf's Trust step.
+			direct := scope.OfIssuer || origin.Kind == cmapi.CertificateKind
+			lag.Concerned, lag.Mounted = true, lag.Mounted || direct && key.Kind == target.ConfigMap
 			for _, entry := range rec.entries {
 				if slices.Contains(entry.follows, origin) && !slices.Contains(entry.held, wanted) {
 					behind.Insert(key)
