@@ -110,7 +110,7 @@ func (d *display) detailsOf(w progress.Wait, now time.Time) []string {
 }
 
 // listed gives each straggler a line, the first of which begins with label if all have room beside it.
-func (d *display) listed(label string, stragglers progress.Stragglers) (lines []string) {
+func (d *display) listed(label string, stragglers rotation.Stragglers) (lines []string) {
 	names := stragglers.Names
 	if stragglers.More > 0 {
 		names = append(slices.Clip(names), fmt.Sprintf("and %d more", stragglers.More))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 )
 
 func TestStragglersFitTheTerminal(t *testing.T) {
@@ -14,7 +14,7 @@ func TestStragglersFitTheTerminal(t *testing.T) {
 		100: {"waits for " + long, "          " + short},
 	} {
 		d := display{width: width}
-		if got := d.listed("waits for ", progress.Stragglers{Names: []string{long, short}}); !slices.Equal(got, want) {
+		if got := d.listed("waits for ", rotation.Stragglers{Names: []string{long, short}}); !slices.Equal(got, want) {
 			t.Errorf("at %d columns: got %q, want %q", width, got, want)
 		}
 	}

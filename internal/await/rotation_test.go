@@ -15,7 +15,7 @@ import (
 )
 
 // waiting is a step that ends so long after the scene's start.
-func (s *scene) waiting(step rotation.Step, ends time.Duration, limit rotation.Limit, whom progress.Stragglers) progress.Status {
+func (s *scene) waiting(step rotation.Step, ends time.Duration, limit rotation.Limit, whom rotation.Stragglers) progress.Status {
 	root := oldRoot
 	if step == rotation.Trust {
 		root = newRoot
@@ -30,7 +30,7 @@ func (s *scene) missed(step rotation.Step, at time.Duration) *progress.Miss {
 func TestDistrustShowsEachStep(t *testing.T) {
 	play(t, func(s *scene) {
 		issuer := s.issuer()
-		lagging := progress.Stragglers{Names: []string{"Secret/shop/a", "Secret/shop/b"}, More: 12}
+		lagging := rotation.Stragglers{Names: []string{"Secret/shop/a", "Secret/shop/b"}, More: 12}
 		s.after(0, func() {
 			s.show(issuer, s.waiting(rotation.Trust, 6*time.Minute, rotation.ByDeadline, lagging), oldRoot, newRoot)
 		})

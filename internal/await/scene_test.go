@@ -20,6 +20,7 @@ import (
 	"github.com/certlet/certlet/internal/certstatus"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -92,7 +93,7 @@ func (s *scene) want(transcript string, jobs ...Job) {
 
 const oldRoot, newRoot = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
 
-func stragglers(names ...string) progress.Stragglers { return progress.Stragglers{Names: names} }
+func stragglers(names ...string) rotation.Stragglers { return rotation.Stragglers{Names: names} }
 
 // issuer makes a Ready issuer whose only root is oldRoot.
 func (s *scene) issuer() *certletv1.CertletClusterIssuer {

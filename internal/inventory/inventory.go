@@ -86,7 +86,7 @@ type MissedDeadline struct {
 	LeftBehind Stragglers    `json:"leftBehind,omitzero"`
 }
 
-// Stragglers is progress.Stragglers in the inventory's JSON form.
+// Stragglers is rotation.Stragglers in the inventory's JSON form.
 type Stragglers struct {
 	Names []string `json:"names"`
 	More  int      `json:"more"`

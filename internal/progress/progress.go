@@ -8,9 +8,6 @@
 package progress
 
 import (
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/certlet/certlet/internal/rotation"
@@ -34,7 +31,7 @@ type Wait struct {
 	Deadline time.Time
 	Limit    rotation.Limit
 	// For is empty if the step only waits for time to pass.
-	For Stragglers
+	For rotation.Stragglers
 	// Stuck tells that For has stopped getting shorter, and that certlet has no work queued
 	// that would shorten it. Such a step needs a person, or else it runs into its deadline.
 	Stuck bool
@@ -62,42 +59,5 @@ type Miss struct {
 	// Root is as in Wait.
 	Root       string
 	At         time.Time
-	LeftBehind Stragglers
-}
-
-// Stragglers are those that have yet to complete a step.
-type Stragglers struct {
-	// Names are the first few, each as KIND/NAME or KIND/NAMESPACE/NAME, or as a phrase for
-	// a group that cannot be listed. Tenants choose these names.
-	Names []string
-	// More counts the others.
-	More int
-}
-
-// Count is how many there are in all.
-func (s Stragglers) Count() int { return len(s.Names) + s.More }
-
-// foreigner stands for the first straggler that an object's status must not name.
-const foreigner = "an object in another namespace"
-
-// shownIn only counts those of other namespaces: the leaves of a ClusterIssuer wait for each other,
-// and a tenant can read its own leaf's status. A cluster-scoped object, whose namespace is empty, names all.
-func (s Stragglers) shownIn(namespace string) Stragglers {
-	names := slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool {
-		parts := strings.Split(name, "/")
-		return namespace != "" && len(parts) == 3 && parts[1] != namespace
-	})
-	if len(names) == 0 && s.Count() > 0 {
-		names = []string{foreigner}
-	}
-	return Stragglers{Names: names, More: s.Count() - len(names)}
-}
-
-// String lists them in one line.
-func (s Stragglers) String() string {
-	list := strings.Join(s.Names, nameSeparator)
-	if s.More > 0 {
-		list += fmt.Sprintf(" and %d more", s.More)
-	}
-	return list
+	LeftBehind rotation.Stragglers
 }

@@ -20,7 +20,8 @@ type Reporter struct {
 
 	// missed outlives the pass that saw it, whose status write may fail. It replaces what the
 	// status has only once knowsMissed is set.
-	missed      *Miss
+	missed      *rotation.Wait
+	missedAt    time.Time
 	knowsMissed bool
 }
 
@@ -38,8 +39,7 @@ func (r *Reporter) Stored(result rotation.Result, now time.Time) {
 // Ended takes note of a step that is over, with or without stragglers.
 func (r *Reporter) Ended(wait rotation.Wait, now time.Time) {
 	if len(wait.Stragglers) > 0 {
-		r.missed = &Miss{Step: wait.Step, Root: pki.ShortFingerprint(wait.Root), At: now.UTC().Truncate(time.Second), LeftBehind: stragglersOf(wait)}
-		r.knowsMissed = true
+		r.missed, r.missedAt, r.knowsMissed = &wait, now.UTC().Truncate(time.Second), true
 	}
 }
 
@@ -47,11 +47,11 @@ func (r *Reporter) Ended(wait rotation.Wait, now time.Time) {
 // in progress, or nil. wake is when a change that is held back can be shown, or zero.
 func (r *Reporter) Status(namespace string, previous Status, waiting *rotation.Wait, now time.Time) (s Status, wake time.Time) {
 	wake = r.update(namespace, waiting, now)
-	if r.missed != nil {
-		r.missed.LeftBehind = r.missed.LeftBehind.shownIn(namespace)
-	}
-	if s = (Status{Waiting: r.shown, Missed: previous.Missed}); r.knowsMissed {
-		s.Missed = r.missed
+	s = Status{Waiting: r.shown}
+	if wait := r.missed; wait != nil {
+		s.Missed = &Miss{Step: wait.Step, Root: pki.ShortFingerprint(wait.Root), At: r.missedAt, LeftBehind: wait.ShownIn(namespace)}
+	} else if !r.knowsMissed {
+		s.Missed = previous.Missed
 	}
 	return s, wake
 }
@@ -61,8 +61,7 @@ func (r *Reporter) update(namespace string, waiting *rotation.Wait, now time.Tim
 		r.shown = nil
 		return time.Time{}
 	}
-	latest := waitOf(*waiting, now)
-	latest.For = latest.For.shownIn(namespace)
+	latest := waitOf(*waiting, namespace, now)
 	if r.shown == nil || r.shown.Step != latest.Step || r.shown.Root != latest.Root {
 		r.shown, r.began, r.changed = &latest, now, now
 		return time.Time{}
@@ -85,14 +84,9 @@ func (r *Reporter) update(namespace string, waiting *rotation.Wait, now time.Tim
 	return time.Time{}
 }
 
-func waitOf(wait rotation.Wait, now time.Time) Wait {
+func waitOf(wait rotation.Wait, namespace string, now time.Time) Wait {
 	return Wait{
-		Step: wait.Step, Root: pki.ShortFingerprint(wait.Root), For: stragglersOf(wait), Stuck: wait.Stuck(now), Limit: wait.Limit,
+		Step: wait.Step, Root: pki.ShortFingerprint(wait.Root), For: wait.ShownIn(namespace), Stuck: wait.Stuck(now), Limit: wait.Limit,
 		Deadline: wait.Until.UTC().Add(time.Second - 1).Truncate(time.Second), // rounded up, so that the step is over by then
 	}
-}
-
-func stragglersOf(wait rotation.Wait) Stragglers {
-	names, more := wait.FirstStragglers()
-	return Stragglers{Names: names, More: more}
 }

@@ -13,11 +13,7 @@ import (
 // This file has the messages of the two conditions, each beside the pattern that reads it back.
 // A command may be older or newer than the controller, so a message that does not match is no error.
 
-const (
-	// nameSeparator is no comma, since a phrase among the names can have one.
-	nameSeparator = "; "
-	stuckPhrase   = "is stuck, and "
-)
+const stuckPhrase = "is stuck, and "
 
 var (
 	rootPattern = regexp.MustCompile(`\b[Rr]oot ([0-9a-f]+)\b`)
@@ -70,14 +66,14 @@ func parseRoot(message string) string {
 	return ""
 }
 
-func parseStragglers(list string) (s Stragglers) {
+func parseStragglers(list string) (s rotation.Stragglers) {
 	if match := morePattern.FindStringSubmatch(list); match != nil {
 		if more, err := strconv.ParseInt(match[2], 10, 32); err == nil {
 			list, s.More = match[1], int(more)
 		}
 	}
 	if list != "" {
-		s.Names = strings.Split(list, nameSeparator)
+		s.Names = strings.Split(list, rotation.NameSeparator)
 	}
 	return s
 }

@@ -17,9 +17,9 @@ func FuzzMessageIsReadBack(f *testing.F) {
 	steps := []rotation.Step{rotation.Trust, rotation.Switch, rotation.Retire}
 	limits := []rotation.Limit{rotation.ByOverlap, rotation.ByLoadTime, rotation.ByDeadline, rotation.ByOldChain, rotation.ByPace}
 	f.Fuzz(func(t *testing.T, choice uint8, stuck bool, seconds uint32, names string, more uint16) {
-		var stragglers Stragglers
+		var stragglers rotation.Stragglers
 		for name := range strings.FieldsSeq(names) { // an object's name has no space
-			stragglers = Stragglers{Names: append(stragglers.Names, "Secret/"+name), More: int(more)}
+			stragglers = rotation.Stragglers{Names: append(stragglers.Names, "Secret/"+name), More: int(more)}
 		}
 		step, root, at := steps[int(choice)%len(steps)], "3f2a9c1b7d40", time.Unix(int64(seconds), 0).UTC()
 
@@ -40,7 +40,7 @@ func FuzzForeignMessage(f *testing.F) {
 	f.Add("At 2031-05-06T12:00:00Z the Trust step of root 3f2a went on without Secret/a/b and 1 more")
 	f.Fuzz(func(t *testing.T, message string) {
 		wait, miss := parseWait("Trust", message), parseMiss("Trust", message)
-		for _, part := range []string{wait.Root, string(wait.Limit), strings.Join(wait.For.Names, nameSeparator), strings.Join(miss.LeftBehind.Names, nameSeparator)} {
+		for _, part := range []string{wait.Root, string(wait.Limit), strings.Join(wait.For.Names, rotation.NameSeparator), strings.Join(miss.LeftBehind.Names, rotation.NameSeparator)} {
 			if !strings.Contains(message, part) {
 				t.Errorf("%q is read out of %q", part, message)
 			}

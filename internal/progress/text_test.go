@@ -21,13 +21,13 @@ func TestMessagesAreReadBackAsTheyWereWritten(t *testing.T) {
 			Waiting: &Wait{Step: rotation.Trust, Root: root, Deadline: noon, Limit: rotation.ByOverlap},
 		},
 		"Certificates under root 3f2a9c1b7d40 are being reissued. The step waits until 2031-05-06T12:00:00Z, when it goes on without those that lag. It waits for Secret/a/b.c; Secret/a/d and 12 more": {
-			Waiting: &Wait{Step: rotation.Switch, Root: root, Deadline: noon, Limit: rotation.ByDeadline, For: Stragglers{[]string{"Secret/a/b.c", "Secret/a/d"}, 12}},
+			Waiting: &Wait{Step: rotation.Switch, Root: root, Deadline: noon, Limit: rotation.ByDeadline, For: rotation.Stragglers{Names: []string{"Secret/a/b.c", "Secret/a/d"}, More: 12}},
 		},
 		"Root 3f2a9c1b7d40 will be dropped once nothing needs it. The step is stuck, and waits until 2031-05-06T12:00:00Z, when it goes on without those that lag. It waits for the Secrets, which cannot be listed": {
-			Waiting: &Wait{Step: rotation.Retire, Root: root, Deadline: noon, Limit: rotation.ByDeadline, Stuck: true, For: Stragglers{Names: []string{"the Secrets, which cannot be listed"}}},
+			Waiting: &Wait{Step: rotation.Retire, Root: root, Deadline: noon, Limit: rotation.ByDeadline, Stuck: true, For: rotation.Stragglers{Names: []string{"the Secrets, which cannot be listed"}}},
 		},
 		"At 2031-05-06T12:00:00Z the Trust step of root 3f2a9c1b7d40 went on without Secret/a/b and 1 more": {
-			Missed: &Miss{Step: rotation.Trust, Root: root, At: noon, LeftBehind: Stragglers{[]string{"Secret/a/b"}, 1}},
+			Missed: &Miss{Step: rotation.Trust, Root: root, At: noon, LeftBehind: rotation.Stragglers{Names: []string{"Secret/a/b"}, More: 1}},
 		},
 	} {
 		var conditions []metav1.Condition

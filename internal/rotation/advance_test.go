@@ -67,7 +67,7 @@ func TestTrustIsPublishedOnceAndEndsOnlyWithACertificateInHand(t *testing.T) {
 
 func TestWaitSaysForWhomAndUntilWhen(t *testing.T) {
 	wait := Wait{Step: Trust, Stragglers: strings.Split("abcdefg", ""), Until: time.Date(2041, 3, 7, 11, 3, 0, 0, time.UTC), Limit: ByDeadline}
-	if got, want := wait.Detail(), "Trust waits for a, b, c, d, e and 2 more until 2041-03-07T11:03:00Z, when it goes on without those that lag"; got != want {
+	if got, want := wait.Detail(), "Trust waits for a; b; c; d; e and 2 more until 2041-03-07T11:03:00Z, when it goes on without those that lag"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -77,7 +77,7 @@ func TestTrustWaitsForAFleetThatIsStillCatchingUp(t *testing.T) {
 	handover := Handover{Old: r[0], Next: r[1], PublishedAt: testNow, OldChainEnd: r[0].NotAfter, Shared: true, Settle: testSettle}
 	for lastProgress, over := range map[time.Time]bool{now: false, testNow: true} {
 		seen := Observation{Timing: testTiming, Peers: Progress{Stragglers: []string{"Secret/shop/leaf"}, Since: lastProgress}}
-		if got := trustWait(handover, seen).Over(now); got != over {
+		if got := trustWait(handover, false, seen).Over(now); got != over {
 			t.Errorf("with the last progress at %s, Over is %t", lastProgress, got)
 		}
 	}

@@ -22,7 +22,10 @@ type Recorder interface {
 type Report struct {
 	Events Recorder
 	Log    logr.Logger
-	Object runtime.Object
+	Object interface {
+		runtime.Object
+		GetNamespace() string
+	}
 }
 
 // Steps reports a Result once it is stored. reason is why the root is being replaced.
@@ -59,7 +62,7 @@ func (r Report) MissedDeadlines(ended ...Wait) {
 			state = "do not hold"
 		}
 		r.Events.Warn(r.Object, problem.New("RotationDeadline", "The %s step went on at its deadline, though these %s root %s: %s. Run `certlet doctor` to see why",
-			wait.Step, state, pki.ShortFingerprint(wait.Root), wait.stragglerNames()))
+			wait.Step, state, pki.ShortFingerprint(wait.Root), wait.ShownIn(r.Object.GetNamespace())))
 	}
 }
 

@@ -3,8 +3,6 @@ package rotation
 import (
 	"crypto/x509"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/certlet/certlet/internal/pki"
@@ -46,9 +44,6 @@ const (
 	ByPace     Limit = "its turn comes"
 )
 
-// namedStragglers is how many stragglers a message has room for.
-const namedStragglers = 5
-
 // Wait is the state of a step: whom it waits for, until when, and why then.
 type Wait struct {
 	Step Step
@@ -76,13 +71,13 @@ func (w *Wait) Refused(now time.Time) bool {
 	return w != nil && !w.refusedFrom.IsZero() && !now.Before(w.refusedFrom)
 }
 
-// Fault is the lasting Warning for a wait that is Refused, and otherwise nil.
-func (w *Wait) Fault(now time.Time) *problem.Problem {
+// Fault is the lasting Warning for an object in namespace whose wait is Refused, and otherwise nil.
+func (w *Wait) Fault(namespace string, now time.Time) *problem.Problem {
 	if !w.Refused(now) {
 		return nil
 	}
 	return problem.New("RotationHeld", "The present certificate stays in use, since root %s has not reached %s. Run `certlet doctor` to see why. At %s certlet goes on regardless",
-		pki.ShortFingerprint(w.Root), w.stragglerNames(), w.Until.UTC().Format(time.RFC3339))
+		pki.ShortFingerprint(w.Root), w.ShownIn(namespace), w.Until.UTC().Format(time.RFC3339))
 }
 
 // Stuck reports whether some stragglers have stopped getting fewer, with no work of certlet's queued for them.
@@ -107,26 +102,11 @@ func (w Wait) String() string {
 	return w.Step.Describe(pki.ShortFingerprint(w.Root)) + ", or at the step's deadline"
 }
 
-// Detail says whom the step waits for and until when, as things stand.
+// Detail tells the log whom the step waits for and until when, as things stand.
 func (w Wait) Detail() string {
 	whom := ""
 	if len(w.Stragglers) > 0 {
-		whom = " for " + w.stragglerNames()
+		whom = " for " + w.ShownIn("").String()
 	}
 	return fmt.Sprintf("%s waits%s until %s, when %s", w.Step, whom, w.Until.UTC().Format(time.RFC3339), w.Limit)
-}
-
-// FirstStragglers names as many stragglers as a message has room for, and counts the others.
-func (w Wait) FirstStragglers() (names []string, more int) {
-	named := min(len(w.Stragglers), namedStragglers)
-	return slices.Clone(w.Stragglers[:named]), len(w.Stragglers) - named
-}
-
-func (w Wait) stragglerNames() string {
-	names, more := w.FirstStragglers()
-	list := strings.Join(names, ", ")
-	if more > 0 {
-		list += fmt.Sprintf(" and %d more", more)
-	}
-	return list
 }

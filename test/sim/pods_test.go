@@ -195,7 +195,7 @@ func TestDistrustNamesThePodsThatAreLeftAfterARestart(t *testing.T) {
 	if w.Run(2 * trustSettle); w.published().Contains(w.first) {
 		t.Error("the root is still there after the deadline")
 	}
-	if warning := w.warning("RotationDeadline"); !strings.Contains(warning, "Retire") || !strings.Contains(warning, ": Pod/test/late, Pod/test/unstored, Pod/test/web.") {
+	if warning := w.warning("RotationDeadline"); !strings.Contains(warning, "Retire") || !strings.Contains(warning, ": Pod/test/late; Pod/test/unstored; Pod/test/web.") {
 		t.Errorf("the Warning is %q", warning)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 
 	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/test/sim"
 )
 
@@ -22,7 +23,7 @@ func TestLeavesThatWaitForAStuckPeerAreWokenByItsProgress(t *testing.T) {
 	allow := w.Refuse(w.secret(leaf))
 	w.renew(root)
 	w.Run(time.Minute)
-	waitsFor := func() progress.Stragglers { return progress.OfCertificate(w.certificate("peer-0")).Waiting.For }
+	waitsFor := func() rotation.Stragglers { return progress.OfCertificate(w.certificate("peer-0")).Waiting.For }
 	if waitsFor().Count() != 1 {
 		t.Fatalf("a peer waits for %q, want the stuck Secret alone", waitsFor())
 	}

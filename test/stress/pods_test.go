@@ -64,7 +64,7 @@ func TestDistrustNamesPodsAfterARestart(t *testing.T) {
 			refreshed := c.RequestFor(t, pods["refreshed"]).Files(t)
 
 			prefix := "Pod/" + namespace + "/"
-			c.WaitEvent(t, certletv1.ClusterIssuerKind, "", "default", "Warning RotationDeadline", "Retire", ": "+prefix+strings.Join(tc.named, ", "+prefix)+". ")
+			c.WaitEvent(t, certletv1.ClusterIssuerKind, "", "default", "Warning RotationDeadline", "Retire", ": "+prefix+strings.Join(tc.named, "; "+prefix)+". ")
 			bundle := harness.Await(t, c, "", podcert.BundleName("default"), func(bundle *certificatesv1.ClusterTrustBundle) error {
 				return without(old, []byte(bundle.Spec.TrustBundle))
 			})

@@ -57,7 +57,7 @@ func (o *outcome) problems(crt *cmapi.Certificate, now time.Time) []*problem.Pro
 		chain = o.current.Chain
 	}
 	return []*problem.Problem{
-		o.configErr, o.issuanceErr, o.transientErr, o.distrustedRoot(), o.waiting.Fault(now),
+		o.configErr, o.issuanceErr, o.transientErr, o.distrustedRoot(), o.waiting.Fault(crt.Namespace, now),
 		rotation.DistrustAnnotationIn(crt.Annotations).Fault(o.distrusts, chain), o.requestFault, o.hastySchedule, o.renewalRefusal,
 	}
 }

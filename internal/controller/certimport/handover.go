@@ -49,7 +49,7 @@ func (p *pass) noteHandover(ctx context.Context, next certificate, step rotation
 		p.memory.awaited = &next
 		p.WakeAt(step.Wake) // under `certlet run --once` too, which must see the wait out
 		p.rotationReport(ctx).Waiting(step.Waiting)
-		p.Warn(p.imp, step.Waiting.Fault(p.Now))
+		p.Warn(p.imp, step.Waiting.Fault(p.imp.Namespace, p.Now))
 	}
 }
 

@@ -196,7 +196,7 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 	shown, wake := reporter.Status(issuer.GetNamespace(), previous, result.Waiting, now)
 	o.shown = shown
 	r.report(ctx, issuer).Waiting(result.Waiting)
-	pass.Warn(issuer, result.Waiting.Fault(now))
+	pass.Warn(issuer, result.Waiting.Fault(issuer.GetNamespace(), now))
 	pass.WakeAt(result.Wake, wake)
 	return o, nil
 }

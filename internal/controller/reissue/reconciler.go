@@ -120,7 +120,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 		if !result.Waiting.Refused(now) {
 			pass.StayInBacklog()
 		}
-		pass.Warn(crt, result.Waiting.Fault(now))
+		pass.Warn(crt, result.Waiting.Fault(crt.Namespace, now))
 		pass.WakeAt(result.Wake)
 		return nil
 	}

@@ -172,7 +172,7 @@ func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateR
 	if !result.Switched {
 		// issuer-lib's controller is no kube.Loop, so the Surveyor cannot wake it. Most readers are only milliseconds behind.
 		poll := min(max(now.Sub(request.CreationTimestamp.Time)/4, minTrustPoll), maxTrustPoll)
-		return signer.PendingUntil(schedule.Earliest(result.Wake, now.Add(poll)), cmp.Or(result.Waiting.Fault(now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
+		return signer.PendingUntil(schedule.Earliest(result.Wake, now.Add(poll)), cmp.Or(result.Waiting.Fault(crt.Namespace, now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
 	}
 	rotation.Report{Events: a.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
 	return nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/certlet/certlet/internal/inventory"
 	"github.com/certlet/certlet/internal/objectref"
-	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/safetext"
 )
 
@@ -70,7 +70,7 @@ func csvFields(e inventory.Entry) []field {
 		{"notBefore", stamp(e.NotBefore)}, {"notAfter", stamp(e.NotAfter)}, {"chainEnds", stamp(e.ChainEnds)}, {"renews", stamp(e.Renews)},
 		{"readers", joinRefs(e.Readers, listSeparator)}, {"roots", strings.Join(roots, listSeparator)},
 		{"rotationStep", string(step.Step)}, {"rotationDeadline", stamp(step.Deadline)},
-		{"rotationWaitsFor", progress.Stragglers(step.WaitsFor).String()}, {"missedDeadline", describeMiss(e.MissedDeadline)},
+		{"rotationWaitsFor", rotation.Stragglers(step.WaitsFor).String()}, {"missedDeadline", describeMiss(e.MissedDeadline)},
 	}
 }
 

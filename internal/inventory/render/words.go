@@ -14,6 +14,7 @@ import (
 	"github.com/certlet/certlet/internal/objectref"
 	"github.com/certlet/certlet/internal/phrase"
 	"github.com/certlet/certlet/internal/progress"
+	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/workload"
 )
@@ -89,7 +90,7 @@ func notes(e inventory.Entry, now time.Time) []string {
 		sentences = append(sentences, e.Message)
 	}
 	if r := e.Rotation; r != nil {
-		switch wait := (progress.Wait{Limit: r.Limit, For: progress.Stragglers(r.WaitsFor), Stuck: r.Stuck}); {
+		switch wait := (progress.Wait{Limit: r.Limit, For: rotation.Stragglers(r.WaitsFor), Stuck: r.Stuck}); {
 		case r.Deadline.IsZero():
 			sentences = append(sentences, fmt.Sprintf("Step %s is in progress. Its controller shows no deadline.", r.Step))
 		case wait.Provisional():
@@ -97,7 +98,7 @@ func notes(e inventory.Entry, now time.Time) []string {
 		default:
 			sentences = append(sentences, fmt.Sprintf("Step %s waits until %s (%s), when %s.", r.Step, stamp(r.Deadline), fromNow(r.Deadline, now), r.Limit))
 		}
-		if stragglers := progress.Stragglers(r.WaitsFor); stragglers.Count() == 1 {
+		if stragglers := rotation.Stragglers(r.WaitsFor); stragglers.Count() == 1 {
 			sentences = append(sentences, fmt.Sprintf("It waits for %s.", stragglers))
 		} else if stragglers.Count() > 1 {
 			sentences = append(sentences, fmt.Sprintf("It waits for %d: %s.", stragglers.Count(), stragglers))
@@ -124,7 +125,7 @@ func describeMiss(m *inventory.MissedDeadline) string {
 	if m == nil {
 		return ""
 	}
-	return progress.Miss{Step: m.Step, Root: m.Root, At: m.At, LeftBehind: progress.Stragglers(m.LeftBehind)}.Message()
+	return progress.Miss{Step: m.Step, Root: m.Root, At: m.At, LeftBehind: rotation.Stragglers(m.LeftBehind)}.Message()
 }
 
 // label leaves the kind out for a Certificate, which most entries are.
