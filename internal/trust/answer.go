@@ -40,6 +40,8 @@ type answer struct {
 	mu       sync.Mutex
 	count    counter
 	progress rotation.Progress
+	// asked is when a pass last asked.
+	asked time.Time
 	// changed tells that progress has changed since the askers were woken, at woken.
 	changed bool
 	woken   time.Time
@@ -100,4 +102,10 @@ func (a *answer) wakeAskers(now time.Time) (later time.Time) {
 	a.askers.Raise()
 	a.changed, a.woken = false, now
 	return time.Time{}
+}
+
+// nearDeadline needs the lock. It reports whether an asker may be within a deadline for the stragglers.
+// Later they only show in a status, or hold a rotation until certlet can write them, and both can last months.
+func (a *answer) nearDeadline(t rotation.Timing, now time.Time) bool {
+	return len(a.progress.Stragglers) > 0 && now.Sub(a.asked) <= t.ReissuePatience()
 }

@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/certlet/certlet/internal/kube"
-	"github.com/certlet/certlet/internal/rotation"
 )
 
-// quietRecount is the time between two counts while nothing happens. It is for stragglers that
-// end with no event, such as a pod whose certificate expires. It also keeps `run --once` going.
+// quietRecount is the time between two counts while nothing happens and a deadline is near. It is
+// for stragglers that end with no event, such as a pod whose certificate expires. It also keeps
+// `run --once` going.
 const quietRecount = 5 * time.Second
 
 // recountKey is the only key of the Surveyor's controller.
@@ -57,7 +57,7 @@ func (s *Surveyor) recount(ctx context.Context, pass *kube.Pass[recountMemory]) 
 		a.mu.Lock()
 		a.recount(ctx, s.now)
 		pass.WakeAt(a.wakeAskers(s.now()))
-		if mayEndQuietly(a.progress, timing, pass.Now) {
+		if a.nearDeadline(timing, pass.Now) {
 			pass.WakeAt(pass.Now.Add(quietRecount))
 		}
 		a.mu.Unlock()
@@ -73,10 +73,4 @@ func (s *Surveyor) takeOpen() []*answer {
 	s.recountQueued = false
 	maps.DeleteFunc(s.open, func(_ question, a *answer) bool { return a.askers.Waiters() == 0 })
 	return slices.Collect(maps.Values(s.open))
-}
-
-// mayEndQuietly is false once every deadline has passed for a reader that refuses a root. That
-// wait can last for weeks, and only a write of certlet's ends it.
-func mayEndQuietly(p rotation.Progress, t rotation.Timing, now time.Time) bool {
-	return len(p.Stragglers) > 0 && !(p.Refusing && now.Sub(p.Since) > 2*t.Patience())
 }

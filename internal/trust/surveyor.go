@@ -131,7 +131,7 @@ func (s *Surveyor) ask(ctx context.Context, q question, count counter, update fu
 	a := s.answerTo(q)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.count = count
+	a.count, a.asked = count, s.now()
 	update(a)
 	if len(a.progress.Stragglers) > 0 {
 		a.askers.Await(ctx)
