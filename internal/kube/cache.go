@@ -76,6 +76,7 @@ func slimObject(in any) (any, error) {
 	slimFrontend(obj)
 	slimWorkload(obj)
 	slimOtherSigners(obj)
+	shareWithFleet(obj)
 	return obj, nil
 }
 

@@ -18,18 +18,24 @@ type tracker struct {
 
 	mu     sync.Mutex
 	byKey  map[Key]*readSet
-	byRead map[Key]sets.Set[*readSet]
+	byRead map[Key]*trackedRead
 }
 
-// readSet is what one key's last pass read. A read with no name is a list of
-// a whole namespace or, with no namespace either, of the whole cluster.
+// readSet is what one key's last pass read.
 type readSet struct {
 	key   Key
-	reads []Key
+	reads []*trackedRead
+}
+
+// trackedRead is an object, and the passes that read it. With no name it is a list of
+// a whole namespace or, with no namespace either, of the whole cluster.
+type trackedRead struct {
+	object Key
+	by     sets.Set[*readSet]
 }
 
 func newTracker(kinds []client.Object) *tracker {
-	t := &tracker{watched: map[string]client.Object{}, byKey: map[Key]*readSet{}, byRead: map[Key]sets.Set[*readSet]{}}
+	t := &tracker{watched: map[string]client.Object{}, byKey: map[Key]*readSet{}, byRead: map[Key]*trackedRead{}}
 	for _, obj := range kinds {
 		t.watched[kindOf(obj)] = obj
 	}
@@ -46,11 +52,11 @@ func (t *tracker) add(key, read Key) error {
 		t.byKey[key] = &readSet{key: key}
 	}
 	if t.byRead[read] == nil {
-		t.byRead[read] = sets.New[*readSet]()
+		t.byRead[read] = &trackedRead{object: read, by: sets.New[*readSet]()}
 	}
-	if set := t.byKey[key]; !t.byRead[read].Has(set) {
-		t.byRead[read].Insert(set)
-		set.reads = append(set.reads, read)
+	if set, tracked := t.byKey[key], t.byRead[read]; !tracked.by.Has(set) {
+		tracked.by.Insert(set)
+		set.reads = append(set.reads, tracked)
 	}
 	return nil
 }
@@ -63,8 +69,8 @@ func (t *tracker) forget(key Key) {
 		return
 	}
 	for _, read := range set.reads {
-		if t.byRead[read].Delete(set).Len() == 0 {
-			delete(t.byRead, read)
+		if read.by.Delete(set).Len() == 0 {
+			delete(t.byRead, read.object)
 		}
 	}
 	delete(t.byKey, key)
@@ -94,8 +100,10 @@ func (t *tracker) keysThatRead(kind string, obj client.Object) []Key {
 		reads = append(reads, client.ObjectKey{Namespace: obj.GetNamespace(), Name: anyAnnouncer})
 	}
 	for _, read := range reads {
-		for set := range t.byRead[Key{kind, read}] {
-			keys = append(keys, set.key)
+		if tracked := t.byRead[Key{kind, read}]; tracked != nil {
+			for set := range tracked.by {
+				keys = append(keys, set.key)
+			}
 		}
 	}
 	return keys

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -101,7 +102,8 @@ func (f *unreadableFilter) event(stream *json.Decoder) ([]byte, error) {
 		}
 		event.Type, event.Object = watch.Deleted, object
 	}
-	return json.Marshal(event)
+	// json.Marshal would check each object once more.
+	return fmt.Appendf(nil, `{"type":%q,"object":%s}`, event.Type, event.Object), nil
 }
 
 // unreadable returns the metadata of an object that cannot be decoded, and nil for any other.
