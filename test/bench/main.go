@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
+	debug.SetGCPercent(400) // the load shares its cores with what it measures
 	os.Exit(harness.Main("bench", func(t harness.T) { run(t, o) }))
 }
 
@@ -144,8 +146,8 @@ func (c *contender) measure(t harness.T, o options, first bool) {
 	}
 }
 
-// measureAlone makes one run of what cert-manager has no counterpart to. The scale workload
-// is long enough to even itself out, so only the last run has it.
+// measureAlone makes one run of what cert-manager has no counterpart to. The wait and scale
+// workloads are long enough to even themselves out, so only the last run has them.
 func (c *contender) measureAlone(t harness.T, o options, last bool) {
 	run := func(workload string, body func(*stage, harness.T), args ...string) {
 		if o.wants(workload) {
@@ -171,7 +173,9 @@ func (c *contender) measureAlone(t harness.T, o options, last bool) {
 			}
 		})
 	}
-	run("wait", (*stage).measureWaiting)
+	if last {
+		run("wait", (*stage).measureWaiting)
+	}
 	settle := "--trust-settle=" + shortSettle.String()
 	for _, kind := range caKinds {
 		run("distrust", func(s *stage, t harness.T) { s.measureDistrust(t, kind) }, settle)

@@ -18,8 +18,9 @@ import (
 const (
 	// shortSettle is --trust-settle in a distrust, which waits for that time in Trust and again in Retire.
 	shortSettle = rotation.Load
-	// waitWindow covers the moment at which every waiting leaf's status comes to say that it is stuck.
-	waitWindow = time.Minute
+	// waitWindow is most of the three minutes that Trust waits for a straggler by default. It
+	// covers the moment at which every waiting leaf's status comes to say that it is stuck.
+	waitWindow = 150 * time.Second
 )
 
 // A caKind is a kind of CA whose root can be distrusted by a command.
@@ -57,7 +58,8 @@ func (s *stage) measureScale(t harness.T, kind caKind) {
 	}
 }
 
-// distrust times a distrust from certlet's first write to its last, Events included, less the settle times.
+// distrust times a distrust from certlet's first write to its last, less the settle times. Events
+// that are still being sent by then hold nothing up.
 func (s *stage) distrust(t harness.T, f fleet, count int) time.Duration {
 	old := s.WaitReady(t, f.namespace, leafName(1)).Data[cmmeta.TLSCAKey]
 	wait := watchFor(t, s, count, &corev1.SecretList{}, func(secret *corev1.Secret) bool {
@@ -69,7 +71,7 @@ func (s *stage) distrust(t harness.T, f fleet, count int) time.Duration {
 	s.CLI(t, f.distrust...).Must(t)
 	wait()
 	s.awaitQuiet(t)
-	writes := s.writesSince(t, started)
+	writes := s.writesSince(t, started).Where(func(w harness.Write) bool { return w.Resource != "events" })
 	return writes[len(writes)-1].Time.Sub(writes[0].Time) - 2*shortSettle
 }
 
