@@ -57,7 +57,7 @@ func prepare(t harness.T, o options) []*contender {
 // buildRelease compiles certlet as tools/image does.
 func buildRelease(t harness.T) string {
 	path := filepath.Join(harness.Root(), ".tools", "bin", "certlet-release")
-	build := exec.Command("go", "build", "-C", harness.Root(), "-o", path, "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "./cmd/certlet")
+	build := exec.Command("go", "build", "-C", harness.Root(), "-o", path, "-trimpath", "-buildvcs=false", "-ldflags=-s -w -funcalign=16", "./cmd/certlet")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	harness.Exec(t, build).Must(t)
 	return path

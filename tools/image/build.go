@@ -58,8 +58,9 @@ func compile(ctx context.Context, o options, platform v1.Platform) ([]byte, erro
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, o.name())
+	// amd64 pads functions to 32 bytes by default, which adds half a megabyte.
 	command := exec.CommandContext(ctx, "go", "build", "-C", o.program, "-o", path,
-		"-trimpath", "-buildvcs=false", "-ldflags=-s -w -X "+versionVariable+"="+o.version)
+		"-trimpath", "-buildvcs=false", "-ldflags=-s -w -funcalign=16 -X "+versionVariable+"="+o.version)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture,
 		"GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOFIPS140="+cmp.Or(o.fipsModule, "off"))
 	if output, err := command.CombinedOutput(); err != nil {
