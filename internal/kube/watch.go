@@ -55,8 +55,8 @@ func Watch[T client.Object](c *Cluster, obj T, changed func(T, Queue)) Feed {
 	}
 }
 
-// Await returns once the cluster serves the kinds of objs and they are cached.
-func (c *Cluster) Await(ctx context.Context, objs ...client.Object) error {
+// WaitForKinds returns once the cluster serves the kinds of objs and they are cached.
+func (c *Cluster) WaitForKinds(ctx context.Context, objs ...client.Object) error {
 	done := c.Activity.Begin()
 	defer done()
 	for _, obj := range objs {

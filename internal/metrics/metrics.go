@@ -58,7 +58,7 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect leaves out what it cannot read, since an error would fail the whole scrape.
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	if !closed(c.elected) || !closed(c.Mode.Ready()) {
+	if !closed(c.elected) || !kube.Known(c.Mode) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cacheWait)

@@ -72,16 +72,6 @@ type KeyPair struct {
 // ErrKeyMismatch is the error for a key that no certificate belongs to.
 var ErrKeyMismatch = errors.New("the private key does not belong to the certificate")
 
-// ParseKeyPair is ParsePaths for a caller that needs only the best chain.
-func ParseKeyPair(keyPEM, certPEM, caPEM []byte) (KeyPair, error) {
-	cas, _ := ParseCertificates(caPEM) // it only completes the paths, so it may be absent or damaged
-	key, paths, err := ParsePaths(keyPEM, certPEM, cas)
-	if err != nil {
-		return KeyPair{}, err
-	}
-	return KeyPair{Key: key, Chain: paths[0]}, nil
-}
-
 // ParsePaths reads a TLS Secret's key and certificates, given what is sound in its ca.crt. The leaf
 // is the certificate that matches the key, wherever it stands in certPEM. Blocks in another format
 // are left for the caller to report, once the leaf is found.

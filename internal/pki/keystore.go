@@ -48,3 +48,9 @@ func (a aliases) claim(name string, root *x509.Certificate) string {
 	}
 	return name
 }
+
+// ReadableByJava leaves out the roots that would make Java refuse a whole truststore. It keeps
+// own, since without that root the truststore would serve no client.
+func (c Certificates) ReadableByJava(own *x509.Certificate) Certificates {
+	return c.Without(func(root *x509.Certificate) bool { return NamesNoIssuer(root) && !root.Equal(own) })
+}

@@ -85,7 +85,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		parameters := block("EC PARAMETERS", []byte{6, 8, 42, 134, 72, 206, 61, 3, 1, 7})
 		for saving, save := range savings {
 			for _, key := range [][]byte{save(pkcs8(want.Key)), save(sec1), save(parameters, sec1)} {
-				got, err := ParseKeyPair(key, save(PEM(want.Chain[0]), PEM(want.Chain[1])), save(PEM(stranger.Chain[0]), PEM(want.Chain[2])))
+				got, err := parseKeyPair(key, save(PEM(want.Chain[0]), PEM(want.Chain[1])), save(PEM(stranger.Chain[0]), PEM(want.Chain[2])))
 				if err != nil || !Certificates(got.Chain).Equal(Certificates(want.Chain)) || len(got.Chain.Presented()) != 2 {
 					t.Errorf("%s, subjects %q: a chain of %d, and error %v", saving, names, len(got.Chain), err)
 				}
@@ -158,7 +158,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{pkcs8(leaf.Key), slices.Concat(PEM(leaf.Chain[0]), impostors.PEM()), "claim to be its issuer"},
 		{pkcs8(long.Key), Certificates(long.Chain).PEM(), "longer than the limit"},
 	} {
-		_, err := ParseKeyPair(test.key, test.cert, nil)
+		_, err := parseKeyPair(test.key, test.cert, nil)
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want an error with %q", err, test.want)
 		} else if strings.Contains(err.Error(), string(key[40:60])) {
@@ -174,7 +174,7 @@ func TestInputAtTheLimitsIsRead(t *testing.T) {
 	}
 	pad := func(text []byte, size int) []byte { return append(text, bytes.Repeat([]byte("#"), size-len(text))...) }
 	certs := slices.Concat(Certificates(pair.Chain).PEM(), bytes.Repeat(PEM(pair.Chain[0]), maxBlocks-MaxChainLength))
-	if got, err := ParseKeyPair(pad(pkcs8(pair.Key), maxKeyPEMSize), pad(certs, maxPEMSize), nil); len(got.Chain) != MaxChainLength {
+	if got, err := parseKeyPair(pad(pkcs8(pair.Key), maxKeyPEMSize), pad(certs, maxPEMSize), nil); len(got.Chain) != MaxChainLength {
 		t.Errorf("a chain of %d, and error %v", len(got.Chain), err)
 	}
 }
@@ -208,8 +208,18 @@ func FuzzParseKeyPair(f *testing.F) {
 				t.Errorf("the certificates do not survive encoding: %v", err)
 			}
 		}
-		if got, err := ParseKeyPair(key, certs, cas); err == nil && (!KeyMatches(got.Key, got.Chain.Leaf().PublicKey) || len(got.Chain) > MaxChainLength) {
+		if got, err := parseKeyPair(key, certs, cas); err == nil && (!KeyMatches(got.Key, got.Chain.Leaf().PublicKey) || len(got.Chain) > MaxChainLength) {
 			t.Error("the result is not a key pair within the limits")
 		}
 	})
+}
+
+// parseKeyPair reads the three files of a Secret, and returns the best chain.
+func parseKeyPair(keyPEM, certPEM, caPEM []byte) (KeyPair, error) {
+	cas, _ := ParseCertificates(caPEM) // it only completes the paths, so it may be absent or damaged
+	key, paths, err := ParsePaths(keyPEM, certPEM, cas)
+	if err != nil {
+		return KeyPair{}, err
+	}
+	return KeyPair{Key: key, Chain: paths[0]}, nil
 }

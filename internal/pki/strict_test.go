@@ -52,7 +52,7 @@ func FuzzMend(f *testing.F) {
 	}
 	f.Add(bytes.ReplaceAll(pkcs8(pair.Key), []byte("PRIVATE"), []byte("ECPRIVATE")), PEM(pair.Chain[0]))
 	f.Fuzz(func(t *testing.T, key, certs []byte) {
-		parsed, err := ParseKeyPair(key, certs, nil)
+		parsed, err := parseKeyPair(key, certs, nil)
 		if err != nil {
 			return
 		}

@@ -2,6 +2,8 @@
 package published
 
 import (
+	"crypto/x509"
+
 	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -41,13 +43,13 @@ func placeOf(configMap metav1.Object) string {
 	return "/" + configMap.GetNamespace() + "/" + configMap.GetName()
 }
 
-// Fill replaces all of configMap's data with the roots.
-func Fill(configMap *corev1.ConfigMap, roots pki.Certificates, pkcs12 bool) error {
+// Fill replaces all of configMap's data with the roots, of which signing is the one in use.
+func Fill(configMap *corev1.ConfigMap, roots pki.Certificates, signing *x509.Certificate, pkcs12 bool) error {
 	configMap.Data, configMap.BinaryData = map[string]string{cmmeta.TLSCAKey: string(roots.PEM())}, nil
 	if !pkcs12 {
 		return nil
 	}
-	truststore, err := pki.PasswordlessTruststore(roots)
+	truststore, err := pki.PasswordlessTruststore(roots.ReadableByJava(signing))
 	configMap.BinaryData = map[string][]byte{cmapi.PKCS12TruststoreKey: truststore}
 	return err
 }

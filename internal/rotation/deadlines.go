@@ -96,7 +96,10 @@ func waitForUsers(step Step, old DatedRoot, seen Observation, loadTime time.Dura
 		users.Stragglers = []string{"its users, which have not been counted"}
 	}
 	users.Since = schedule.Latest(users.Since, old.Since) // a count from during Trust must not predate the Switch
-	w.waitFor(users, seen.extended(began.Add(seen.ReissuePatience()), users), loadTime)
+	// A leaf may wait for its own readers before it is reissued, so the deadline allows
+	// for that Trust step as well as for the reissue.
+	deadline := began.Add(2*seen.Patience() + Load)
+	w.waitFor(users, seen.extended(deadline, users), loadTime)
 	w.noteStall(users, seen.Timing)
 	return w
 }
@@ -129,10 +132,6 @@ func (w *Wait) noteStall(group Progress, t Timing) {
 
 // Patience is how long a step waits for a straggler.
 func (t Timing) Patience() time.Duration { return max(t.Settle, minPatience) }
-
-// ReissuePatience is how long a step waits for a leaf to be reissued. The leaf may first
-// wait for its own readers, so it allows for that Trust step too.
-func (t Timing) ReissuePatience() time.Duration { return 2*t.Patience() + Load }
 
 // extended moves a deadline on while the number of stragglers keeps falling, as
 // it does when a large fleet is reissued at a bounded rate, or while certlet has

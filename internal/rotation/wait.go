@@ -83,6 +83,9 @@ func (w *Wait) Fault(namespace string, now time.Time) *problem.Problem {
 // Stuck reports whether some stragglers have stopped getting fewer, with no work of certlet's queued for them.
 func (w Wait) Stuck(now time.Time) bool { return !w.stuckFrom.IsZero() && !now.Before(w.stuckFrom) }
 
+// Age is how long this controller has had the step in progress.
+func (w Wait) Age(now time.Time) time.Duration { return now.Sub(w.began) }
+
 // Over reports whether the step has ended.
 func (w Wait) Over(now time.Time) bool { return !now.Before(w.Until) }
 

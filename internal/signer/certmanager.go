@@ -116,8 +116,8 @@ func (p urlProfile) apply(template *x509.Certificate, _ Request, _ time.Time) (*
 	return template, nil
 }
 
-// storedCA is the content of a `ca` issuer's Secret.
-type storedCA struct {
+// parsedCA is the content of a `ca` issuer's Secret.
+type parsedCA struct {
 	key         crypto.Signer
 	paths       pki.Paths
 	secret      client.ObjectKey
@@ -127,7 +127,7 @@ type storedCA struct {
 }
 
 // signingPaths keeps away from the roots that the CA or an announcement rejects, where it can.
-func (ca storedCA) signingPaths(announced rotation.Distrusts) pki.Paths {
+func (ca parsedCA) signingPaths(announced rotation.Distrusts) pki.Paths {
 	return ca.paths.Avoiding(announced.Join(ca.history.Distrusts()).Rejects)
 }
 
@@ -153,16 +153,16 @@ func (r *Resolver) caSecretOf(issuer cmapi.GenericIssuer) client.ObjectKey {
 }
 
 // caOf reads the Secret of a `ca` issuer, whatever its dates.
-func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (storedCA, error) {
+func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (parsedCA, error) {
 	key := r.caSecretOf(issuer)
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
 	if err != nil {
-		return storedCA{}, err
+		return parsedCA{}, err
 	}
 	if secret == nil {
-		return storedCA{}, missingCA(key)
+		return parsedCA{}, missingCA(key)
 	}
-	return r.cas.Of(secret, func() (storedCA, error) { return readCA(secret) })
+	return r.cas.Of(secret, func() (parsedCA, error) { return readCA(secret) })
 }
 
 func missingCA(secret client.ObjectKey) *problem.Problem {
@@ -170,28 +170,28 @@ func missingCA(secret client.ObjectKey) *problem.Problem {
 }
 
 // readCA returns a Problem for a Secret that holds no CA, whatever its dates.
-func readCA(secret *corev1.Secret) (storedCA, error) {
+func readCA(secret *corev1.Secret) (parsedCA, error) {
 	key := client.ObjectKeyFromObject(secret)
 	content := tlssecret.Read(secret)
 	if err := content.Err; err != nil {
-		return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the CA's certificate in tls.crt and its key in tls.key, as PEM", key, err)
+		return parsedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the CA's certificate in tls.crt and its key in tls.key, as PEM", key, err)
 	}
-	ca := storedCA{key: content.Key, paths: content.Paths, secret: key, history: content.History, certificate: content.Certificate}
+	ca := parsedCA{key: content.Key, paths: content.Paths, secret: key, history: content.History, certificate: content.Certificate}
 	if err := content.Unread; err != nil {
 		// If the root is in that part, an intermediate would be taken for it and put in bundles.
 		if !pki.SelfSigned(content.Chain.Root()) {
-			return storedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the root's certificate there, as PEM, or remove it", key, err)
+			return parsedCA{}, problem.New(reasonGetKeyPair, "CA Secret %s cannot be used: %v. Put the root's certificate there, as PEM, or remove it", key, err)
 		}
 		ca.unread = problem.New("UnreadCertificate", "A part of CA Secret %s is left out: %v", key, err)
 	}
 	if cert := content.Chain.Leaf(); !pki.MaySign(cert) {
-		return storedCA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
+		return parsedCA{}, problem.New(reasonInvalidKeyPair, "The certificate %q in Secret %s is not a CA; issue it with isCA: true", cert.Subject, key)
 	}
 	return ca, nil
 }
 
 // forbidden reports a key that FIPS mode does not let sign, or is nil.
-func (ca storedCA) forbidden() *problem.Problem {
+func (ca parsedCA) forbidden() *problem.Problem {
 	if err := pki.CheckFIPSKey(ca.key); err != nil {
 		return problem.New(pki.ReasonForbiddenByFIPS, "CA Secret %s cannot be used: %v. Replace the CA", ca.secret, err)
 	}

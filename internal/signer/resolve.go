@@ -24,7 +24,7 @@ type Resolver struct {
 	ClusterDomain            string
 	TrustSettle              time.Duration
 
-	cas kube.Parsed[storedCA]
+	cas kube.Parsed[parsedCA]
 }
 
 // Resolve returns the signer that ref names from namespace, or nil if the issuer

@@ -87,9 +87,9 @@ func supplyIn(secret *corev1.Secret, issuer authority.Issuer, state authority.St
 	return supply
 }
 
-// Setback says why clients that accept the leaves of the present CA would refuse those of next,
-// which the Secret at key offers, or is nil.
-func Setback(key client.ObjectKey, present, next pki.Chain, now time.Time) *problem.Problem {
+// CheckSuccessor says why clients that accept the leaves of the present CA would refuse those of
+// next, which the Secret at key offers, or is nil.
+func CheckSuccessor(key client.ObjectKey, present, next pki.Chain, now time.Time) *problem.Problem {
 	if defects := next.Defects(); len(defects) > 0 && len(present.Defects()) == 0 {
 		return unusableSupply(key, "a certificate under it would fail. "+defects[0])
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -71,8 +70,7 @@ func (k keystore) putIn(data map[string][]byte, files pki.KeystoreFiles) {
 
 // encode returns the files for c, which are the stored ones where those are right.
 func (k keystore) encode(c Content, password string, stored pki.KeystoreFiles, now time.Time) (pki.KeystoreFiles, error) {
-	// One root that Java cannot read would make it refuse the whole file.
-	roots := c.CAs.Without(func(root *x509.Certificate) bool { return pki.NamesNoIssuer(root) && !root.Equal(c.Root) })
+	roots := c.CAs.ReadableByJava(c.Root)
 	files, err := k.format(pki.Keystore{Key: c.Key, Presented: c.Chain.Presented(), Roots: roots, Password: password}, stored, now)
 	if errors.Is(err, pki.ErrForbiddenByFIPS) {
 		return files, problem.New(pki.ReasonForbiddenByFIPS, "%s cannot be encoded: %v. Change spec.keystores", k.keysFile, err)

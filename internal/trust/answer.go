@@ -40,8 +40,8 @@ type answer struct {
 	mu       sync.Mutex
 	count    counter
 	progress rotation.Progress
-	// asked is when a pass last asked.
-	asked time.Time
+	// holdsUp tells that a step waits for these stragglers until a deadline.
+	holdsUp bool
 	// changed tells that progress has changed since the askers were woken, at woken.
 	changed bool
 	woken   time.Time
@@ -55,7 +55,7 @@ func (a *answer) recount(ctx context.Context, clock func() time.Time) {
 	lag := a.count(kube.Untracked(ctx))
 	now := clock()
 	a.store(lag, now)
-	a.reusableUntil = now.Add(costFactor * now.Sub(began))
+	a.reusableUntil = now.Add(restAfter(now.Sub(began)))
 }
 
 // store needs the lock.
@@ -104,8 +104,16 @@ func (a *answer) wakeAskers(now time.Time) (later time.Time) {
 	return time.Time{}
 }
 
-// nearDeadline needs the lock. It reports whether an asker may be within a deadline for the stragglers.
-// Later they only show in a status, or hold a rotation until certlet can write them, and both can last months.
-func (a *answer) nearDeadline(t rotation.Timing, now time.Time) bool {
-	return len(a.progress.Stragglers) > 0 && now.Sub(a.asked) <= t.ReissuePatience()
+// noteWait takes the step that the latest asker is left in, or nil. Other stragglers than that step's
+// only show in a status, and only a write of certlet's ends a refusal. Both can last for months.
+func (a *answer) noteWait(wait *rotation.Wait, now time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.holdsUp = false
+	if wait != nil && !wait.Refused(now) && len(a.progress.Stragglers) > 0 {
+		_, a.holdsUp = slices.BinarySearch(wait.Stragglers, a.progress.Stragglers[0])
+	}
 }
+
+// restAfter is the rest that is due after a count. Its bound is for a count that has waited for a cache or the API server.
+func restAfter(count time.Duration) time.Duration { return min(costFactor*count, quietRecount) }

@@ -20,8 +20,8 @@ import (
 // Reader is one kind of thing that holds roots, such as the injector's targets, and may
 // present certificates too. Its methods answer from memory, and name each member as
 // KIND/NAME or KIND/NAMESPACE/NAME. A Reader that cannot list its members returns a
-// phrase that says so as a straggler, so that the rotation waits for it. A waiting
-// rotation asks again after each pass of any controller, so a Reader need not tell of changes.
+// phrase that says so as a straggler, so that the rotation waits for it. The
+// controller survey asks again after other controllers' passes, so a Reader need not tell of changes.
 type Reader interface {
 	// Lacking looks for members that get their roots from the scope's origins,
 	// and do not hold root yet.

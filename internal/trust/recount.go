@@ -11,7 +11,7 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 )
 
-// quietRecount is the time between two counts while nothing happens and a deadline is near. It is
+// quietRecount is the time between two counts while a step waits and nothing happens. It is
 // for stragglers that end with no event, such as a pod whose certificate expires. It also keeps
 // `run --once` going.
 const quietRecount = 5 * time.Second
@@ -52,17 +52,16 @@ func (s *Surveyor) recount(ctx context.Context, pass *kube.Pass[recountMemory]) 
 		pass.WakeAt(m.restingUntil)
 		return nil
 	}
-	timing := s.timing()
 	for _, a := range s.takeOpen() {
 		a.mu.Lock()
 		a.recount(ctx, s.now)
 		pass.WakeAt(a.wakeAskers(s.now()))
-		if a.nearDeadline(timing, pass.Now) {
+		if a.holdsUp && len(a.progress.Stragglers) > 0 {
 			pass.WakeAt(pass.Now.Add(quietRecount))
 		}
 		a.mu.Unlock()
 	}
-	m.restingUntil = s.now().Add(costFactor * s.now().Sub(pass.Now))
+	m.restingUntil = s.now().Add(restAfter(s.now().Sub(pass.Now)))
 	return nil
 }
 

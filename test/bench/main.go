@@ -161,6 +161,7 @@ func (c *contender) measureAlone(t harness.T, o options, last bool) {
 	if o.wants("publish", "pods", "hang") {
 		c.onFreshCluster(t, o, func(t harness.T, s *stage) {
 			s.start(t)
+			s.issue(t, s.underSecret(t), s.certificates/5) // so that the next is no colder than what is compared with it
 			issuing := s.issue(t, s.underSecret(t), s.certificates).took
 			if o.wants("publish") {
 				s.measurePublishing(t, issuing)

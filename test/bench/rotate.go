@@ -86,7 +86,7 @@ func (s *stage) measureWaiting(t harness.T) {
 	wait := watchFor(t, s, s.certificates-1, &cmapi.CertificateList{}, inTrust, client.InNamespace(f.namespace))
 	s.ReplaceCA(t, f.namespace, harness.NewCA(t, "next", year))
 	wait()
-	s.awaitQuiet(t)
+	time.Sleep(s.rest) // not awaitQuiet, which would never end if the leaves polled
 
 	before := cpuTime(t, s.processes...)
 	time.Sleep(waitWindow)

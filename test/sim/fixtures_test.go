@@ -21,6 +21,7 @@ import (
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/manager"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/internal/tlssecret"
 	"github.com/certlet/certlet/test/sim"
 )
 
@@ -248,8 +249,8 @@ func (w *world) chain(name string) pki.Chain {
 
 // chainIn fails unless the Secret's key belongs to its certificate.
 func chainIn(secret *corev1.Secret) (pki.Chain, error) {
-	pair, err := pki.ParseKeyPair(secret.Data[corev1.TLSPrivateKeyKey], secret.Data[corev1.TLSCertKey], secret.Data[cmmeta.TLSCAKey])
-	return pair.Chain, err
+	content := tlssecret.Parse(tlssecret.FilesOf(secret))
+	return content.Chain, content.Err
 }
 
 // verify is the API server's check of the chain that a server presents.

@@ -7,6 +7,8 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
+	"github.com/certlet/certlet/internal/pki"
 	"github.com/certlet/certlet/internal/progress"
 	"github.com/certlet/certlet/internal/rotation"
 	"github.com/certlet/certlet/test/sim"
@@ -42,5 +44,22 @@ func TestLeavesThatWaitForAStuckPeerAreWokenByItsProgress(t *testing.T) {
 	w.editCertificate(leaf, func(crt *cmapi.Certificate) { crt.Labels = map[string]string{"retry": "now"} })
 	if w.Run(0); waitsFor().Count() > 0 {
 		t.Errorf("with no time passed since the Secret took the root, a peer still waits for %q", waitsFor())
+	}
+}
+
+func TestNothingIsCountedForALeafThatNoStepWaitsFor(t *testing.T) {
+	w := underCertletIssuer(t)
+	w.annotate(w.certificate(leaf), certletv1.FollowCAAnnotation, "false")
+	w.annotate(w.certletIssuer(), certletv1.RotateAnnotation, pki.ShortFingerprint(w.chain(leaf).Root()))
+	w.Run(time.Hour)
+	if w.issuerProgress().Missed == nil {
+		t.Fatal("the Switch has not left the leaf behind")
+	}
+	w.Crash()
+	w.Run(time.Second)
+	passes := map[string]int{}
+	w.OnPass = func(pass sim.Pass) { passes[pass.Loop]++ }
+	if w.Run(5 * time.Minute); passes["survey"] > passes["authority"] {
+		t.Errorf("the passes at rest are %v, want a count only after another controller's pass", passes)
 	}
 }

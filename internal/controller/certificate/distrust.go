@@ -119,7 +119,7 @@ func (p *pass) distrustInPlace(ctx context.Context, o *outcome) error {
 		}
 		state.StuckSince = p.memory.stuckSince
 	}
-	result := rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now)
+	result := p.Surveyor.Advance(ctx, p.scope, state, p.Now)
 	if result.Waiting != nil {
 		o.waiting = result.Waiting
 		p.WakeAt(result.Wake)

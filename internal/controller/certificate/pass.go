@@ -200,7 +200,7 @@ func (p *pass) awaitIssuer(ctx context.Context, err error) (*outcome, error) {
 func (p *pass) observe(ctx context.Context, in inputs, c *candidate) advance {
 	successor := in.successor(c)
 	state := in.rotationTo(successor, p.Resolver.TrustSettle)
-	return advance{rotation.Advance(state, p.Surveyor.Observe(ctx, p.scope, state.Questions()), p.Now), successor}
+	return advance{p.Surveyor.Advance(ctx, p.scope, state, p.Now), successor}
 }
 
 // obtain tries to get a candidate, on the direct or the request path, without waiting

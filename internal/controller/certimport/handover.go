@@ -38,7 +38,7 @@ func (p *pass) advance(ctx context.Context, next certificate, keyed bool) rotati
 	now := p.cluster.Now() // a poll can take half a minute
 	state := handover{current: current, overwritten: own != nil && !own.Equal(current.Root), next: next, keyed: keyed}.state(now)
 	scope := trust.Scope{Origins: []trust.Origin{trust.FromSecret(client.ObjectKey{Namespace: p.imp.Namespace, Name: p.imp.Spec.SecretName})}}
-	return rotation.Advance(state, p.Surveyor.Observe(ctx, scope, state.Questions()), now)
+	return p.Surveyor.Advance(ctx, scope, state, now)
 }
 
 // noteHandover records where the stored handover to next stands, and asks for the pass that

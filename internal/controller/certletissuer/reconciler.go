@@ -175,7 +175,7 @@ func (r *reconciler) advance(ctx context.Context, pass *pass, issuer authority.I
 	previous := progress.OfConditions(issuer.GetStatus().Conditions)
 	current := state.Rotation(issuer, r.TrustSettle, now)
 	current.WasRotating = previous.Waiting != nil
-	result := rotation.Advance(current, r.Surveyor.Observe(ctx, trust.OfCA(r.Authorities.SecretKey(issuer)), current.Questions()), now)
+	result := r.Surveyor.Advance(ctx, trust.OfCA(r.Authorities.SecretKey(issuer)), current, now)
 	state = state.After(result, now)
 
 	wrote, err := r.Authorities.Write(ctx, issuer, state, secret)

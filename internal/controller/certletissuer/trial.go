@@ -24,7 +24,7 @@ type trial struct {
 
 // tryLeaves says why next would fail a leaf that the present CA would sign again, or is nil.
 func (r *reconciler) tryLeaves(ctx context.Context, issuer authority.Issuer, state authority.State, next pki.Chain, now time.Time) (*problem.Problem, error) {
-	if fault := signer.Setback(r.Resolver.SupplyKey(issuer), state.Signing.Chain, next, now); fault != nil {
+	if fault := signer.CheckSuccessor(r.Resolver.SupplyKey(issuer), state.Signing.Chain, next, now); fault != nil {
 		return fault, nil
 	}
 	present := r.Resolver.ForCertlet(issuer, state)

@@ -151,7 +151,7 @@ func desired(key client.ObjectKey, current *corev1.ConfigMap, issuer *clusterIss
 	held := published.Roots(current)
 	roots := authority.RootsToPublish(issuer, ca, held)
 	kept := held.Without(func(root *x509.Certificate) bool { return !roots.Contains(root) })
-	return configMap, published.Fill(configMap, pki.Certificates{}.With(kept...).With(roots...), issuer.Spec.Publish.PKCS12)
+	return configMap, published.Fill(configMap, pki.Certificates{}.With(kept...).With(roots...), ca.Chain.Root(), issuer.Spec.Publish.PKCS12)
 }
 
 // taken is the Warning for an issuer that cannot have a place. by names the issuer that has it, or is empty.

@@ -115,7 +115,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 	}
 
 	state := f.rotation(due, attempts.since)
-	result := rotation.Advance(state, r.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
+	result := r.Surveyor.Advance(ctx, trust.OfCertificate(crt, nil, false), state, now)
 	if !result.Switched {
 		if !result.Waiting.Refused(now) {
 			pass.StayInBacklog()
@@ -147,7 +147,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[reissueAttem
 		return client.IgnoreNotFound(err)
 	}
 	rotation.Report{Events: r.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)
-	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", crt.Spec.IssuerRef.Name, "root", pki.Fingerprint(cmp.Or(state.Handover.Next, f.current.Root)))
+	log.FromContext(ctx).Info("rotation", "step", due.Step, "reason", "Reissue", "issuer", issuerref.String(crt.Spec.IssuerRef), "root", pki.Fingerprint(cmp.Or(state.Handover.Next, f.current.Root)))
 	return nil
 }
 

@@ -162,16 +162,17 @@ func (a *Answerer) holdForTrust(ctx context.Context, request *cmapi.CertificateR
 	}
 	state := rotation.State{Handover: &rotation.Handover{
 		Next: root, Signed: true, PublishedAt: request.CreationTimestamp.Time, OldChainEnd: current.FirstToExpire().NotAfter,
+		Settle: a.Resolver.TrustSettle,
 	}}
 	announced, err := a.Resolver.Announced(ctx, crt.Namespace)
 	if err != nil {
 		return err
 	}
 	state.Handover.Distrusting = announced.Rejects(tlssecret.Read(secret).Root)
-	result := rotation.Advance(state, a.Surveyor.Observe(ctx, trust.OfCertificate(crt, nil, false), state.Questions()), now)
+	result := a.Surveyor.Advance(ctx, trust.OfCertificate(crt, nil, false), state, now)
 	if !result.Switched {
 		// issuer-lib's controller is no kube.Loop, so the Surveyor cannot wake it. Most readers are only milliseconds behind.
-		poll := min(max(now.Sub(request.CreationTimestamp.Time)/4, minTrustPoll), maxTrustPoll)
+		poll := min(max(result.Waiting.Age(now)/4, minTrustPoll), maxTrustPoll)
 		return signer.PendingUntil(schedule.Earliest(result.Wake, now.Add(poll)), cmp.Or(result.Waiting.Fault(crt.Namespace, now), &problem.Problem{Reason: "RotationTrust", Message: result.Waiting.String()}))
 	}
 	rotation.Report{Events: a.Cluster.Events, Object: crt}.MissedDeadlines(result.Ended...)

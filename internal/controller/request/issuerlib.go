@@ -34,7 +34,7 @@ func ServeCertletIssuers(ctx context.Context, mgr manager.Manager, answerer *Ans
 	refusals := newRefusals(c.Events, c.Now)
 	adapter := issuerLibAdapter{answerer, refusals}
 	namespaced, clusterWide := &certletv1.CertletIssuer{}, &certletv1.CertletClusterIssuer{}
-	if c.Await(ctx, &cmapi.CertificateRequest{}, namespaced, clusterWide) != nil {
+	if c.WaitForKinds(ctx, &cmapi.CertificateRequest{}, namespaced, clusterWide) != nil {
 		return nil //nolint:nilerr // the manager is stopping
 	}
 	options := kube.FairOptions(workersPerNamespace, func(request reconcile.Request) string { return request.Namespace })

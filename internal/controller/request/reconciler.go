@@ -74,7 +74,7 @@ func (r *reconciler) reconcile(ctx context.Context, pass *kube.Pass[kube.NoMemor
 	case signer.Classify(err) == signer.Permanent:
 		err = r.fail(ctx, request, problem.From(err), now)
 	case signer.Classify(err) == signer.Pending:
-		pass.WakeAt(signer.RetryAt(err), now.Add(signer.Recheck))
+		pass.WakeAt(now.Add(signer.Recheck))
 		err = r.postpone(ctx, request, problem.From(err), now)
 	}
 	return client.IgnoreNotFound(err)
