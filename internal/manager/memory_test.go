@@ -30,3 +30,11 @@ func TestMemoryIsReturnedOnceAfterABurst(t *testing.T) {
 	harness.Eventually(t, "memory to be returned", returned(1))
 	harness.Consistently(t, 2*time.Second, "it is not returned again", returned(1))
 }
+
+func TestGarbageGrowsLessThanALargeHeap(t *testing.T) {
+	for live, want := range map[uint64]int{0: 33, 20 << 20: 33, 5 * maxGarbage: 20, 1 << 30: 10} {
+		if got := gcPercent(live); got != want {
+			t.Errorf("with %d live bytes got GOGC=%d, want %d", live, got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
@@ -77,10 +78,10 @@ func (l leafSecrets) under(ctx context.Context, root *x509.Certificate) ([]corev
 	if err := l.cluster.List(ctx, &list, client.MatchingFields{rootField: pki.Fingerprint(root)}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
+	var crt cmapi.Certificate // one for all, as a fleet is counted again and again
 	return slices.DeleteFunc(list.Items, func(secret corev1.Secret) bool {
-		var crt cmapi.Certificate
 		err := l.cluster.Get(ctx, client.ObjectKey{Namespace: secret.Namespace, Name: tlssecret.CertificateOf(&secret)}, &crt, client.UnsafeDisableDeepCopy)
-		return client.IgnoreNotFound(err) == nil && crt.Spec.SecretName != secret.Name
+		return apierrors.IsNotFound(err) || err == nil && crt.Spec.SecretName != secret.Name
 	}), nil
 }
 
