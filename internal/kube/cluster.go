@@ -23,9 +23,6 @@ import (
 	"github.com/certlet/certlet/internal/problem"
 )
 
-// syncTimeout bounds a read's wait for a cache that is still filling.
-const syncTimeout = 15 * time.Second
-
 // Cluster is a controller's view of the cluster. Reads come from the caches. A
 // kind whose CRD is absent reads as having no objects, so no controller waits
 // for a CRD. Under the context of a pass, the loop sees each read and write.
@@ -135,9 +132,7 @@ func (c *Cluster) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 	if err := Track(ctx, read); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	err := c.cacheFor(obj).Get(ctx, key, obj, opts...)
+	err := onceFilled(ctx, func(ctx context.Context) error { return c.cacheFor(obj).Get(ctx, key, obj, opts...) })
 	if meta.IsNoMatchError(err) {
 		return apierrors.NewNotFound(schema.GroupResource{Resource: read.Kind}, key.Name)
 	} else if err != nil {
@@ -154,16 +149,14 @@ func (c *Cluster) List(ctx context.Context, list client.ObjectList, opts ...clie
 		return err
 	}
 	kind := strings.TrimSuffix(kindOf(list), "List")
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
 	var err error
 	if options.FieldSelector == nil {
 		err = Track(ctx, Key{kind, client.ObjectKey{Namespace: options.Namespace}})
 	} else {
-		err = c.addIndexes(ctx, kind)
+		err = onceFilled(ctx, func(ctx context.Context) error { return c.addIndexes(ctx, kind) })
 	}
 	if err == nil {
-		err = c.cacheFor(list).List(ctx, list, opts...)
+		err = onceFilled(ctx, func(ctx context.Context) error { return c.cacheFor(list).List(ctx, list, opts...) })
 	}
 	if meta.IsNoMatchError(err) {
 		return nil

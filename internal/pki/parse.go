@@ -10,11 +10,14 @@ import (
 	"bytes"
 	"crypto"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"strings"
+
+	"k8s.io/utils/lru"
 )
 
 // Limits on input, far above anything real, so that no object can make the controller
@@ -42,7 +45,7 @@ func ParseCertificates(data []byte) (Certificates, error) {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}
-		cert, err := x509.ParseCertificate(block.Bytes)
+		cert, err := ParseCertificateDER(block.Bytes)
 		if err == nil {
 			err = checkKeySize(cert.PublicKey)
 		}
@@ -62,6 +65,22 @@ func ParseCertificates(data []byte) (Certificates, error) {
 		return nil, errors.New("it holds no CERTIFICATE block")
 	}
 	return certs, damage
+}
+
+// parsedCAs has the CA certificates that were last parsed. Each pass over a leaf meets its roots several times.
+var parsedCAs = lru.New(64)
+
+// ParseCertificateDER reads one certificate. The result may be shared: do not change it.
+func ParseCertificateDER(der []byte) (*x509.Certificate, error) {
+	sum := sha256.Sum256(der)
+	if known, found := parsedCAs.Get(sum); found {
+		return known.(*x509.Certificate), nil
+	}
+	cert, err := x509.ParseCertificate(der)
+	if err == nil && cert.IsCA {
+		parsedCAs.Add(sum, cert)
+	}
+	return cert, err
 }
 
 // ParseKey returns the first private key of a PEM file, in PKCS#1, PKCS#8 or

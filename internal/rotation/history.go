@@ -76,7 +76,7 @@ func (e *DatedRoot) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	root, err := x509.ParseCertificate(stored.Root)
+	root, err := pki.ParseCertificateDER(stored.Root)
 	*e = DatedRoot{root, stored.Since, stored.Inherited, stored.OwnCA}
 	return err
 }
