@@ -50,7 +50,7 @@ func FuzzFindPathsAgreesWithGo(f *testing.F) {
 	const expired, anchor = 0o100, 0o200
 	f.Add([]byte{0o10, 0o21, anchor | 0o22})
 	f.Add([]byte{0o10, expired | 0o21, 0o31, anchor | 0o22, anchor | 0o33})
-	f.Add([]byte{0o10, 0o21, 0o12, 0o55, anchor | 0o41, anchor | 0o00})
+	f.Add([]byte{0o10, 0o21, 0o12, 0o55, anchor | 0o41, anchor})
 	f.Fuzz(func(t *testing.T, graph []byte) {
 		partyOf := func(digit byte) party { return party{string('a' + rune(digit&3)), digit & 7 % 5} }
 		var pool, anchors Certificates

@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/problem"
 )
 
@@ -21,7 +20,9 @@ func (w *warnings) Warn(_ runtime.Object, fault *problem.Problem) { *w = append(
 func TestWarningsNameNoObjectOfAnotherNamespace(t *testing.T) {
 	wait := Wait{Step: Trust, Root: &x509.Certificate{}, Stragglers: []string{"Pod/shop/web", "Secret/bank/tls"}, refusedFrom: testNow}
 	got := warnings{wait.Fault("shop", testNow).Message}
-	Report{Events: &got, Object: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}}}.MissedDeadlines(wait)
+	var issuer certletv1.CertletIssuer
+	issuer.Namespace = "shop"
+	Report{Events: &got, Object: &issuer}.MissedDeadlines(wait)
 	if len(got) != 2 {
 		t.Fatalf("got %q, want a held rotation and a missed deadline", got)
 	}
