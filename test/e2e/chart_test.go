@@ -373,7 +373,10 @@ func TestChartAlertsHaveRunbooks(t *testing.T) {
 // A misspelt metric gives no error in Prometheus, only an alert that never fires.
 func TestChartAlertsUseRealMetrics(t *testing.T) {
 	t.Parallel()
-	sources := readFile(t, "internal/metrics/certlet.go") + readFile(t, "internal/metrics/certmanager.go") + readFile(t, "internal/controller/certimport/metrics.go")
+	var sources string
+	for _, file := range []string{"certlet.go", "certmanager.go", "imports.go", "rotation.go"} {
+		sources += readFile(t, "internal/metrics/"+file)
+	}
 	for _, metric := range regexp.MustCompile(`cert(let|manager)_\w+`).FindAllString(readFile(t, "deploy/chart/certlet/alerts.yaml"), -1) {
 		if !strings.Contains(sources, `"`+metric+`"`) {
 			t.Errorf("certlet has no metric %s", metric)
