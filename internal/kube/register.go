@@ -20,8 +20,8 @@ const (
 	maxRetry = 30 * time.Second
 	// reconcileTimeout keeps a hanging admission webhook from holding a worker.
 	reconcileTimeout = time.Minute
-	// maxSleep bounds a timer, which does not notice the wall clock jump.
-	maxSleep = 10 * time.Minute
+	// MaxSleep bounds a timer, which does not notice the wall clock jump.
+	MaxSleep = 10 * time.Minute
 )
 
 // Register has mgr run the loop. A failed pass is retried with backoff. So is
@@ -69,7 +69,7 @@ func (w *worker) Reconcile(ctx context.Context, key Key) (reconcile.Result, erro
 	} else {
 		w.races.Forget(key)
 		if !next.Wake.IsZero() {
-			result.RequeueAfter = min(max(next.Wake.Sub(w.cluster.Now()), time.Millisecond), maxSleep)
+			result.RequeueAfter = min(max(next.Wake.Sub(w.cluster.Now()), time.Millisecond), MaxSleep)
 		}
 	}
 	w.cluster.Activity.finished(job{w.loop.Settings().Name, key}, result.RequeueAfter, err)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// costFactor keeps the counting of a large fleet to about a twentieth of one core: a count
-	// is followed by a rest of this many times as long as it took.
+	// costFactor keeps the counting of a large fleet to about a twentieth of one core in its passes,
+	// and as much in the Surveyor's: a count is followed by a rest of this many times as long as it took.
 	costFactor = 20
 	// pausePerAsker does the same for the passes that a change of an answer causes.
 	pausePerAsker = 10 * time.Millisecond

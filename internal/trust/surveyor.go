@@ -11,8 +11,13 @@ import (
 	"github.com/certlet/certlet/internal/rotation"
 )
 
-// forgetAfter is how long an answer that nobody asks for is remembered.
-const forgetAfter = time.Hour
+const (
+	// forgetAfter is how long an answer that nobody asks for is remembered. A rotation that is under
+	// way asks at least every kube.MaxSleep, and the rest is for a backlog.
+	forgetAfter = kube.MaxSleep + 5*time.Minute
+	// sweepInterval is the least time between two searches for answers to forget.
+	sweepInterval = time.Minute
+)
 
 // Surveyor puts a rotation's questions to the readers, and remembers when each answer's
 // number of stragglers last fell.
@@ -80,7 +85,7 @@ func (s *Surveyor) answerTo(q question) *answer {
 	defer s.mu.Unlock()
 	a := cmp.Or(s.answers[q].answer, new(answer))
 	s.answers[q] = remembered{a, now}
-	if now.Sub(s.swept) > forgetAfter {
+	if now.Sub(s.swept) > sweepInterval {
 		maps.DeleteFunc(s.answers, func(_ question, r remembered) bool { return now.Sub(r.asked) > forgetAfter && r.askers.Waiters() == 0 })
 		s.swept = now
 	}

@@ -121,6 +121,25 @@ func TestProgressIsWhenTheStragglersLastBecameFewer(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsForgottenOnceNoRotationAsksForIt(t *testing.T) {
+	f := newFixture(t)
+	f.reader.lag = trust.Lag{Concerned: true}
+	sinceAfter := func(pause time.Duration) time.Time {
+		f.Jump(pause)
+		f.observe(rotation.Questions{Leaving: pki.Certificates{f.old}}) // another rotation's question
+		return f.observe(rotation.Questions{Next: f.next}).Readers[0].Since
+	}
+	first := sinceAfter(0)
+	for range 3 {
+		if got := sinceAfter(kube.MaxSleep); !got.Equal(first) {
+			t.Fatalf("the wait has begun again, at %s", got)
+		}
+	}
+	if got := sinceAfter(2 * kube.MaxSleep); !got.Equal(f.Now()) {
+		t.Errorf("the count of %s is still remembered", got)
+	}
+}
+
 func TestPeersAreTheSecretsUnderTheOldRootAndTheirReaders(t *testing.T) {
 	f := newFixture(t)
 	f.addLeaf("lagging", f.old)
