@@ -13,6 +13,7 @@ import (
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/issuerref"
 	"github.com/certlet/certlet/internal/pki"
+	"github.com/certlet/certlet/test/harness"
 	"github.com/certlet/certlet/test/sim"
 )
 
@@ -155,6 +156,12 @@ func TestBundlesStayWithinTheirObject(t *testing.T) {
 	w.Run(time.Hour)
 }
 
+// addMountedReader adds a ConfigMap that follows the leaf, and lets an hour pass.
+func (w *world) addMountedReader() {
+	w.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "roots", Annotations: map[string]string{certletv1.InjectAnnotation: leaf}}})
+	w.Run(time.Hour)
+}
+
 func TestConfigMapThatFollowsACertificateGetsOneSettleTime(t *testing.T) {
 	for name, test := range map[string]struct {
 		start  func(sim.T) *world
@@ -170,8 +177,7 @@ func TestConfigMapThatFollowsACertificateGetsOneSettleTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := test.start(t)
-			w.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "roots", Annotations: map[string]string{certletv1.InjectAnnotation: leaf}}})
-			w.Run(time.Hour)
+			w.addMountedReader()
 			old := w.chain(leaf).Root()
 			test.rotate(w)
 			if w.Run(trustSettle - time.Second); !w.chain(leaf).Root().Equal(old) {
@@ -181,5 +187,29 @@ func TestConfigMapThatFollowsACertificateGetsOneSettleTime(t *testing.T) {
 				t.Error("the old root is still in use")
 			}
 		})
+	}
+}
+
+// The test takes cert-manager's part, which stores an answer as soon as there is one.
+func TestAnswerFromAnotherIssuerIsWithheldForTheSettleTime(t *testing.T) {
+	w := underRootCA(t)
+	issuer := w.addCertletIssuer()
+	w.addMountedReader()
+	w.Hold(certificateLoop)
+	w.editCertificate(leaf, func(crt *cmapi.Certificate) { crt.Spec.IssuerRef = issuer })
+	request, _ := harness.NewRequest(t, namespace, leaf, issuer)
+	request.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(w.certificate(leaf), cmapi.SchemeGroupVersion.WithKind(cmapi.CertificateKind))}
+	w.Create(request)
+
+	answeredAfter := func(wait time.Duration) bool {
+		w.Run(wait)
+		w.Read(request)
+		return len(request.Status.Certificate) > 0
+	}
+	if answeredAfter(trustSettle - time.Second) {
+		t.Error("the request is answered before pods have loaded the ConfigMap")
+	}
+	if !answeredAfter(10 * time.Second) {
+		t.Errorf("the request has no answer: %+v", request.Status.Conditions)
 	}
 }
