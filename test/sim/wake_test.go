@@ -6,6 +6,8 @@ import (
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/pki"
@@ -62,4 +64,32 @@ func TestNothingIsCountedForALeafThatNoStepWaitsFor(t *testing.T) {
 	if w.Run(5 * time.Minute); passes["survey"] > passes["authority"] {
 		t.Errorf("the passes at rest are %v, want a count only after another controller's pass", passes)
 	}
+}
+
+// A pass for a Secret that has the name of a deleted one shows that a loop has held on to its read of that.
+func TestNoReadOutlastsTheObjectsItWasFor(t *testing.T) {
+	w := underCertletIssuer(t)
+	w.askToDistrust(w.certletIssuer(), w.chain(leaf).Root())
+	w.Delete(w.certificate(leaf))
+	w.Run(longestDistrust)
+	w.Delete(w.certletIssuer())
+	w.Delete(w.target(leaf))
+	w.Run(time.Hour)
+	secrets := []string{leaf, certletCASecret, certletTie}
+	for _, name := range secrets {
+		w.Delete(w.secret(name))
+	}
+	w.Run(time.Hour)
+
+	w.OnPass = func(pass sim.Pass) {
+		if pass.Loop == "authority" || pass.Loop == certificateLoop {
+			t.Errorf("%s still waits for %s", pass.Loop, pass.Key)
+		}
+	}
+	for _, name := range secrets {
+		w.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: name, Labels: map[string]string{cmapi.PartOfCertManagerControllerLabelKey: "true"},
+		}})
+	}
+	w.Run(time.Hour)
 }

@@ -59,8 +59,15 @@ func (r *reconciler) enqueueUnclaimed(ctx context.Context, reach string) error {
 func (r *reconciler) reconcileUnclaimed(ctx context.Context, loop *kube.Pass[memory]) error {
 	key := loop.Key.ObjectKey
 	secret, err := r.Cluster.Secrets.Get(ctx, key)
-	if secret == nil || tlssecret.CertificateOf(secret) == "" {
+	if err != nil {
 		return err
+	}
+	if secret == nil {
+		loop.Forget()
+		return nil
+	}
+	if tlssecret.CertificateOf(secret) == "" {
+		return nil
 	}
 	if !r.Mode.Standalone() {
 		loop.WakeAt(loop.Now.Add(signer.Recheck)) // a change of mode queues only Certificates

@@ -48,6 +48,7 @@ func (r *reconciler) withoutIssuer(ctx context.Context, pass *pass, gone authori
 		return err
 	}
 	if ca == nil {
+		pass.Forget()
 		return nil
 	}
 	tie, err := r.Authorities.ReadTie(ctx, gone)
