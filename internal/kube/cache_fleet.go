@@ -9,8 +9,9 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // The leaves of one CA have the same ca.crt, root history, labels, field ownership and messages.
@@ -59,16 +60,13 @@ func internAll(texts map[string]string) map[string]string {
 }
 
 // A pool has the values that were last shared, for types that package unique does not take.
-type pool[T any] struct{ recent *lru.Cache }
+type pool[T any] struct {
+	values recent.Cache[[sha256.Size]byte, T]
+}
 
-func newPool[T any]() pool[T] { return pool[T]{lru.New(64)} }
+func newPool[T any]() pool[T] { return pool[T]{recent.New[[sha256.Size]byte, T](64)} }
 
 // share returns an earlier value with the same content, or else this one.
 func (p pool[T]) share(content []byte, value T) T {
-	key := sha256.Sum256(content)
-	if earlier, found := p.recent.Get(key); found {
-		return earlier.(T)
-	}
-	p.recent.Add(key, value)
-	return value
+	return p.values.Remember(sha256.Sum256(content), func() T { return value })
 }

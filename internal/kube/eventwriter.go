@@ -16,6 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// rememberedEvents bounds the Events that a later one can count as a repeat of, and the allowances of spamKey.
+// Beyond it, a repeat is written as a new Event. client-go's default of 4,096 would hold megabytes for good.
+const rememberedEvents = 512
+
 // eventWriter writes Events as client-go does: one that is repeated raises the count of
 // the first, and many for one object and reason are combined. It uses the core API, since
 // the newer one merges Events whose messages differ.
@@ -33,7 +37,7 @@ type unsentEvent struct {
 }
 
 func newEventWriter(api corev1client.EventsGetter) *eventWriter {
-	return &eventWriter{api, record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey})}
+	return &eventWriter{api, record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{LRUCacheSize: rememberedEvents, SpamKeyFunc: spamKey})}
 }
 
 // spamKey says which Events share an allowance of 25, and then one in five minutes. An

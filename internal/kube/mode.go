@@ -22,9 +22,12 @@ type Mode interface {
 }
 
 // Known reports whether the mode has been detected.
-func Known(mode Mode) bool {
+func Known(mode Mode) bool { return Closed(mode.Ready()) }
+
+// Closed reports whether a channel that announces something by closing has done so.
+func Closed(announcement <-chan struct{}) bool {
 	select {
-	case <-mode.Ready():
+	case <-announcement:
 		return true
 	default:
 		return false

@@ -2,14 +2,10 @@ package kube
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
@@ -52,16 +48,5 @@ func onceDefined(c *Cluster, crd string, feeds []Feed) Feed {
 				start()
 			}
 		})(ctx, q)
-	}
-}
-
-// removable has the types, as a reflector names them, whose CRDs a healthy cluster may lose.
-var removable = []string{fmt.Sprintf("%T", &gatewayv1.Gateway{}), fmt.Sprintf("%T", &gatewayv1.ListenerSet{})}
-
-// logWatchError is silent when the Gateway API has been uninstalled. The watch goes on
-// trying, about once a minute, and so resumes if the CRD comes back.
-func logWatchError(ctx context.Context, watch *toolscache.Reflector, err error) {
-	if !apierrors.IsNotFound(err) || !slices.Contains(removable, watch.TypeDescription()) {
-		toolscache.DefaultWatchErrorHandler(ctx, watch, err)
 	}
 }

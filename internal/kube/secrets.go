@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // rememberedSecrets bounds the unlabelled Secrets that are kept whole.
@@ -20,7 +21,7 @@ const rememberedSecrets = 128
 // controller made that write.
 type Secrets struct {
 	cluster *Cluster
-	fetched *lru.Cache
+	fetched recent.Cache[client.ObjectKey, *corev1.Secret]
 
 	mu sync.Mutex
 	// written holds the version of each write that the caches have yet to show.
@@ -29,7 +30,7 @@ type Secrets struct {
 
 func newSecrets(c *Cluster) *Secrets {
 	indexAnnouncements(c)
-	return &Secrets{cluster: c, fetched: lru.New(rememberedSecrets), written: map[client.ObjectKey]string{}}
+	return &Secrets{cluster: c, fetched: recent.New[client.ObjectKey, *corev1.Secret](rememberedSecrets), written: map[client.ObjectKey]string{}}
 }
 
 // Get returns nil if there is no such Secret. The result is shared: do not
@@ -53,10 +54,11 @@ func (s *Secrets) Get(ctx context.Context, key client.ObjectKey) (*corev1.Secret
 	}
 	if !s.behind(key, partial.ResourceVersion) {
 		if err != nil {
+			s.fetched.Remove(key)
 			return nil, nil
 		}
-		if known, ok := s.fetched.Get(key); ok && !Older(known.(*corev1.Secret).ResourceVersion, partial.ResourceVersion) {
-			return known.(*corev1.Secret), nil
+		if known, ok := s.fetched.Get(key); ok && !Older(known.ResourceVersion, partial.ResourceVersion) {
+			return known, nil
 		}
 	}
 	return s.Fetch(ctx, key)
@@ -67,6 +69,7 @@ func (s *Secrets) Fetch(ctx context.Context, key client.ObjectKey) (*corev1.Secr
 	secret := new(corev1.Secret)
 	switch err := s.cluster.Live.Get(ctx, key, secret); {
 	case apierrors.IsNotFound(err):
+		s.fetched.Remove(key)
 		s.forgetWrite(key)
 		return nil, nil
 	case err != nil:

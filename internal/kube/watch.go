@@ -2,14 +2,18 @@ package kube
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
 // Watch calls changed for every object of obj's kind that is found, created or
@@ -84,4 +88,15 @@ func (c *Cluster) awaitInformer(ctx context.Context, obj client.Object, absent f
 		return err == nil, nil
 	})
 	return informer, err
+}
+
+// removable has the types, as a reflector names them, whose CRDs a healthy cluster may lose.
+var removable = []string{fmt.Sprintf("%T", &gatewayv1.Gateway{}), fmt.Sprintf("%T", &gatewayv1.ListenerSet{})}
+
+// logWatchError is silent when the Gateway API has been uninstalled. The watch goes on
+// trying, about once a minute, and so resumes if the CRD comes back.
+func logWatchError(ctx context.Context, watch *toolscache.Reflector, err error) {
+	if !apierrors.IsNotFound(err) || !slices.Contains(removable, watch.TypeDescription()) {
+		toolscache.DefaultWatchErrorHandler(ctx, watch, err)
+	}
 }

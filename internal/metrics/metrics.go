@@ -58,7 +58,7 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect leaves out what it cannot read, since an error would fail the whole scrape.
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	if !closed(c.elected) || !kube.Known(c.Mode) {
+	if !kube.Closed(c.elected) || !kube.Known(c.Mode) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cacheWait)
@@ -70,15 +70,6 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	if err != nil {
 		c.log.Error(err, "some metrics are left out")
-	}
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/utils/lru"
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // Limits on input, far above anything real, so that no object can make the controller
@@ -68,13 +68,13 @@ func ParseCertificates(data []byte) (Certificates, error) {
 }
 
 // parsedCAs has the CA certificates that were last parsed. Each pass over a leaf meets its roots several times.
-var parsedCAs = lru.New(64)
+var parsedCAs = recent.New[[sha256.Size]byte, *x509.Certificate](64)
 
 // ParseCertificateDER reads one certificate. The result may be shared: do not change it.
 func ParseCertificateDER(der []byte) (*x509.Certificate, error) {
 	sum := sha256.Sum256(der)
 	if known, found := parsedCAs.Get(sum); found {
-		return known.(*x509.Certificate), nil
+		return known, nil
 	}
 	cert, err := x509.ParseCertificate(der)
 	if err == nil && cert.IsCA {

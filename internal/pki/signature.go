@@ -7,12 +7,12 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/utils/lru"
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // checked holds the error, or nil, of the links that were last checked. Each pass over
 // a Secret rebuilds its chain, and all of a CA's leaves share the upper links.
-var checked = lru.New(256)
+var checked = recent.New[link, error](256)
 
 type link struct{ cert, parent [sha256.Size]byte }
 
@@ -46,12 +46,7 @@ func checkLink(cert, parent *x509.Certificate) error {
 	if err := CheckFIPSSignature(cert.SignatureAlgorithm, parent.PublicKey); err != nil {
 		return err
 	}
-	l := link{sha256.Sum256(cert.Raw), sha256.Sum256(parent.Raw)}
-	if known, found := checked.Get(l); found {
-		err, _ := known.(error)
-		return err
-	}
-	err := parent.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature)
-	checked.Add(l, err)
-	return err
+	return checked.Remember(link{sha256.Sum256(cert.Raw), sha256.Sum256(parent.Raw)}, func() error {
+		return parent.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature)
+	})
 }

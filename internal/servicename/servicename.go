@@ -7,8 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // Host is what comes before the namespace in a Service's DNS names: its name
@@ -52,19 +53,19 @@ const rememberedServices = 4096
 // so it reads each from the API server, once for each resourceVersion.
 type Lookup struct {
 	live     client.Reader
-	headless *lru.Cache
+	headless recent.Cache[string, bool]
 }
 
 // NewLookup takes a reader of the API server.
 func NewLookup(live client.Reader) *Lookup {
-	return &Lookup{live: live, headless: lru.New(rememberedServices)}
+	return &Lookup{live: live, headless: recent.New[string, bool](rememberedServices)}
 }
 
 // Hosts lists those of a Service that the cache holds.
 func (l *Lookup) Hosts(ctx context.Context, cached *metav1.PartialObjectMetadata) ([]Host, error) {
 	version := string(cached.UID) + "/" + cached.ResourceVersion
 	if headless, ok := l.headless.Get(version); ok {
-		return Hosts(cached.Name, headless.(bool)), nil
+		return Hosts(cached.Name, headless), nil
 	}
 	var service corev1.Service
 	if err := l.live.Get(ctx, client.ObjectKeyFromObject(cached), &service); err != nil {

@@ -5,8 +5,9 @@ import (
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // rememberedRequests bounds the cache of resourceVersions. It is far more than the
@@ -18,11 +19,11 @@ const rememberedRequests = 1024
 // one answer with another, or answer a newer request of the same name.
 type versionedClient struct {
 	client.Client
-	versions *lru.Cache
+	versions recent.Cache[client.ObjectKey, string]
 }
 
 func withVersionedPatches(c client.Client) client.Client {
-	return versionedClient{c, lru.New(rememberedRequests)}
+	return versionedClient{c, recent.New[client.ObjectKey, string](rememberedRequests)}
 }
 
 func (v versionedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
@@ -39,7 +40,7 @@ func (v versionedClient) Status() client.SubResourceWriter {
 
 type versionedStatus struct {
 	client.SubResourceWriter
-	versions *lru.Cache
+	versions recent.Cache[client.ObjectKey, string]
 }
 
 func (v versionedStatus) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.SubResourcePatchOption) error {
@@ -52,7 +53,7 @@ func (v versionedStatus) Patch(ctx context.Context, obj client.Object, patch cli
 		return err
 	}
 	if version, known := v.versions.Get(client.ObjectKeyFromObject(obj)); known {
-		applied.SetResourceVersion(version.(string))
+		applied.SetResourceVersion(version)
 	}
 	if data, err = applied.MarshalJSON(); err != nil {
 		return err

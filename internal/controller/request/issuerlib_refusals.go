@@ -7,10 +7,11 @@ import (
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/kube"
+	"github.com/certlet/certlet/internal/recent"
 )
 
 // refusalInterval is the least time between two Warnings on one request. issuer-lib's
@@ -22,18 +23,18 @@ const refusalInterval = time.Minute
 type refusals struct {
 	events kube.Events
 	now    func() time.Time
-	warned *lru.Cache
+	warned recent.Cache[types.UID, time.Time]
 }
 
 func newRefusals(events kube.Events, now func() time.Time) *refusals {
-	return &refusals{events, now, lru.New(rememberedRequests)}
+	return &refusals{events, now, recent.New[types.UID, time.Time](rememberedRequests)}
 }
 
 func (r *refusals) report(request metav1.Object, write kube.RefusedWrite) {
 	if kube.IsRace(write.Err) || apierrors.IsNotFound(write.Err) {
 		return
 	}
-	if last, known := r.warned.Get(request.GetUID()); known && r.now().Sub(last.(time.Time)) < refusalInterval {
+	if last, known := r.warned.Get(request.GetUID()); known && r.now().Sub(last) < refusalInterval {
 		return
 	}
 	r.warned.Add(request.GetUID(), r.now())

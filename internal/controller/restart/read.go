@@ -144,8 +144,7 @@ func (r *reconciler) readConfigMap(ctx context.Context, key client.ObjectKey, u 
 }
 
 func (r *reconciler) readPublished(ctx context.Context, key client.ObjectKey, issuer string, u uses, m *mounted) (exists bool, err error) {
-	last, _ := r.published.Get(key)
-	known, _ := last.(*corev1.ConfigMap)
+	known, _ := r.published.Get(key)
 	configMap, err := r.Cluster.ConfigMap(ctx, key, known)
 	if configMap == nil {
 		return false, err

@@ -18,13 +18,13 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	certletv1 "github.com/certlet/certlet/api/v1"
 	"github.com/certlet/certlet/internal/authority"
 	"github.com/certlet/certlet/internal/kube"
 	"github.com/certlet/certlet/internal/problem"
+	"github.com/certlet/certlet/internal/recent"
 	"github.com/certlet/certlet/internal/schedule"
 	"github.com/certlet/certlet/internal/target"
 	"github.com/certlet/certlet/internal/trust"
@@ -53,7 +53,7 @@ type reconciler struct {
 	turns *turns
 	// published has the published ConfigMaps that were last read. The cache holds only their
 	// metadata, so each pass of a workload would otherwise fetch them from the API server.
-	published *lru.Cache
+	published recent.Cache[client.ObjectKey, *corev1.ConfigMap]
 }
 
 // memory is what one pass leaves for the next.
@@ -77,7 +77,7 @@ type pass = kube.Pass[memory]
 func New(options Options) (kube.Loop, *Index) {
 	c := options.Cluster
 	r := &reconciler{
-		Options: options, turns: newTurns(options.Concurrent), published: lru.New(rememberedConfigMaps),
+		Options: options, turns: newTurns(options.Concurrent), published: recent.New[client.ObjectKey, *corev1.ConfigMap](rememberedConfigMaps),
 		index: &Index{cluster: c, configMaps: options.ConfigMaps, entries: map[kube.Key]entry{}},
 	}
 	feeds := []kube.Feed{kube.Watch(c, kube.Metadata(&corev1.ConfigMap{}), queueOwner)}
