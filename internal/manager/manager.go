@@ -30,6 +30,10 @@ var ErrLeaseLost = errors.New("the leader's Lease was lost")
 
 // Run runs the controllers until ctx ends or, with Once, until they are at rest.
 func Run(ctx context.Context, config *rest.Config, logger logr.Logger, o Options) error {
+	// As in Kubernetes' own controllers. The API server would otherwise gzip each event of a watch
+	// that began with a list, and the client would hold a decompressor for each such watch.
+	config = rest.CopyConfig(config)
+	config.DisableCompression = true
 	if o.Once {
 		return runAsStandIn(ctx, config, logger, o)
 	}
