@@ -70,6 +70,7 @@ func starting(issuer Issuer) error {
 func (s *Store) Read(ctx context.Context, issuer Issuer) (*corev1.Secret, State, error) {
 	secret, err := s.Cluster.Secrets.Get(ctx, s.SecretKey(issuer))
 	if secret == nil {
+		s.states.Forget(s.SecretKey(issuer))
 		return nil, State{}, err
 	}
 	state, err := s.states.Of(secret, func() (State, error) { return decodeState(secret.Data[stateKey]) })

@@ -18,7 +18,7 @@ import (
 
 // rememberedEvents bounds the Events that a later one can count as a repeat of, and the allowances of spamKey.
 // Beyond it, a repeat is written as a new Event. client-go's default of 4,096 would hold megabytes for good.
-const rememberedEvents = 512
+const rememberedEvents = 256
 
 // eventWriter writes Events as client-go does: one that is repeated raises the count of
 // the first, and many for one object and reason are combined. It uses the core API, since

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/certlet/certlet/internal/recent"
 )
@@ -12,11 +13,12 @@ import (
 // Parsed remembers what the most recently used Secrets parse to, so that a CA
 // is not parsed again for each of its leaves. The zero value is ready to use.
 type Parsed[T any] struct {
-	once    sync.Once
-	results recent.Cache[types.UID, parsed[T]]
+	once  sync.Once
+	cache recent.Cache[client.ObjectKey, parsed[T]]
 }
 
 type parsed[T any] struct {
+	uid     types.UID
 	version string
 	value   T
 	err     error
@@ -24,12 +26,20 @@ type parsed[T any] struct {
 
 // Of returns the result of parse for this version of the Secret.
 func (p *Parsed[T]) Of(secret *corev1.Secret, parse func() (T, error)) (T, error) {
-	p.once.Do(func() { p.results = recent.New[types.UID, parsed[T]](rememberedSecrets) })
-	result, ok := p.results.Get(secret.UID)
-	if !ok || result.version != secret.ResourceVersion {
-		result.version = secret.ResourceVersion
+	key := client.ObjectKeyFromObject(secret)
+	result, ok := p.results().Get(key)
+	if !ok || result.uid != secret.UID || result.version != secret.ResourceVersion {
+		result.uid, result.version = secret.UID, secret.ResourceVersion
 		result.value, result.err = parse()
-		p.results.Add(secret.UID, result)
+		p.results().Add(key, result)
 	}
 	return result.value, result.err
+}
+
+// Forget lets go of what a deleted Secret held.
+func (p *Parsed[T]) Forget(secret client.ObjectKey) { p.results().Remove(secret) }
+
+func (p *Parsed[T]) results() recent.Cache[client.ObjectKey, parsed[T]] {
+	p.once.Do(func() { p.cache = recent.New[client.ObjectKey, parsed[T]](rememberedSecrets) })
+	return p.cache
 }

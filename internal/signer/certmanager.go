@@ -160,6 +160,7 @@ func (r *Resolver) caOf(ctx context.Context, issuer cmapi.GenericIssuer) (parsed
 		return parsedCA{}, err
 	}
 	if secret == nil {
+		r.cas.Forget(key)
 		return parsedCA{}, missingCA(key)
 	}
 	return r.cas.Of(secret, func() (parsedCA, error) { return readCA(secret) })

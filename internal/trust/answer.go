@@ -38,7 +38,6 @@ type answer struct {
 
 	// mu is held during a count, so that passes which ask together share one.
 	mu       sync.Mutex
-	count    counter
 	progress rotation.Progress
 	// holdsUp tells that a step waits for these stragglers until a deadline.
 	holdsUp bool
@@ -50,9 +49,9 @@ type answer struct {
 }
 
 // recount needs the lock.
-func (a *answer) recount(ctx context.Context, clock func() time.Time) {
+func (a *answer) recount(ctx context.Context, count counter, clock func() time.Time) {
 	began := clock()
-	lag := a.count(kube.Untracked(ctx))
+	lag := count(kube.Untracked(ctx))
 	now := clock()
 	a.store(lag, now)
 	a.reusableUntil = now.Add(restAfter(now.Sub(began)))

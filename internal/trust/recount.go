@@ -54,7 +54,7 @@ func (s *Surveyor) recount(ctx context.Context, pass *kube.Pass[recountMemory]) 
 	}
 	for _, a := range s.takeOpen() {
 		a.mu.Lock()
-		a.recount(ctx, s.now)
+		a.recount(ctx, a.count, s.now)
 		pass.WakeAt(a.wakeAskers(s.now()))
 		if a.holdsUp && len(a.progress.Stragglers) > 0 {
 			pass.WakeAt(pass.Now.Add(quietRecount))
@@ -66,10 +66,10 @@ func (s *Surveyor) recount(ctx context.Context, pass *kube.Pass[recountMemory]) 
 }
 
 // takeOpen closes the questions that no key waits for any longer, and returns the others' answers.
-func (s *Surveyor) takeOpen() []*answer {
+func (s *Surveyor) takeOpen() []openAnswer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recountQueued = false
-	maps.DeleteFunc(s.open, func(_ question, a *answer) bool { return a.askers.Waiters() == 0 })
+	maps.DeleteFunc(s.open, func(_ question, a openAnswer) bool { return a.askers.Waiters() == 0 })
 	return slices.Collect(maps.Values(s.open))
 }

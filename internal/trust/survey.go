@@ -69,7 +69,7 @@ func (s *survey) users(ctx context.Context, old *x509.Certificate) rotation.Prog
 func (s *survey) shared(ctx context.Context, q question, count counter) rotation.Progress {
 	return s.ask(ctx, q, count, func(a *answer) {
 		if !s.now().Before(a.reusableUntil) {
-			a.recount(ctx, s.now)
+			a.recount(ctx, count, s.now)
 		}
 	})
 }
@@ -81,13 +81,12 @@ func (s *survey) ask(ctx context.Context, q question, count counter, update func
 	s.asked = append(s.asked, a)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.count = count
 	update(a)
 	if len(a.progress.Stragglers) > 0 {
 		a.askers.Await(ctx)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.open[q] = a
+		s.open[q] = openAnswer{a, count}
 	}
 	return a.progress
 }

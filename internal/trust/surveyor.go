@@ -33,7 +33,7 @@ type Surveyor struct {
 	answers map[question]remembered
 	swept   time.Time
 	// open has the answers that some key waits to see change.
-	open          map[question]*answer
+	open          map[question]openAnswer
 	recountQueued bool
 }
 
@@ -42,12 +42,18 @@ type remembered struct {
 	asked time.Time
 }
 
+// Only an open answer keeps its counter, which holds on to parsed roots.
+type openAnswer struct {
+	*answer
+	count counter
+}
+
 // NewSurveyor must be called before the caches start. settle is --trust-settle, and
 // backlogs are those of the controllers that act on Certificates.
 func NewSurveyor(c *kube.Cluster, mode kube.Mode, settle time.Duration, backlogs []*kube.Backlog, readers ...Reader) *Surveyor {
 	s := &Surveyor{
 		now: c.Now, secrets: newLeafSecrets(c, backlogs), readers: readers, settle: settle,
-		answers: map[question]remembered{}, open: map[question]*answer{},
+		answers: map[question]remembered{}, open: map[question]openAnswer{},
 	}
 	mode.OnChange(func() {
 		s.mu.Lock()
