@@ -46,8 +46,24 @@ func (s *survey) readTargets(ctx context.Context, objects []client.Object, now t
 	s.found.Targets = make([]doctor.Target, len(objects))
 	_ = inParallel(len(objects), func(i int) error {
 		s.found.Targets[i] = s.target(ctx, objects[i], now)
+		// A rotation writes the caBundle before the certificate, so a caBundle that was read
+		// seconds before that certificate can lack its root, though no call has failed.
+		if latest := s.newerVersion(ctx, objects[i]); latest != nil {
+			s.found.Targets[i] = s.target(ctx, latest, now)
+		}
 		return nil
 	})
+}
+
+// newerVersion returns nil unless a target has changed, and the survey still covers it. It lists, as
+// that is the right that the first read took.
+func (s *survey) newerVersion(ctx context.Context, known client.Object) (latest client.Object) {
+	_ = each(ctx, s.client, target.From(known).Kind.NewList(), func(object client.Object) {
+		if object.GetResourceVersion() != known.GetResourceVersion() && slices.ContainsFunc(target.From(object).Entries, s.covers) {
+			latest = object
+		}
+	}, client.MatchingFields{metav1.ObjectNameField: known.GetName()}) // after a failure, the first read stands
+	return latest
 }
 
 func (s *survey) target(ctx context.Context, object client.Object, now time.Time) doctor.Target {
