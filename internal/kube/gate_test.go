@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 func TestGateOpensOnceAndAnOutageDecidesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began, started := time.Now(), 0
+		began, started := time.Now(), new(atomic.Int32)
 		c := Connect(Connection{MayList: func(context.Context, client.Object) (bool, error) {
 			if time.Since(began) < 5*time.Second {
 				return false, errors.New("the API server is down")
@@ -22,13 +23,13 @@ func TestGateOpensOnceAndAnOutageDecidesNothing(t *testing.T) {
 			return time.Since(began) >= time.Minute, nil
 		}})
 		gate := c.Gate(&certificatesv1.ClusterTrustBundle{})
-		part := gate.onceOpen([]Feed{func(context.Context, Queue) { started++ }})
-		want := func(after time.Duration, undecided, open bool, feeds int) {
+		part := gate.onceOpen([]Feed{func(context.Context, Queue) { started.Add(1) }})
+		want := func(after time.Duration, undecided, open bool, feeds int32) {
 			t.Helper()
 			time.Sleep(after)
 			synctest.Wait()
-			if gate.Undecided() != undecided || gate.Open() != open || started != feeds || c.Activity.IdleFor(0) == undecided {
-				t.Fatalf("after %s: undecided %t, open %t, %d feeds started, idle %t", time.Since(began), gate.Undecided(), gate.Open(), started, c.Activity.IdleFor(0))
+			if gate.Undecided() != undecided || gate.Open() != open || started.Load() != feeds || c.Activity.IdleFor(0) == undecided {
+				t.Fatalf("after %s: undecided %t, open %t, %d feeds started, idle %t", time.Since(began), gate.Undecided(), gate.Open(), started.Load(), c.Activity.IdleFor(0))
 			}
 		}
 		part(t.Context(), Queue{})
